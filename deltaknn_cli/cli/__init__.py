@@ -1,0 +1,1 @@
+"""One module per command: parse options, call a workflow, render the result."""

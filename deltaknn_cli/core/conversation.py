@@ -1,0 +1,81 @@
+"""What an engine is asked to do: follow a script through the answer to each of many chats.
+
+A script is a generator. It yields one step at a time and is sent that step's outcome, so the rules
+of a recipe are written once, and an engine can run many scripts side by side.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A prompt in its four parts, from the one that varies least to the one that varies most."""
+
+    background: str
+    examples: str
+    question: str
+    target: str
+
+    @property
+    def system(self) -> str:
+        return "\n\n".join(part for part in (self.background, self.examples) if part)
+
+    @property
+    def user(self) -> str:
+        return self.question + self.target
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.01
+    top_k: int = 50
+
+
+@dataclass(frozen=True)
+class Write:
+    """Add `lead` to the answer and let the model go on. The outcome is the text it wrote.
+
+    With `one_line` it must write some words, and stops at the end of the line.
+    """
+
+    lead: str
+    max_tokens: int
+    one_line: bool = False
+
+
+@dataclass(frozen=True)
+class Pick:
+    """Add `lead`, then let the model write nothing but one of `options`, which is the outcome."""
+
+    lead: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Weigh:
+    """Add `lead`, and read the probability of each option at the first token where they differ.
+
+    The outcome is a tuple of probabilities, not normalised. This is always a script's last step.
+    """
+
+    lead: str
+    options: tuple[str, ...]
+
+
+Step = Write | Pick | Weigh
+Script = Generator[Step, Any, Result]
+"""Every lead but the first begins with white space."""
+
+
+@dataclass(frozen=True)
+class Conversation(Generic[Result]):
+    chat: Chat
+    script: Script[Result]
+    answer_tokens: int
+    """The most that the script can add to the prompt."""
+    sampling: Sampling
+    seed: int

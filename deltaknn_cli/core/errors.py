@@ -1,0 +1,40 @@
+"""Failures that the user can mend. None may quote a transcript's words."""
+
+from collections.abc import Sequence
+
+
+class DeltaKnnError(Exception):
+    """What went wrong and, where there is one, the way to fix it."""
+
+    def __init__(self, problem: str, fix: str = "") -> None:
+        super().__init__(f"{problem} {fix}".strip())
+        self.problem = problem
+        self.fix = fix
+
+
+class UsageError(DeltaKnnError):
+    """The options are wrong whatever the data."""
+
+
+class PromptTooLongError(DeltaKnnError):
+    """A prompt does not fit the model's context. Prompts are never cut."""
+
+
+class ManyErrors(DeltaKnnError):  # noqa: N818
+    """Every problem of one attempt, so that the user can fix them all before the next."""
+
+    def __init__(self, errors: Sequence[DeltaKnnError]) -> None:
+        lines = "".join(f"\n- {error}" for error in errors)
+        super().__init__(f"{len(errors)} problems were found, and nothing was changed:{lines}")
+        self.errors = tuple(errors)
+
+
+def raise_all(errors: Sequence[DeltaKnnError]) -> None:
+    if errors:
+        raise errors[0] if len(errors) == 1 else ManyErrors(errors)
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,42 @@
+"""Where pulled models live. Nothing here touches the network."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from deltaknn_cli.core.errors import DeltaKnnError
+
+# The Hugging Face libraries read these when they are imported.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+
+def models_home() -> Path:
+    home = os.environ.get("DELTAKNN_HOME") or platformdirs.user_data_dir("deltaknn")
+    return Path(home).expanduser().absolute()
+
+
+def pulled_folder(repository: str) -> Path:
+    return models_home() / "checkpoints" / repository.replace("/", "--")
+
+
+def checkpoint_folder(name: str) -> Path:
+    """The folder of a Hugging Face checkpoint: as given, as pulled, or in the hub's own cache."""
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    repository = name if "/" in name else f"sentence-transformers/{name}"
+    for folder in (Path(name).expanduser(), pulled_folder(repository)):
+        if (folder / "config.json").is_file() or (folder / "modules.json").is_file():
+            return folder.absolute()
+    try:
+        cached = try_to_load_from_cache(repository, "model.safetensors")
+    except HFValidationError:
+        cached = None
+    if isinstance(cached, str):
+        return Path(cached).parent
+    raise DeltaKnnError(
+        f"The model {name} is not on this machine.",
+        f"Run `deltaknn models pull {name}`, or give the folder that holds it.",
+    )

@@ -1,0 +1,99 @@
+"""The seams between the layers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltaknn_cli.core.conversation import Chat, Conversation, Result
+from deltaknn_cli.core.matrix import DeltaMatrix
+from deltaknn_cli.core.predictions import Prediction, Question, Reply, Selection
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Example, Transcript
+
+Vectors = NDArray[np.float32]
+"""One row of unit length for each text."""
+
+
+class Engine(Protocol):
+    """A loaded language model. The chats of one call differ in their targets alone."""
+
+    tokens_evaluated: int
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """The `device` and library versions, recorded beside each reply."""
+
+    def converse(self, conversations: Sequence[Conversation[Result]]) -> list[Result]:
+        """Each script's result, in order. A failure raises; it is never a result."""
+
+    def surprisal(self, chats: Sequence[Chat]) -> list[float]:
+        """The negative log-likelihood of each chat's target, summed over its tokens."""
+
+    def render(self, chat: Chat) -> str:
+        """The chat with the model's template applied, up to the start of the answer."""
+
+    def close(self) -> None: ...
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+class Workbench(Protocol):
+    """What a method may draw on. Each resource loads on first use, and answers are kept."""
+
+    @property
+    def task(self) -> Task: ...
+
+    def ask(self, questions: Sequence[Question]) -> list[Reply]:
+        """The model's replies. Ask many at once: those that share a context share its cost."""
+
+    def surprisal(self, questions: Sequence[Question]) -> list[float]: ...
+
+    def embed(self, transcripts: Sequence[Transcript]) -> Vectors: ...
+
+    def matrix(self, examples: Sequence[Example]) -> DeltaMatrix:
+        """The measured cells among these examples alone, in content order.
+
+        A build on representatives leaves the other examples out, so read `.examples`.
+        """
+
+    def fitted(
+        self, description: object, examples: Sequence[Example], train: Callable[[], bytes]
+    ) -> bytes:
+        """What `train` returns, kept under the description and the examples' texts and labels."""
+
+
+class Classifier(Protocol):
+    """`fit` is given examples in content order, none of them related to a later target."""
+
+    def fit(self, examples: Sequence[Example]) -> None: ...
+
+    def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]: ...
+
+
+class Selector(Protocol):
+    """Chooses the demonstrations for an in-context classifier."""
+
+    def fit(self, examples: Sequence[Example]) -> None: ...
+
+    def select(self, transcripts: Sequence[Transcript], run: int) -> list[Selection]: ...
+
+
+class Progress(Protocol):
+    def start(self, description: str, steps: int, calls: int | None = None) -> None:
+        """Begin a job of so many steps and, where that is known, so many model calls."""
+
+    def advance(self, steps: int = 0, calls: int = 0) -> None: ...
+
+
+class Silent:
+    """Progress that nobody watches."""
+
+    def start(self, description: str, steps: int, calls: int | None = None) -> None:
+        pass
+
+    def advance(self, steps: int = 0, calls: int = 0) -> None:
+        pass

@@ -1,0 +1,61 @@
+"""The choices that a user makes, grouped by what they affect."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Reasoning = Literal["none", "cot", "guided"]
+Scoring = Literal["logit", "stated"]
+Part = Literal["role", "context", "cues"]
+
+DEFAULT_EMBEDDER = "sentence-transformers/all-mpnet-base-v2"
+FULL_BACKGROUND: tuple[Part, ...] = ("role", "context", "cues")
+
+PROMPTS: dict[int, tuple[tuple[Part, ...], Reasoning]] = {
+    1: ((), "none"),
+    2: (("role", "context"), "none"),
+    3: (("role", "cues"), "none"),
+    4: (("role", "context"), "cot"),
+    5: (("role", "cues"), "cot"),
+    6: (FULL_BACKGROUND, "cot"),
+    7: (FULL_BACKGROUND, "guided"),
+}
+"""The rows of the paper's Table 2."""
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    """What defines a matrix. The store remembers these."""
+
+    model: str | None = None
+    servers: tuple[str, ...] = ()
+    embedder: str = DEFAULT_EMBEDDER
+    background: tuple[Part, ...] = FULL_BACKGROUND
+    reasoning: Reasoning = "none"
+    scoring: Scoring = "logit"
+    runs: int = 1
+    budget: float | Literal["auto"] = 1.0
+    representatives: int | None = None
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How and where models may run. These change speed, and are in no key and never remembered."""
+
+    gpu_layers: int | None = None
+    threads: int | None = None
+    concurrency: int = 8
+    allow_remote: bool = False
+
+
+@dataclass(frozen=True)
+class MethodSettings:
+    k: int | Literal["auto"] = 13
+    shots: int = 4
+    runs: int = 1
+    order: tuple[int, ...] | None = None
+    """A permutation of the chosen demonstrations."""
+    calibrate: bool = False
+    abstain: float | None = None
+    """The error rate that conformal prediction allows for each label."""
+    bert_model: str = "google-bert/bert-base-uncased"
+    lora_model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"

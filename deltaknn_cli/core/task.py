@@ -1,0 +1,93 @@
+"""A two-label problem and its wording, read from a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from deltaknn_cli.core.decoding import read_text
+from deltaknn_cli.core.errors import DeltaKnnError
+
+COOKIE_THEFT = Path(__file__).with_name("cookie_theft.toml")
+
+
+class Label(Struct, frozen=True, forbid_unknown_fields=True):
+    phrase: str = ""
+    spellings: tuple[str, ...] = ()
+
+
+class Heading(Struct, frozen=True, forbid_unknown_fields=True):
+    title: Annotated[str, Meta(min_length=1)]
+    hint: str = ""
+
+
+class Wording(Struct, frozen=True, forbid_unknown_fields=True):
+    question: Annotated[str, Meta(min_length=1)]
+    role: str = ""
+    context: str = ""
+    cues: str = ""
+    cot: str = "Think it through step by step before you answer."
+    guided: str = "Before you answer, comment on each of these points in a sentence or two:"
+    stated: str = "Give your answer and the probability, from 0 to 1, that it is right."
+    examples: str = "Examples:"
+    text_cue: str = "Text:"
+    answer_cue: Annotated[str, Meta(min_length=1)] = "Answer:"
+
+
+class Task(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    positive: str
+    labels: Annotated[dict[str, Label], Meta(min_length=2, max_length=2)]
+    prompt: Wording
+    headings: Annotated[tuple[Heading, ...], Meta(min_length=1, max_length=20)] = (
+        Heading("Evidence", "what in the text points to the answer"),
+    )
+    information_units: dict[str, tuple[str, ...]] = {}
+    gem: str = ""
+
+    def __post_init__(self) -> None:
+        if self.positive not in self.labels:
+            raise ValueError(f"`positive` must be one of the labels: {', '.join(self.labels)}")
+        first, second = (self._spellings(label) for label in self.labels)
+        if shared := first & second:
+            raise ValueError(f"both labels are spelt {min(shared)!r}")
+
+    @property
+    def negative(self) -> str:
+        return next(label for label in self.labels if label != self.positive)
+
+    def phrase(self, label: str) -> str:
+        """The words that stand for a label in a prompt."""
+        return self.labels[label].phrase or label
+
+    def label_spelt(self, spelling: str) -> str | None:
+        """The label that a spelling means, whatever its case, spacing and punctuation."""
+        folded = fold(spelling)
+        return next((label for label in self.labels if folded in self._spellings(label)), None)
+
+    def label_at(self, probability: float) -> str:
+        """The verdict for a probability of the positive label."""
+        return self.positive if probability >= 0.5 else self.negative
+
+    def _spellings(self, label: str) -> set[str]:
+        return {fold(each) for each in (label, self.phrase(label), *self.labels[label].spellings)}
+
+
+def fold(name: str) -> str:
+    """`Probable AD`, `probable_ad` and `ProbableAD` are one name; `-1` and `1` are two."""
+    name = name.strip().casefold()
+    if not any(map(str.isalpha, name)):
+        return name
+    return "".join(letter for letter in name if letter not in " _-.()\N{NO-BREAK SPACE}")
+
+
+def load_task(path: Path = COOKIE_THEFT) -> Task:
+    try:
+        return msgspec.convert(tomllib.loads(read_text(path)), Task)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise DeltaKnnError(
+            f"{path} is not a valid task file: {error}.",
+            "`deltaknn export task example.toml` writes one to start from.",
+        ) from error

@@ -1,0 +1,76 @@
+"""A transcript carries no label, so a method cannot see the answer by accident."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from deltaknn_cli.core.hashing import text_digest
+
+Metadata = Mapping[str, str | float]
+"""Known keys: `age`, `education`, `mmse`, `moca` (numbers), `sex` (female or male), `visit`."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    id: str
+    text: str
+    participant: str
+    metadata: Metadata = field(default_factory=dict, hash=False)
+
+    @cached_property
+    def digest(self) -> str:
+        return text_digest(self.text)
+
+
+@dataclass(frozen=True)
+class Example:
+    transcript: Transcript
+    label: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """All that a model sees of an example."""
+        return self.transcript.digest, self.label
+
+
+@dataclass(frozen=True)
+class Document:
+    """A transcript as it was read or stored, which may lack a label."""
+
+    transcript: Transcript
+    label: str | None
+    source: str
+
+
+Context = tuple[Example, ...]
+"""The demonstrations before a target: none for zero-shot, one for a row of the matrix."""
+
+
+def in_content_order(examples: Iterable[Example]) -> list[Example]:
+    """Ids and file order often encode the label, so no result may depend on them."""
+    return sorted(examples, key=lambda example: example.key)
+
+
+def labelled(documents: Iterable[Document]) -> list[Example]:
+    return in_content_order(
+        Example(document.transcript, document.label)
+        for document in documents
+        if document.label is not None
+    )
+
+
+def transcripts_of(examples: Iterable[Example]) -> list[Transcript]:
+    return [example.transcript for example in examples]
+
+
+def unrelated(examples: Iterable[Example], targets: Iterable[Transcript]) -> list[Example]:
+    """The examples that share neither a text nor a participant with any target."""
+    targets = list(targets)
+    texts = {target.digest for target in targets}
+    participants = {target.participant for target in targets}
+    return [
+        example
+        for example in examples
+        if example.transcript.digest not in texts
+        and example.transcript.participant not in participants
+    ]

@@ -1,0 +1,1 @@
+"""Language models and embedders, local or served, and the files they come in."""

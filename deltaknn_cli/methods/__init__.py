@@ -1,0 +1,1 @@
+"""Every way of predicting a label, each a `Classifier`."""

@@ -1,0 +1,1 @@
+"""Files as labs have them, turned into documents."""

@@ -1,0 +1,1 @@
+"""Result objects as HTML pages and CSV tables."""

@@ -1,0 +1,1 @@
+"""Folds, metrics, the evaluation loop and the ablations that run on it."""

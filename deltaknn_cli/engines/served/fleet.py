@@ -1,0 +1,60 @@
+"""Jobs spread over servers, so many at a time on each."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from threading import Thread
+from typing import Generic, TypeVar
+
+from deltaknn_cli.engines.served.endpoint import ServerDownError
+
+Member = TypeVar("Member")
+Outcome = TypeVar("Outcome")
+
+log = logging.getLogger(__name__)
+
+
+class Fleet(Generic[Member]):
+    def __init__(self, members: Sequence[Member], concurrency: int) -> None:
+        self.members = list(members)
+        self._concurrency = max(concurrency, 1)
+
+    def run(self, jobs: Sequence[Callable[[Member], Outcome]]) -> list[Outcome]:
+        """Each job's outcome, in order. A job whose server goes down is called with another."""
+        waiting = deque(range(len(jobs)))
+        idle = deque(self.members * self._concurrency)
+        ended: SimpleQueue[tuple[Member, int, Exception | None]] = SimpleQueue()
+        outcomes: dict[int, Outcome] = {}
+
+        def attempt(member: Member, job: int) -> None:
+            try:
+                outcomes[job] = jobs[job](member)
+            except Exception as error:
+                ended.put((member, job, error))
+            else:
+                ended.put((member, job, None))
+
+        unfinished = len(jobs)
+        while unfinished:
+            while waiting and idle:
+                # An executor's threads are joined at exit, so Ctrl-C would wait for the server.
+                Thread(
+                    target=attempt, args=(idle.popleft(), waiting.popleft()), daemon=True
+                ).start()
+            member, job, error = ended.get()
+            if error is None:
+                unfinished -= 1
+            else:
+                self.retire(member, error)
+                waiting.appendleft(job)
+            idle = deque(each for each in (*idle, member) if each in self.members)
+        return [outcomes[job] for job in range(len(jobs))]
+
+    def retire(self, member: Member, error: Exception) -> None:
+        """Go on without a server that is down. Any other error is raised, as is the last one's."""
+        if not isinstance(error, ServerDownError) or self.members == [member]:
+            raise error
+        if member in self.members:
+            self.members.remove(member)
+            log.warning("%s The other servers take its work.", error.problem)

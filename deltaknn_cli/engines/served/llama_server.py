@@ -1,0 +1,128 @@
+"""llama.cpp's server."""
+
+import json
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from deltaknn_cli.engines.served.dialect import (
+    NO_THINKING,
+    TOP_LOGPROBS,
+    Dialect,
+    Messages,
+    ModelCard,
+    Templated,
+    Tokenised,
+    Tokens,
+    Writing,
+)
+from deltaknn_cli.engines.served.endpoint import Endpoint, ServerDownError
+
+ONE_LINE = r'root ::= " "? [^ \t\r\n] [^\n]* "\n"*'
+OVERWHELMING_BIAS = 1000
+
+
+class Slot(Struct):
+    n_ctx: int
+
+
+class Properties(Struct):
+    default_generation_settings: Slot
+    build_info: str = "unknown"
+
+
+class Adapter(Struct):
+    path: str
+    scale: float
+
+
+class Candidate(Struct):
+    id: int
+    logprob: float
+    top_logprobs: list["Candidate"] = []
+
+
+class Timings(Struct):
+    prompt_n: int
+    predicted_n: int
+
+
+class Completion(Struct):
+    content: str
+    model: str
+    truncated: bool
+    timings: Timings
+    completion_probabilities: list[Candidate] = []
+
+
+class LlamaServer(Dialect):
+    kind = "llama-server"
+    context_flag = "--ctx-size"
+    upgrade = "Upgrade llama.cpp, and start the server with its default sampling."
+
+    def __init__(self, endpoint: Endpoint, card: ModelCard) -> None:
+        super().__init__(endpoint, card)
+        properties = endpoint.ask("/props", Properties)
+        adapters = endpoint.ask("/lora-adapters", list[Adapter])
+        self.version = properties.build_info
+        self.context_length = properties.default_generation_settings.n_ctx
+        self.weights = (
+            [(card.meta or {}).get(fact) for fact in ("n_vocab", "n_embd", "n_params", "size")],
+            [(PurePath(adapter.path).name, adapter.scale) for adapter in adapters],
+        )
+
+    def apply_template(self, messages: Messages) -> str:
+        return self._post("/apply-template", Templated, messages=messages, **NO_THINKING).prompt
+
+    def tokenise(self, text: str, starts_prompt: bool = False) -> Tokens:
+        # The server drops the BOS token from its template's output, and adds it here.
+        return self._post("/tokenize", Tokenised, content=text, add_special=starts_prompt).tokens
+
+    def write(self, prompt: Tokens, writing: Writing) -> str:
+        literals = " | ".join(json.dumps(option, ensure_ascii=False) for option in writing.options)
+        return self._complete(
+            prompt,
+            n_predict=writing.max_tokens,
+            temperature=writing.sampling.temperature,
+            top_k=writing.sampling.top_k,
+            seed=writing.seed,
+            grammar=f"root ::= {literals}" if literals else ONE_LINE if writing.one_line else "",
+            stop=["\n"] if writing.one_line else [],
+        ).content
+
+    def next_logprobs(self, prompt: Tokens, wanted: int) -> dict[int, float]:
+        completion = self._complete(
+            prompt,
+            n_predict=1,
+            temperature=0,
+            n_probs=TOP_LOGPROBS,
+            logit_bias=[[wanted, OVERWHELMING_BIAS]],
+        )
+        return {
+            candidate.id: candidate.logprob
+            for sampled in completion.completion_probabilities[:1]
+            for candidate in (sampled, *sampled.top_logprobs)
+        }
+
+    def _complete(self, prompt: Tokens, **fields: object) -> Completion:
+        completion = self._post(
+            "/completion",
+            Completion,
+            prompt=prompt,
+            cache_prompt=True,
+            # The server's own defaults would add samplers that the recipe does not name.
+            samplers=["top_k", "temperature"],
+            mirostat=0,
+            dynatemp_range=0,
+            **fields,
+        )
+        # It answers whatever model is asked for, even after a restart with another.
+        if completion.model != self.model:
+            raise ServerDownError(
+                f"The server at {self.endpoint.root} no longer runs {self.model}.",
+                "Start it with that model again.",
+            )
+        if completion.truncated:
+            raise self.endpoint.bad_reply("ran out of context", f"Raise its {self.context_flag}.")
+        self._count(completion.timings.prompt_n + completion.timings.predicted_n)
+        return completion

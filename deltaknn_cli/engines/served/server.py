@@ -1,0 +1,94 @@
+"""One probed server, and the steps of a script carried out on it."""
+
+import math
+from dataclasses import replace
+from itertools import takewhile
+
+from deltaknn_cli.core.conversation import Chat, Pick, Sampling, Write
+from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
+from deltaknn_cli.core.hashing import digest
+from deltaknn_cli.engines.served.dialect import Tokens, Writing
+from deltaknn_cli.engines.served.endpoint import Endpoint
+from deltaknn_cli.engines.served.probe import Ability, abilities_of, dialect_of
+from deltaknn_cli.engines.served.prompts import Prompts
+
+
+class Server:
+    """`answer` is always the answer so far, with the step's lead."""
+
+    def __init__(self, endpoint: Endpoint, model: str | None) -> None:
+        self.root = endpoint.root
+        self.dialect = dialect = dialect_of(endpoint, model)
+        self.prompts = Prompts(dialect)
+        self._abilities = abilities_of(dialect)
+        # The probe is no part of a build's cost.
+        dialect.tokens_evaluated = 0
+        details = digest(dialect.weights, self.prompts.system_frame, self.prompts.user_frame)
+        self.identity = f"{dialect.kind} {dialect.model} {details[:16]}"
+
+    def write(self, chat: Chat, answer: str, step: Write, sampling: Sampling, seed: int) -> str:
+        if step.one_line:
+            self._require(Ability.CONSTRAINTS)
+        prompt = self.prompts.tokens(chat, answer)
+        self._require_room(prompt, step.max_tokens)
+        return self.dialect.write(prompt, Writing(step.max_tokens, sampling, seed, step.one_line))
+
+    def pick(self, chat: Chat, answer: str, step: Pick, sampling: Sampling, seed: int) -> str:
+        self._require(Ability.CONSTRAINTS)
+        prompt = self.prompts.tokens(chat, answer)
+        # At worst the model spells an option byte by byte, and then stops.
+        most = max(len(option.encode()) for option in step.options) + 1
+        self._require_room(prompt, most)
+        text = self.dialect.write(prompt, Writing(most, sampling, seed, options=step.options))
+        if text not in step.options:
+            raise self.dialect.endpoint.bad_reply("wrote none of the answers it was held to")
+        return text
+
+    def weigh(self, chat: Chat, answer: str, options: tuple[str, ...]) -> tuple[float, ...]:
+        self._require(Ability.LOGPROBS)
+        endings = [self.prompts.tokens(chat, answer + option) for option in options]
+        prompt = _common_prefix(endings)
+        tokens = [ending[len(prompt)] for ending in endings if len(ending) > len(prompt)]
+        if len(set(tokens)) < len(options):
+            raise DeltaKnnError(
+                "The labels' phrases do not all part at one token.",
+                "Reword them in the task file, or use `--scoring stated`.",
+            )
+        self._require_room(prompt, 1)
+        logprobs: dict[int, float] = {}
+        for token in tokens:
+            if token not in logprobs:
+                logprobs = self.dialect.next_logprobs(prompt, token) | logprobs
+            if token not in logprobs:
+                raise self.dialect.endpoint.bad_reply(
+                    "gave no probability for one of the labels", "Use `--scoring stated`."
+                )
+        return tuple(math.exp(logprobs[token]) for token in tokens)
+
+    def surprisal(self, chat: Chat) -> float:
+        self._require(Ability.PROMPT_LOGPROBS, "Use vLLM or a local model, or leave out `cone`.")
+        prompt = self.prompts.tokens_through_target(chat)
+        self._require_room(prompt, 1)
+        before = self.prompts.tokens_through_target(replace(chat, target=""))
+        start = max(len(_common_prefix([prompt, before])), 1)
+        return -sum(self.dialect.prompt_logprobs(prompt)[start - 1 :])
+
+    def _require(self, ability: Ability, fix: str = "") -> None:
+        if ability not in self._abilities:
+            raise DeltaKnnError(
+                f"The server at {self.root} does not {ability.value}.", fix or self.dialect.upgrade
+            )
+
+    def _require_room(self, prompt: Tokens, answer_tokens: int) -> None:
+        needed = len(prompt) + answer_tokens + 1
+        if needed > self.dialect.context_length:
+            raise PromptTooLongError(
+                f"A prompt and its answer need {needed} tokens, and the server at {self.root} "
+                f"allows {self.dialect.context_length}.",
+                f"Start it with a larger {self.dialect.context_flag}, or use fewer `--shots`.",
+            )
+
+
+def _common_prefix(sequences: list[Tokens]) -> Tokens:
+    places = takewhile(lambda place: len(set(place)) == 1, zip(*sequences, strict=False))
+    return [place[0] for place in places]

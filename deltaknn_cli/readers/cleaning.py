@@ -1,0 +1,59 @@
+"""Keep what was said, and drop what a transcriber or recogniser put around it."""
+
+import re
+import unicodedata
+
+TIME = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?"
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])")
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f"
+    r"\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
+)
+
+_EVENT = (
+    r"(?:laugh|chuckl|giggl|cough|sigh|sneez|sniff|sniffl|yawn|groan|gasp|grunt|mumbl|mutter"
+    r"|whisper|paus|inhal|exhal|breath|nod|nodd|shrug|shrugg|smil|gestur|stutter|stammer)"
+    r"(?:e|e?s|ed|ing|ter)?|points|pointing|cries|crying|hums|humming|sings|singing"
+    r"|clear(?:s|ing)?(?: his| her)? throat|throat clear(?:ing)?|(?:phone|bell) ring(?:s|ing)"
+    r"|inaudible|unintelligible|indistinct|indiscernible|unclear|cross[ -]?talk"
+    r"|overlap(?:ping)?|silence|noises?|music|applause|blank audio|no speech|unk|sil|spn"
+)
+_MANNER = (
+    r"long|short|brief|soft|loud|quiet|nervous|deep|background|vocali[sz]ed|both|\d[\d.]* ?\w*"
+)
+_PLACEHOLDER = re.compile(
+    rf"(?:(?:{_MANNER}) )*(?P<event>{_EVENT})(?P<detail>[,:]?(?: [\w:.']+){{0,5}})\??"
+)
+_MARK = re.compile(rf"{TIME}(?: ?-+>? ?{TIME})?|\.{{1,3}}|\d+\.\d ?s?|\?+|x{{3,}}")
+_ENCLOSED = re.compile(
+    r"(?:\(\([^()]{1,60}\)\)|\([^()]{1,60}\)|\[[^\[\]]{1,60}\]|<[^<>]{1,60}>|\{[^{}]{1,60}\}"
+    r"|\*[^*\s][^*]{0,30}\*)"
+)
+_UNINTELLIGIBLE = re.compile(r"(?<!\S)(?:xxx|yyy|www)(?=[.,?!]*(?:\s|$))", re.IGNORECASE)
+_APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
+
+
+def one_line(text: str) -> str:
+    """Text that is safe to print, and the same however the file was saved."""
+    visible = _INVISIBLE.sub("", _ESCAPE.sub("", text))
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def clean(text: str, spoken: bool) -> str:
+    """In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay."""
+    text = _ENCLOSED.sub(lambda found: " " if _is_placeholder(found[0], spoken) else found[0], text)
+    if spoken:
+        text = _UNINTELLIGIBLE.sub(" ", text).translate(_APOSTROPHES)
+    return " ".join(text.split())
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+(?:'\w+)*", text.casefold())
+
+
+def _is_placeholder(enclosed: str, spoken: bool) -> bool:
+    inside = " ".join(enclosed.strip("()[]<>{}*").replace("_", " ").casefold().split())
+    if event := _PLACEHOLDER.fullmatch(inside):
+        return spoken or enclosed[0] == "[" or (enclosed[0] == "<" and not event["detail"])
+    return spoken and bool(_MARK.fullmatch(inside))

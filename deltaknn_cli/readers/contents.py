@@ -1,0 +1,34 @@
+"""What a file holds, before anything is decided about speakers, columns or labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    speaker: str = ""
+    """Empty where the format has no field for it; the text may still start with a name."""
+    gems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recording:
+    turns: Sequence[Turn]
+    transcribed: bool = True
+    """False for bare text, which may be writing rather than speech."""
+    headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Per speaker: `role`, `name`, `corpus`, `group`, `age`, `sex` and `education`."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: Sequence[Sequence[str]]
+    name: str = ""
+
+
+Contents = Recording | list[Sheet]
+
+
+def bare_text(text: str) -> Recording:
+    return Recording([Turn(line) for line in text.splitlines()], transcribed=False)

@@ -1,0 +1,112 @@
+"""JSON and JSON Lines: a recogniser's segments, a list of utterances, or a list of records."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from deltaknn_cli.core.decoding import read_text
+from deltaknn_cli.readers.columns import kind_of
+from deltaknn_cli.readers.contents import Contents, Recording, Sheet, Turn
+from deltaknn_cli.readers.formats import damaged
+from deltaknn_cli.readers.limits import MAX_NESTING, check_rows
+
+MAX_FIELDS = 1_000
+
+_SEGMENT_LISTS = ("segments", "utterances", "transcription", "chunks", "turns")
+
+
+def read(path: Path) -> Contents:
+    text = read_text(path)
+    if path.suffix.lower() == ".json":
+        return _contents(_load(text, path), path)
+    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
+    values = [_load(line, path, before) for before, line in lines if line.strip()]
+    return [_sheet(values, path)] if _all(values, dict) else _contents(values, path)
+
+
+def _load(text: str, path: Path, lines_before: int = 0) -> Any:
+    too_deep = damaged(path, "JSON", f"it nests deeper than the limit of {MAX_NESTING} levels")
+    try:
+        # Numbers stay as written, for they may be ids.
+        value = json.loads(text, parse_int=str, parse_float=lambda n: n.removesuffix(".0"))
+    except json.JSONDecodeError as error:
+        cause = f"it is cut short or malformed at line {lines_before + error.lineno}"
+        raise damaged(path, "JSON", cause) from error
+    except RecursionError as error:
+        raise too_deep from error
+    level = [value]
+    for _ in range(MAX_NESTING):
+        nested = (each for each in level if isinstance(each, dict | list))
+        level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
+    if level:
+        raise too_deep
+    return value
+
+
+def _contents(value: Any, path: Path) -> Contents:
+    if isinstance(value, dict):
+        return _object(value, path)
+    if not isinstance(value, list):
+        return []
+    if _all(value, dict) and any(_has(each, "id", "participant", "label") for each in value):
+        return [_sheet(value, path)]
+    return Recording(turns) if (turns := _turns(value)) is not None else []
+
+
+def _object(value: dict[str, Any], path: Path) -> Contents:
+    if _has(value, "label") or (_has(value, "id", "participant") and not _segments(value)):
+        return [_sheet([value], path)]
+    if (turns := _segments(value)) is not None:
+        return Recording(turns)
+    if _has(value, "text"):
+        return Recording(_turns([value]) or [])
+    lists = [each for each in value.values() if each and _all(each, dict)]
+    return _contents(lists[0], path) if len(lists) == 1 else []
+
+
+def _segments(value: dict[str, Any]) -> list[Turn] | None:
+    """Whisper also gives the whole `text`, and WhisperX every word, which would double it."""
+    lists = {key.lower(): each for key, each in value.items() if each and isinstance(each, list)}
+    return next((_turns(lists[key]) for key in _SEGMENT_LISTS if key in lists), None)
+
+
+def _turns(items: list[Any]) -> list[Turn] | None:
+    if _all(items, str):
+        return [Turn(item) for item in items]
+    if not _all(items, dict) or not any(_has(item, "text") for item in items):
+        return None
+    fields = [{kind_of(key): _cell(each) for key, each in item.items()} for item in items]
+    return [Turn(each.get("text", ""), each.get("speaker", "")) for each in fields]
+
+
+def _sheet(records: list[dict[str, Any]], path: Path) -> Sheet:
+    check_rows(len(records), path)
+    records = [_flattened(record) for record in records]
+    names = list(dict.fromkeys(key for record in records for key in record))
+    if len(names) > MAX_FIELDS:
+        raise damaged(path, "JSON", f"its records have over {MAX_FIELDS:,} different fields")
+    return Sheet([names, *([_cell(record.get(name)) for name in names] for record in records)])
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """Segments become the text, and the fields of an inner `metadata` object become columns."""
+    inner = {k: v for each in record.values() if isinstance(each, dict) for k, v in each.items()}
+    if not (turns := _segments(record)):
+        return record | {key: each for key, each in inner.items() if key not in record}
+    lines = [f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text for turn in turns]
+    others = {key: each for key, each in (inner | record).items() if kind_of(key) != "text"}
+    return others | {"text": lines}
+
+
+def _cell(value: Any) -> str:
+    if _all(value, str):
+        return "\n".join(value)
+    return str(value).strip() if isinstance(value, str | bool) else ""
+
+
+def _all(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(each, kind) for each in value)
+
+
+def _has(record: dict[str, Any], *kinds: str) -> bool:
+    return any(kind_of(key) in kinds for key in record)

@@ -1,0 +1,38 @@
+"""What a speaker's name tells about their part in the interview."""
+
+import re
+from enum import Enum
+
+
+class Role(Enum):
+    PARTICIPANT = (
+        r"par|participante?|patient|subject|subj|interviewee|respondent|client|pt|ppt|pwd|pwa"
+    )
+    OTHER = (
+        r"inv|investigator|examiner|exa|interviewer|int|experimenter|researcher|clinician|doctor"
+        r"|therapist|tester|assessor|moderator|nurse|psychologist|slp|research assistant"
+        r"|caregiver|carer|spouse|partner"
+    )
+    ANONYMOUS = r"speaker|spk|unknown speaker"
+
+
+_NAMES = {role: re.compile(rf"(?:{role.value})(?: [a-z]?\d+| [a-z])?") for role in Role}
+_INITIALS = {"p": Role.PARTICIPANT, "i": Role.OTHER, "e": Role.OTHER}
+
+
+def role_of(name: str) -> Role | None:
+    """`PAR`, `Participant 12` and `SPEAKER_00` have a role, whatever the case."""
+    spaced = " ".join(re.findall(r"[^\W\d_]+|\d+", name.casefold()))
+    numbered = re.sub(r"\b([a-z]) (?=\d)", r"\1", spaced)
+    return next((role for role, names in _NAMES.items() if names.fullmatch(numbered)), None)
+
+
+def role_among_speakers(name: str) -> Role | None:
+    """Once a name is known to be a speaker's, less is needed: `P`, `Dr Lee`, `Jo (patient)`."""
+    words = re.findall(r"[^\W\d_]+", name.casefold())
+    if len(words) == 1 and words[0] in _INITIALS:
+        return _INITIALS[words[0]]
+    if "'s " in name:
+        return None
+    roles = {role_of(name), *map(role_of, words), Role.OTHER if words[:1] == ["dr"] else None}
+    return next((role for role in (Role.OTHER, Role.PARTICIPANT) if role in roles), None)

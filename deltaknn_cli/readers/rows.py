@@ -1,0 +1,100 @@
+"""A table's rows as entries: a document each, turns of a recording, or facts about other files."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.readers.cleaning import one_line
+from deltaknn_cli.readers.contents import Recording, Turn, bare_text
+from deltaknn_cli.readers.entries import Claim, Entry, Origin
+from deltaknn_cli.readers.metadata import FACTS, is_blank
+from deltaknn_cli.readers.tables import Table
+
+
+def transcripts_in(table: Table) -> Iterator[tuple[Entry, Recording]]:
+    ids = _ids(table)
+    if table.used.keys() & {"speaker", "start"}:
+        yield from _recordings(table, ids)
+        return
+    texts = table.used["text"].cells
+    rows = zip(table.row_numbers, ids, texts, strict=True)
+    if nameless := [str(number) for number, id_, text in rows if text and not id_]:
+        raise DeltaKnnError(
+            f"{table.source} has a text but no id in row {some(nameless)}.", "Fill in the id."
+        )
+    for index, text in enumerate(texts):
+        yield _entry(table, index, ids[index]), bare_text("" if is_blank(text) else text)
+
+
+def facts_in(table: Table, origin: Origin) -> list[Entry]:
+    return [_entry(table, index, id_, origin) for index, id_ in enumerate(_ids(table)) if id_]
+
+
+def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording]]:
+    whole_file = not table.labels and _only_count_rows(table, ids)
+    groups: dict[str, list[int]] = defaultdict(list)
+    current = table.path.stem
+    for index, id_ in enumerate(ids):
+        current = current if whole_file else id_ or current
+        groups[current].append(index)
+    for id_, indexes in groups.items():
+        entry = _entry(table, indexes[0], id_)
+        entry.claims = list(dict.fromkeys(c for i in indexes for c in _claims(table, i)))
+        if whole_file:
+            entry.row = ""
+            entry.guesses.pop("id column", None)
+            entry.guesses.pop("ids", None)
+        turns = [Turn(table.cell("text", i), table.cell("speaker", i)) for i in indexes]
+        yield entry, Recording(turns)
+
+
+def _only_count_rows(table: Table, ids: list[str]) -> bool:
+    if "participant" in table.used:
+        return False
+    counts = ([str(first + index) for index in range(len(ids))] for first in (0, 1))
+    return "id" not in table.used or ids in counts
+
+
+def _ids(table: Table) -> list[str]:
+    rows = range(len(table.row_numbers))
+    key = "id" if "id" in table.used else "participant"
+    if key not in table.used:
+        table.guesses["ids"] = "the file name and the row's position, as there is no id column"
+        stem = "-".join(filter(None, (table.path.stem, table.sheet)))
+        return [stem if len(rows) == 1 else f"{stem}-{index + 1}" for index in rows]
+    names = [one_line(table.cell(key, index)) for index in rows]
+    # REDCap events always count, so that an id stays the same when follow-ups are added.
+    suffixes = ["event", "instance"]
+    if "event" not in table.used and len(set(names)) < len(names):
+        suffixes = ["visit", "instance"]
+    if used := [table.used[each].name for each in (key, *suffixes) if each in table.used][1:]:
+        table.guesses["ids"] = " + ".join((table.used[key].name, *used))
+        table.used.setdefault("participant", table.used[key])
+    return [
+        "_".join(filter(None, (name, *(one_line(table.cell(each, index)) for each in suffixes))))
+        if name
+        else ""
+        for index, name in enumerate(names)
+    ]
+
+
+def _entry(table: Table, index: int, id_: str, origin: Origin = Origin.FILE) -> Entry:
+    row = f"row {table.row_numbers[index]}"
+    facts = {"visit": table.cell("event", index)}
+    facts |= {fact: table.cell(fact, index) for fact in FACTS if fact in table.used}
+    return Entry(
+        id_,
+        table.path,
+        f"sheet {table.sheet}, {row}" if table.sheet else row,
+        participant=one_line(table.cell("participant", index)),
+        claims=_claims(table, index, origin),
+        facts={fact: value for fact, value in facts.items() if not is_blank(value)},
+        guesses=dict(table.guesses),
+    )
+
+
+def _claims(table: Table, index: int, origin: Origin = Origin.FILE) -> list[Claim]:
+    return [
+        Claim(one_line(column.cells[index]), f"column {column.name} of {table.path.name}", origin)
+        for column in table.labels
+    ]

@@ -1,0 +1,118 @@
+"""From a recording to what its participant said in the wanted task."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.core.task import fold
+from deltaknn_cli.readers.cleaning import clean, one_line, words_of
+from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.entries import Claim, Entry
+from deltaknn_cli.readers.limits import check_length
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.prefixes import attribute
+from deltaknn_cli.readers.roles import Role, role_among_speakers
+
+
+def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None:
+    check_length(" ".join(turn.text for turn in recording.turns), entry.source)
+    turns = [
+        Turn(text, one_line(turn.speaker), turn.gems)
+        for turn in _within_gem(entry, recording.turns, options.gem)
+        if (text := one_line(turn.text))
+    ]
+    # Only tasks about speech name a gem.
+    spoken = recording.transcribed or options.gem is not None
+    turns, headed = attribute(turns, spoken, options.speaker)
+    entry.has_speakers = any(turn.speaker for turn in turns)
+    turns = [replace(turn, text=clean(turn.text, spoken or entry.has_speakers)) for turn in turns]
+    if headed:
+        entry.guesses["heading"] = "lines that are no speaker's turn were left out"
+    if entry.has_speakers:
+        speaker = _participant(entry, turns, recording, options.speaker)
+        turns = [turn for turn in turns if fold(turn.speaker) == speaker]
+        _add_header(entry, recording, speaker)
+    elif recording.transcribed or options.speaker:
+        entry.warnings.append("No speakers are marked, so an interviewer's words may be included")
+    entry.text = " ".join(turn.text for turn in turns if turn.text)
+    if spoken and not words_of(entry.text):
+        entry.text = ""
+
+
+def _within_gem(entry: Entry, turns: Sequence[Turn], wanted: str | None) -> Sequence[Turn]:
+    gems = list(dict.fromkeys(gem for turn in turns for gem in turn.gems))
+    if not wanted or not gems:
+        return turns
+    as_a_word = re.compile(rf"(?<![^\W_]){re.escape(wanted)}", re.IGNORECASE)
+    chosen = [gem for gem in gems if fold(gem) == fold(wanted)] or [
+        gem for gem in gems if as_a_word.search(gem)
+    ]
+    if chosen:
+        entry.guesses["gem"] = ", ".join(chosen)
+        return [turn for turn in turns if not set(turn.gems).isdisjoint(chosen)]
+    if fold(entry.path.absolute().parent.name) == fold(wanted):
+        return turns
+    raise DeltaKnnError(
+        f"{entry.source} has no gem named {wanted!r}, only {some(gems)}.",
+        "Choose one with --gem NAME, or read the whole file with --gem ''.",
+    )
+
+
+def _participant(entry: Entry, turns: list[Turn], recording: Recording, wanted: str | None) -> str:
+    """The participant's name, folded because typists vary its case."""
+    names = {fold(turn.speaker): turn.speaker for turn in turns}
+    headers = {fold(name): header for name, header in recording.headers.items()}
+    aliases = {
+        key: [headers.get(key, {}).get("role", ""), name, headers.get(key, {}).get("name", "")]
+        for key, name in names.items()
+    }
+    if wanted:
+        candidates = [key for key in names if fold(wanted) in map(fold, aliases[key])]
+        if not candidates:
+            raise DeltaKnnError(
+                f"{entry.source} has no speaker {wanted!r}, only {some([*names.values()])}.",
+                "Give one of these to --speaker.",
+            )
+        return _most_talkative(entry, turns, {key: names[key] for key in candidates})
+    roles = {key: next(filter(None, map(role_among_speakers, aliases[key])), None) for key in names}
+    by_role = [key for key in names if roles[key] is Role.PARTICIPANT]
+    candidates = by_role or [key for key in names if roles[key] is not Role.OTHER]
+    if not candidates:
+        raise DeltaKnnError(
+            f"{entry.source} has no turn by a participant, only by {some([*names.values()])}.",
+            "Mark the participant's turns, or choose a speaker with --speaker NAME.",
+        )
+    chosen = _most_talkative(entry, turns, {key: names[key] for key in candidates})
+    reason = "by role" if by_role or len(names) > 1 else "the only speaker"
+    entry.guesses["speaker"] = (
+        f"{names[chosen]}, {'who has most words' if len(candidates) > 1 else reason}"
+    )
+    if unknown := [names[key] for key in names if by_role and roles[key] is None]:
+        entry.guesses["other speakers"] = f"{some(unknown)}, left out"
+    return chosen
+
+
+def _most_talkative(entry: Entry, turns: list[Turn], names: dict[str, str]) -> str:
+    if len(names) == 1:
+        return next(iter(names))
+    counts = Counter[str]()
+    for turn in turns:
+        counts[fold(turn.speaker)] += len(words_of(turn.text))
+    most = max(counts[key] for key in names)
+    tied = [key for key in names if counts[key] == most]
+    if len(tied) > 1:
+        raise DeltaKnnError(
+            f"{entry.source}: cannot tell which of {some([names[key] for key in tied])} is the "
+            "participant, as they say equally many words.",
+            "Choose with --speaker NAME.",
+        )
+    return tied[0]
+
+
+def _add_header(entry: Entry, recording: Recording, speaker: str) -> None:
+    for name, header in recording.headers.items():
+        if fold(name) == speaker:
+            entry.facts.update({key: value for key, value in header.items() if value})
+            entry.claims.append(Claim(header.get("group", ""), "the @ID group"))

@@ -19,7 +19,8 @@ Vectors = NDArray[np.float32]
 class Engine(Protocol):
     """A loaded language model. The chats of one call differ in their targets alone."""
 
-    tokens_evaluated: int
+    @property
+    def tokens_evaluated(self) -> int: ...
 
     @property
     def environment(self) -> Mapping[str, str]:

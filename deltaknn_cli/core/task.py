@@ -33,6 +33,7 @@ class Wording(Struct, frozen=True, forbid_unknown_fields=True):
     stated: str = "Give your answer and the probability, from 0 to 1, that it is right."
     examples: str = "Examples:"
     text_cue: str = "Text:"
+    reasoning_cue: str = "Reasoning:"
     answer_cue: Annotated[str, Meta(min_length=1)] = "Answer:"
 
 

@@ -1,0 +1,65 @@
+"""The words of a prompt. They are joined, never formatted, so a transcript stays text."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from deltaknn_cli.core.conversation import Chat
+from deltaknn_cli.core.settings import BuildSettings, Reasoning
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Context
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Every word that a recipe uses, and no other, so that unused wording is in no key."""
+
+    background: str
+    examples_title: str
+    question: str
+    text_cue: str
+    answer_cue: str
+    labels: tuple[str, str]
+    """The positive label first."""
+    phrases: tuple[str, str]
+    reasoning: Reasoning
+    reasoning_leads: tuple[str, ...]
+    """What the answer's parts begin with: the headings, or the one cue for free reasoning."""
+
+    @classmethod
+    def of(cls, task: Task, settings: BuildSettings) -> Self:
+        wording = task.prompt
+        headings = [f"{n}. {heading.title}:" for n, heading in enumerate(task.headings, 1)]
+        points = (
+            f"{lead} {heading.hint}".rstrip(": ")
+            for lead, heading in zip(headings, task.headings, strict=True)
+        )
+        request, leads = {
+            "none": ("", []),
+            "cot": (wording.cot, [wording.reasoning_cue]),
+            "guided": (_lines(wording.guided, *points), headings),
+        }[settings.reasoning]
+        stated = wording.stated if settings.scoring == "stated" else ""
+        return cls(
+            background=_lines(*(getattr(wording, part) for part in settings.background)),
+            examples_title=wording.examples,
+            question=_lines(wording.question, request, stated),
+            text_cue=wording.text_cue,
+            answer_cue=wording.answer_cue,
+            labels=(task.positive, task.negative),
+            phrases=(task.phrase(task.positive), task.phrase(task.negative)),
+            reasoning=settings.reasoning,
+            reasoning_leads=tuple(leads),
+        )
+
+    def answer(self, label: str) -> str:
+        return f"{self.answer_cue} {self.phrases[self.labels.index(label)]}"
+
+    def chats(self, context: Context, targets: list[str]) -> list[Chat]:
+        shown = (f"{self.text_cue} {e.transcript.text}\n{self.answer(e.label)}" for e in context)
+        examples = _lines(self.examples_title, "\n\n".join(shown)) if context else ""
+        question = f"{self.question}\n\n{self.text_cue}"
+        return [Chat(self.background, examples, question, f" {target}") for target in targets]
+
+
+def _lines(*parts: str) -> str:
+    return "\n".join(part.strip() for part in parts if part.strip())

@@ -1,0 +1,118 @@
+"""A recipe is all that can change a reply, and the script that gets one."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from deltaknn_cli.core.conversation import Pick, Sampling, Script, Weigh, Write
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.hashing import digest
+from deltaknn_cli.core.predictions import Reply
+from deltaknn_cli.core.prompts import Prompt
+from deltaknn_cli.core.verdicts import stated_probability
+
+STATED_PROBABILITIES = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """The most tokens that a model may write."""
+
+    heading: int = 72
+    free_reasoning: int = 400
+    verdict: int = 40
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    """The hash of the GGUF files, which hold the chat template too, or a server's identity."""
+    prompt: Prompt
+    scoring: Literal["logit", "stated", "surprisal"]
+    sampling: Sampling = field(default_factory=Sampling)
+    lengths: Lengths = field(default_factory=Lengths)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self)
+
+    @property
+    def samples(self) -> bool:
+        """Whether two runs can differ."""
+        return self.scoring == "stated" or self.prompt.reasoning != "none"
+
+    @property
+    def written_tokens(self) -> int:
+        """The most that the model itself writes in one reply."""
+        verdict = self.lengths.verdict if self.scoring == "stated" else 0
+        return self._part_length * len(self.prompt.reasoning_leads) + verdict
+
+    @cached_property
+    def answer_tokens(self) -> int:
+        """A bound on the answer beyond its first lead. No text has more tokens than bytes."""
+        if not self.samples:
+            return 0
+        prompt = self.prompt
+        added = (*prompt.reasoning_leads, prompt.answer_cue * 2, max(self._endings, key=len))
+        return self.written_tokens + sum(len(each.encode()) + 4 for each in added)
+
+    def reply(self) -> Script[Reply]:
+        reasoning = yield from self._reason("")
+        lead = f"\n\n{self.prompt.answer_cue}" if reasoning else self.prompt.answer_cue
+        if self.scoring == "stated":
+            return (yield from self._state(reasoning, lead))
+        positive, negative = yield Weigh(lead, self._options)
+        if not positive + negative > 0:
+            raise DeltaKnnError(
+                "The model gives neither label any probability.", "Try another model or wording."
+            )
+        return Reply(positive / (positive + negative), positive + negative, reasoning or None)
+
+    def justification(self, label: str) -> Script[str]:
+        """Reasoning written after the verdict is given."""
+        return self._reason(f"{self.prompt.answer(label)}\n\n")
+
+    def _reason(self, before: str) -> Script[str]:
+        text = ""
+        for lead in self.prompt.reasoning_leads:
+            lead = f"\n{lead}" if text else lead
+            one_line = self.prompt.reasoning == "guided"
+            text += lead + (
+                yield Write(lead if text else before + lead, self._part_length, one_line)
+            )
+        return text
+
+    def _state(self, reasoning: str, lead: str) -> Script[Reply]:
+        text = reasoning
+        # Free reasoning often ends with the verdict. Under headings it cannot.
+        probability = self._read(text) if self.prompt.reasoning == "cot" else None
+        if probability is None:
+            verdict = yield Write(lead, self.lengths.verdict)
+            text += lead + verdict
+            probability = self._read(verdict)
+        if probability is not None:
+            return Reply(probability, text=text)
+        lead = f"\n\n{self.prompt.answer_cue}"
+        ending = yield Pick(lead, tuple(self._endings))
+        return Reply(self._endings[ending], text=text + lead + ending, repaired=True)
+
+    def _read(self, text: str) -> float | None:
+        return stated_probability(text, self.prompt.labels, self.prompt.phrases)
+
+    @property
+    def _part_length(self) -> int:
+        guided = self.prompt.reasoning == "guided"
+        return self.lengths.heading if guided else self.lengths.free_reasoning
+
+    @cached_property
+    def _options(self) -> tuple[str, ...]:
+        return tuple(f" {phrase}" for phrase in self.prompt.phrases)
+
+    @cached_property
+    def _endings(self) -> dict[str, float]:
+        """Every ending that a repaired reply may have, with the positive label's probability."""
+        return {
+            f"{option}, with probability {p:.2f}": round(1 - p, 2) if is_negative else p
+            for is_negative, option in enumerate(self._options)
+            for p in STATED_PROBABILITIES
+        }

@@ -1,0 +1,141 @@
+"""A script's steps, carried out token by token."""
+
+from typing import Generic
+
+import numpy as np
+
+from deltaknn_cli.core.conversation import Conversation, Pick, Result, Step, Weigh, Write
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.engines.llama.cache import Feed, Outputs
+from deltaknn_cli.engines.llama.scheduler import MAX_OUTPUTS, Program
+from deltaknn_cli.engines.llama.vocabulary import Tokens, Vocabulary, shared_length
+
+# A piece on its own tokenises differently from one that follows a word, so later leads follow this.
+ANCHOR = "a"
+# A token this many temperatures below the best is drawn less than once in 10^13 times.
+NEGLIGIBLE = 30
+
+
+class Answer(Generic[Result]):
+    """One conversation's answer. `unfed` holds the tokens that the model has yet to see."""
+
+    def __init__(self, conversation: Conversation[Result], prompt: str, vocabulary: Vocabulary):
+        self._conversation = conversation
+        self._vocabulary = vocabulary
+        self._random: np.random.Generator | None = None
+        self._step = next(conversation.script)
+        self.unfed, self._branches = self._open(prompt, self._step)
+
+    def program(self, already_fed: int) -> Program[Result]:
+        self.unfed = self.unfed[already_fed:]
+        while True:
+            outcome = yield from self._carry_out(self._step)
+            try:
+                self._step = self._conversation.script.send(outcome)
+            except StopIteration as finished:
+                result: Result = finished.value
+                return result
+            tokens, self._branches = self._open(ANCHOR, self._step)
+            self.unfed += self._past_anchor(tokens)
+
+    def _open(self, before: str, step: Step) -> tuple[Tokens, list[Tokens]]:
+        """The tokens up to where the step's options part, and each option's from there."""
+        options = ("",) if isinstance(step, Write) else step.options
+        as_text = self._vocabulary.as_text
+        whole = [self._vocabulary.tokenise(before + as_text(step.lead + each)) for each in options]
+        shared = shared_length(whole)
+        return whole[0][:shared], [tokens[shared:] for tokens in whole]
+
+    def _past_anchor(self, tokens: Tokens) -> Tokens:
+        return tokens[shared_length([tokens, self._vocabulary.tokenise(ANCHOR)]) :]
+
+    def _carry_out(self, step: Step) -> Program[object]:
+        match step:
+            case Write():
+                return self._write(step)
+            case Pick():
+                return self._pick(step)
+            case Weigh():
+                return self._weigh(step)
+
+    def _next_logits(self) -> Program[Outputs]:
+        tokens, self.unfed = self.unfed, []
+        logits: Outputs = (yield Feed(tokens))[-1]
+        if not np.isfinite(logits.max()):
+            raise DeltaKnnError(
+                "The model computed values that are not numbers, so its file may be damaged.",
+                "Copy or pull it again.",
+            )
+        return logits
+
+    def _weigh(self, step: Weigh) -> Program[tuple[float, ...]]:
+        if not all(self._branches):
+            raise DeltaKnnError(
+                f"One label phrase is the start of the other: {' and'.join(step.options).strip()}.",
+                "Reword a `phrase` in the task file, or use --scoring stated.",
+            )
+        logits = yield from self._next_logits()
+        firsts = logits[[branch[0] for branch in self._branches]].astype(np.float64)
+        return tuple(np.exp(firsts - _log_total(logits)).tolist())
+
+    def _write(self, step: Write) -> Program[str]:
+        written = b""
+        for count in range(step.max_tokens):
+            logits = yield from self._next_logits()
+            if step.one_line and not count:
+                logits = np.where(self._vocabulary.words, logits, -np.inf)
+            token = self._sample(logits)
+            if self._vocabulary.ends_turn(token):
+                break
+            piece = self._vocabulary.piece(token)
+            if step.one_line and b"\n" in piece:
+                kept = piece.partition(b"\n")[0]
+                written += kept
+                line_end = self._vocabulary.tokenise(ANCHOR + kept.decode(errors="ignore"))
+                self.unfed = self._past_anchor(line_end)
+                break
+            written += piece
+            self.unfed = [token]
+        return written.decode(errors="ignore")
+
+    def _pick(self, step: Pick) -> Program[str]:
+        """The options are the grammar: the model is asked only where those left still differ."""
+        left = dict(zip(step.options, self._branches, strict=True))
+        while len(left) > 1 and all(left.values()):
+            allowed = sorted({tokens[0] for tokens in left.values()})
+            logits = yield from self._next_logits()
+            token = allowed[self._sample(logits[allowed])]
+            left = {option: tokens for option, tokens in left.items() if tokens[0] == token}
+            shared = shared_length(list(left.values()))
+            self.unfed = next(iter(left.values()))[:shared]
+            left = {option: tokens[shared:] for option, tokens in left.items()}
+        return min(left, key=len)
+
+    def _sample(self, logits: Outputs) -> int:
+        sampling = self._conversation.sampling
+        close = np.flatnonzero(logits >= logits.max() - NEGLIGIBLE * sampling.temperature)
+        if len(close) == 1:
+            return int(close[0])
+        best = close[np.argsort(-logits[close], kind="stable")[: sampling.top_k]]
+        weights = np.exp((logits[best] - logits[best[0]]).astype(np.float64) / sampling.temperature)
+        self._random = self._random or np.random.default_rng(self._conversation.seed)
+        return int(self._random.choice(best, p=weights / weights.sum()))
+
+
+def surprisal_of(tokens: Tokens, after: int) -> Program[float]:
+    """The summed negative log-likelihood of the tokens that follow the one at `after`."""
+    total, fed = 0.0, 0
+    for start in range(after, len(tokens) - 1, MAX_OUTPUTS):
+        following = tokens[start + 1 : start + 1 + MAX_OUTPUTS]
+        logits = yield Feed(tokens[fed : start + len(following)], len(following))
+        fed = start + len(following)
+        total += sum(
+            _log_total(row) - float(row[token])
+            for row, token in zip(logits, following, strict=True)
+        )
+    return total
+
+
+def _log_total(logits: Outputs) -> float:
+    highest = logits.max()
+    return float(highest + np.log(np.exp(logits - highest).sum(dtype=np.float64)))

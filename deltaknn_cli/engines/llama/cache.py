@@ -1,0 +1,126 @@
+"""A llama.cpp context: a key-value cache whose sequences are forked, extended and dropped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.engines.llama import library
+from deltaknn_cli.engines.llama.vocabulary import Tokens
+from deltaknn_cli.engines.llama.weights import Weights
+
+Outputs = NDArray[np.float32]
+"""A row for each output token: a view of llama.cpp's buffer, valid until the next decode."""
+
+DECODE_FAILURES = {1: "the cache is full", -1: "the batch is invalid", -2: "memory ran out"}
+# The abort callback runs once for each graph node, which is felt when a batch is this small.
+SMALLEST_ABORTABLE_BATCH = 32
+NO_CALLBACK = llama_cpp.ggml_abort_callback()
+
+
+class NoRoomError(DeltaKnnError):
+    """A cache of this shape could not be allocated."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    cells: int
+    sequences: int
+    batch: int
+    micro_batch: int
+    outputs: int
+
+
+class Feed(NamedTuple):
+    """Tokens to append to a sequence. The last `outputs` of them are read afterwards."""
+
+    tokens: Tokens
+    outputs: int = 1
+
+
+class Cache:
+    def __init__(self, weights: Weights, shape: Shape, embeddings: bool = False) -> None:
+        parameters = llama_cpp.llama_context_default_params()
+        # llama.cpp clamps the batch to the cache in silence, then aborts on a batch beyond that.
+        parameters.n_ctx = max(shape.cells, shape.batch)
+        parameters.n_batch = shape.batch
+        parameters.n_ubatch = shape.micro_batch
+        parameters.n_seq_max = shape.sequences
+        parameters.n_outputs_max = shape.outputs
+        parameters.n_threads = parameters.n_threads_batch = weights.threads
+        parameters.kv_unified = True
+        parameters.embeddings = embeddings
+        parameters.pooling_type = llama_cpp.LLAMA_POOLING_TYPE_NONE
+        with library.watched():
+            pointer = llama_cpp.llama_init_from_model(weights.pointer, parameters)
+        if not pointer:
+            raise NoRoomError(
+                f"There is not enough memory to run {weights.path} on {shape.cells} tokens.",
+                "Lower --gpu-layers, close other programs, or choose a smaller model.",
+            )
+        self.pointer = pointer
+        self.shape = shape
+        self._weights = weights
+        memory = llama_cpp.llama_get_memory(pointer)
+        assert memory
+        self._memory = memory
+        self._batch = llama_cpp.llama_batch_init(shape.batch, 0, 1)
+        self._lengths = [0] * shape.sequences
+
+    def fork(self, source: int, sequence: int) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, sequence, -1, -1)
+        self._lengths[sequence] = self._lengths[source]
+
+    def drop(self, sequence: int) -> None:
+        """Only whole sequences are ever removed, as recurrent models refuse anything less."""
+        llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+        self._lengths[sequence] = 0
+
+    def decode(self, feeds: Sequence[tuple[int, Feed]]) -> list[Outputs]:
+        """Extends each sequence by its feed in one batch, and returns the logits of each."""
+        self._fill_batch(feeds)
+        abortable = self._batch.n_tokens >= SMALLEST_ABORTABLE_BATCH
+        callback = library.should_abort if abortable else NO_CALLBACK
+        llama_cpp.llama_set_abort_callback(self.pointer, callback, None)
+        with library.watched() as errors:
+            status = llama_cpp.llama_decode(self.pointer, self._batch)
+            # Metal logs a failure only once the work is awaited, and returns no status for it.
+            llama_cpp.llama_synchronize(self.pointer)
+        if status or errors:
+            cause = errors[0] if errors else DECODE_FAILURES.get(status, f"status {status}")
+            raise DeltaKnnError(
+                f"llama.cpp failed on {self._weights.path}: {cause}.",
+                "Finished rows are kept. Free some memory or lower --gpu-layers, and try again.",
+            )
+        ends = np.cumsum([feed.outputs for _, feed in feeds])
+        size = self._weights.vocabulary_size
+        if not ends[-1]:
+            return [np.empty((0, size), np.float32)] * len(feeds)
+        logits = np.ctypeslib.as_array(llama_cpp.llama_get_logits(self.pointer), (ends[-1], size))
+        return np.split(logits, ends[:-1])
+
+    def _fill_batch(self, feeds: Sequence[tuple[int, Feed]]) -> None:
+        batch = self._batch
+        assert sum(len(feed.tokens) for _, feed in feeds) <= self.shape.batch
+        tokens, positions, counts = batch.token, batch.pos, batch.n_seq_id
+        sequences, wanted = batch.seq_id, batch.logits
+        index = 0
+        for sequence, feed in feeds:
+            first_output = len(feed.tokens) - feed.outputs
+            for offset, token in enumerate(feed.tokens):
+                tokens[index] = token
+                positions[index] = self._lengths[sequence] + offset
+                counts[index] = 1
+                sequences[index][0] = sequence
+                wanted[index] = offset >= first_output
+                index += 1
+            self._lengths[sequence] += len(feed.tokens)
+        batch.n_tokens = index
+
+    def close(self) -> None:
+        llama_cpp.llama_batch_free(self._batch)
+        llama_cpp.llama_free(self.pointer)

@@ -1,0 +1,86 @@
+"""A GGUF model in memory."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import llama_cpp
+import psutil
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.settings import Runtime
+from deltaknn_cli.engines.llama import library
+from deltaknn_cli.engines.model_files import broken_model, check_whole
+
+ALL_LAYERS = -1
+
+
+class Weights:
+    def __init__(self, path: Path, runtime: Runtime) -> None:
+        check_whole(path)
+        self.path = path
+        self.threads = runtime.threads or _physical_cores()
+        gpus = library.gpus()
+        gpu_layers = ALL_LAYERS if runtime.gpu_layers is None else runtime.gpu_layers
+        self.on_gpu = bool(gpus) and gpu_layers != 0
+        self.pointer = self._load(gpu_layers if self.on_gpu else 0)
+        self.layers = llama_cpp.llama_model_n_layer(self.pointer)
+        self.width = llama_cpp.llama_model_n_embd(self.pointer)
+        self.context_length = llama_cpp.llama_model_n_ctx_train(self.pointer)
+        self.vocabulary = llama_cpp.llama_model_get_vocab(self.pointer)
+        assert self.vocabulary
+        self.vocabulary_size = llama_cpp.llama_vocab_n_tokens(self.vocabulary)
+        if self.on_gpu:
+            layers = "all" if gpu_layers == ALL_LAYERS else gpu_layers
+            self.device = f"{' and '.join(gpu.name for gpu in gpus)}, {layers} layers"
+        else:
+            self.device = f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
+
+    def _load(self, gpu_layers: int) -> llama_cpp.llama_model_p:
+        parameters = llama_cpp.llama_model_default_params()
+        parameters.n_gpu_layers = gpu_layers
+        parameters.progress_callback = library.should_keep_loading
+        with library.watched() as errors:
+            pointer = llama_cpp.llama_model_load_from_file(os.fsencode(self.path), parameters)
+        if pointer:
+            return pointer
+        cause = errors[0].rpartition("error loading model: ")[2] if errors else "unknown cause"
+        if "alloc" in cause:
+            raise DeltaKnnError(
+                f"There is not enough memory to load {self.path}: {cause}.",
+                "Lower --gpu-layers, close other programs, or choose a smaller model.",
+            )
+        raise broken_model(self.path, cause)
+
+    @property
+    def architecture(self) -> str:
+        buffer = ctypes.create_string_buffer(64)
+        llama_cpp.llama_model_meta_val_str(self.pointer, b"general.architecture", buffer, 64)
+        return buffer.value.decode()
+
+    @property
+    def chat_template(self) -> str | None:
+        template = llama_cpp.llama_model_chat_template(self.pointer, None)
+        return template.decode() if template else None
+
+    @property
+    def cache_bytes_per_token(self) -> int:
+        heads = max(llama_cpp.llama_model_n_head(self.pointer), 1)
+        key_width = self.width * llama_cpp.llama_model_n_head_kv(self.pointer) // heads
+        keys_and_values, half_precision = 2, 2
+        return self.layers * key_width * keys_and_values * half_precision
+
+    def free_memory(self) -> int:
+        if self.on_gpu:
+            return sum(gpu.free_bytes for gpu in library.gpus())
+        # Mapped weights count as available, and the cache must not push them out.
+        return int(psutil.virtual_memory().available) - llama_cpp.llama_model_size(self.pointer)
+
+    def close(self) -> None:
+        llama_cpp.llama_model_free(self.pointer)
+
+
+def _physical_cores() -> int:
+    """More threads than cores slow llama.cpp down, and a cluster job may own only a few."""
+    cores = int(psutil.cpu_count(logical=False) or 1)
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores

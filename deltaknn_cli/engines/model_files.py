@@ -1,0 +1,130 @@
+"""Finding, checking and identifying the model files on this machine."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.hashing import digest
+from deltaknn_cli.core.pretrained import models_home
+
+KNOWN_MODELS = {
+    "llama-3.1-8b": "bartowski/Meta-Llama-3.1-8B-Instruct-GGUF:Meta-Llama-3.1-8B-Instruct-Q4_K_M.gguf",
+    "mistral-7b": "bartowski/Mistral-7B-Instruct-v0.3-GGUF:Mistral-7B-Instruct-v0.3-Q4_K_M.gguf",
+    "qwen2.5-7b": "bartowski/Qwen2.5-7B-Instruct-GGUF:Qwen2.5-7B-Instruct-Q4_K_M.gguf",
+    "smollm2-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "smollm2-360m": "HuggingFaceTB/SmolLM2-360M-Instruct",
+    "smollm2-1.7b": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+}  # fmt: skip
+"""`repository:file` is downloaded as it is; a bare repository is converted."""
+
+PULL_ADVICE = "Run `deltaknn models pull llama-3.1-8b`, or give a GGUF file with --model."
+SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
+TAIL_BYTES = 1 << 14
+
+
+@dataclass(frozen=True)
+class PulledModel:
+    name: str
+    path: Path
+    kind: Literal["llm", "checkpoint"]
+
+    @property
+    def files(self) -> list[Path]:
+        if self.kind == "llm":
+            return shards(self.path)
+        return sorted(path for path in self.path.rglob("*") if path.is_file())
+
+
+def pulled_path(name: str) -> Path:
+    repository, _, file = name.rpartition(":")
+    if repository:
+        return models_home() / "gguf" / repository.replace("/", "--") / file
+    return models_home() / f"{name.lower()}.gguf"
+
+
+def pulled_models() -> list[PulledModel]:
+    home = models_home()
+    models = [PulledModel(path.stem, path, "llm") for path in sorted(home.glob("*.gguf"))]
+    for folder in sorted(home.glob("gguf/*")):
+        repository = folder.name.replace("--", "/", 1)
+        models += [
+            PulledModel(f"{repository}:{path.relative_to(folder)}", path, "llm")
+            for path in sorted(folder.rglob("*.gguf"))
+            if path == shards(path)[0]
+        ]
+    return models + [
+        PulledModel(folder.name.replace("--", "/", 1), folder, "checkpoint")
+        for folder in sorted(home.glob("checkpoints/*--*"))
+    ]
+
+
+def locate(model: str | None) -> PulledModel:
+    """The model that a path or name means. With none given, the only one that was pulled."""
+    if model is None:
+        return _only_pulled_model()
+    if (path := Path(model).expanduser()).is_file():
+        return PulledModel(str(path.absolute()), path.absolute(), "llm")
+    if (path := pulled_path(model)).is_file():
+        return PulledModel(model, path, "llm")
+    if model.lower() in KNOWN_MODELS or ":" in model:
+        raise DeltaKnnError(
+            f"The model {model} is not on this machine.", f"Run `deltaknn models pull {model}`."
+        )
+    raise DeltaKnnError(f"The model {model} is neither a file nor a pulled model.", PULL_ADVICE)
+
+
+def _only_pulled_model() -> PulledModel:
+    models = [model for model in pulled_models() if model.kind == "llm"]
+    if not models:
+        raise DeltaKnnError("No language model is installed.", PULL_ADVICE)
+    if len(models) > 1:
+        names = ", ".join(model.name for model in models)
+        raise DeltaKnnError(f"Several models are installed: {names}.", "Choose one with --model.")
+    return models[0]
+
+
+def shards(path: Path) -> list[Path]:
+    """Every file of a model that may be split into several."""
+    if not (match := SHARD.search(path.name)):
+        return [path]
+    return [
+        path.with_name(SHARD.sub(f"-{number:05}-of-{match[2]}.gguf", path.name))
+        for number in range(1, int(match[2]) + 1)
+    ]
+
+
+def broken_model(path: Path, cause: str) -> DeltaKnnError:
+    return DeltaKnnError(
+        f"{path} is not a usable GGUF model: {cause}.",
+        "Delete it and copy or pull it again, or choose another with --model.",
+    )
+
+
+def check_whole(path: Path) -> None:
+    """An interrupted copy can leave zeros at the end, which llama.cpp loads without complaint."""
+    for shard in shards(path):
+        with shard.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise broken_model(shard, "it does not begin as a GGUF file does")
+            file.seek(max(0, shard.stat().st_size - TAIL_BYTES))
+            if not any(file.read()):
+                raise broken_model(shard, "it ends in zeros, as after an interrupted copy")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def content_hash(files: list[Path]) -> str:
+    hashes = [sha256(file) for file in files]
+    return hashes[0] if len(hashes) == 1 else digest(hashes)
+
+
+def stamp(files: list[Path]) -> str:
+    """Changes whenever a file is rewritten: `cp -p` can restore the mtime, but not the ctime."""
+    stats = ((str(file), file.stat()) for file in files)
+    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])

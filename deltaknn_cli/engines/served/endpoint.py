@@ -101,7 +101,7 @@ class Endpoint:
         if status not in PASSING_STATUSES:
             raise self.bad_reply(
                 f"refused a request to {path} (status {status})",
-                "Check the URL and the model's name; the server's log may say more.",
+                "Check the URL, the model's name and the server's flags; its log may say more.",
             )
 
 

@@ -28,7 +28,10 @@ class ServerEngine:
             self.close()
             raise
         self._fleet = Fleet(self._servers, runtime.concurrency)
-        self.tokens_evaluated = 0
+
+    @property
+    def tokens_evaluated(self) -> int:
+        return sum(server.dialect.tokens_evaluated for server in self._servers)
 
     @property
     def environment(self) -> Mapping[str, str]:
@@ -39,14 +42,10 @@ class ServerEngine:
         }
 
     def converse(self, conversations: Sequence[Conversation[Result]]) -> list[Result]:
-        results = self._fleet.run([Dialogue(each).continue_on for each in conversations])
-        self._collect_usage()
-        return results
+        return self._fleet.run([Dialogue(each).continue_on for each in conversations])
 
     def surprisal(self, chats: Sequence[Chat]) -> list[float]:
-        surprisals = self._fleet.run([partial(Server.surprisal, chat=chat) for chat in chats])
-        self._collect_usage()
-        return surprisals
+        return self._fleet.run([partial(Server.surprisal, chat=chat) for chat in chats])
 
     def render(self, chat: Chat) -> str:
         return self._servers[0].prompts.render(chat)
@@ -54,11 +53,6 @@ class ServerEngine:
     def close(self) -> None:
         for endpoint in self._endpoints:
             endpoint.close()
-
-    def _collect_usage(self) -> None:
-        for server in self._servers:
-            self.tokens_evaluated += server.dialect.tokens_evaluated
-            server.dialect.tokens_evaluated = 0
 
 
 class Dialogue(Generic[Result]):

@@ -20,6 +20,7 @@ from deltaknn_cli.engines.served.endpoint import Endpoint, ServerDownError
 
 ONE_LINE = r'root ::= " "? [^ \t\r\n] [^\n]* "\n"*'
 OVERWHELMING_BIAS = 1000
+LONGER_LISTS = (1000, 1_000_000)
 
 
 class Slot(Struct):
@@ -91,12 +92,17 @@ class LlamaServer(Dialect):
         ).content
 
     def next_logprobs(self, prompt: Tokens, wanted: int) -> dict[int, float]:
+        logprobs = self._logprobs(prompt, wanted, TOP_LOGPROBS)
+        # Nothing is reported when the sampled token is part of a character, as in Chinese labels.
+        for listed in LONGER_LISTS:
+            if wanted not in logprobs:
+                logprobs = self._logprobs(prompt, self.tokenise("a")[-1], listed)
+        return logprobs
+
+    def _logprobs(self, prompt: Tokens, forced: int, listed: int) -> dict[int, float]:
+        bias = [[forced, OVERWHELMING_BIAS]]
         completion = self._complete(
-            prompt,
-            n_predict=1,
-            temperature=0,
-            n_probs=TOP_LOGPROBS,
-            logit_bias=[[wanted, OVERWHELMING_BIAS]],
+            prompt, n_predict=1, temperature=0, n_probs=listed, logit_bias=bias
         )
         return {
             candidate.id: candidate.logprob

@@ -31,7 +31,9 @@ class Server:
             self._require(Ability.CONSTRAINTS)
         prompt = self.prompts.tokens(chat, answer)
         self._require_room(prompt, step.max_tokens)
-        return self.dialect.write(prompt, Writing(step.max_tokens, sampling, seed, step.one_line))
+        text = self.dialect.write(prompt, Writing(step.max_tokens, sampling, seed, step.one_line))
+        # The limit on tokens can fall inside a character.
+        return text.rstrip("\N{REPLACEMENT CHARACTER}")
 
     def pick(self, chat: Chat, answer: str, step: Pick, sampling: Sampling, seed: int) -> str:
         self._require(Ability.CONSTRAINTS)

@@ -18,6 +18,9 @@ _EVENT = (
     r"|clear(?:s|ing)?(?: his| her)? throat|throat clear(?:ing)?|(?:phone|bell) ring(?:s|ing)"
     r"|inaudible|unintelligible|indistinct|indiscernible|unclear|cross[ -]?talk"
     r"|overlap(?:ping)?|silence|noises?|music|applause|blank audio|no speech|unk|sil|spn"
+    r"|door (?:open|close|slam)s?|knock(?:s|ing)?|beep(?:s|ing)?|static|interruption|redacted"
+    r"|hesitat(?:es|ion)|trails off|lip ?smack|smacks lips|swallows?|tuts"
+    r"|end of (?:recording|audio)"
 )
 _MANNER = (
     r"long|short|brief|soft|loud|quiet|nervous|deep|background|vocali[sz]ed|both|\d[\d.]* ?\w*"
@@ -31,21 +34,36 @@ _ENCLOSED = re.compile(
     r"|\*[^*\s][^*]{0,30}\*)"
 )
 _UNINTELLIGIBLE = re.compile(r"(?<!\S)(?:xxx|yyy|www)(?=[.,?!]*(?:\s|$))", re.IGNORECASE)
+_GAP = "\0"
+_GAP_BEFORE_PUNCTUATION = re.compile(
+    rf"(?:(?P<ended>[.?!])|,)? ?(?:{_GAP} ?){{1,9}}(?P<after>[,.?!]+)"
+)
 _APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
 
 
 def one_line(text: str) -> str:
     """Text that is safe to print, and the same however the file was saved."""
-    visible = _INVISIBLE.sub("", _ESCAPE.sub("", text))
+    visible = _INVISIBLE.sub("", without_escapes(text))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def clean(text: str, spoken: bool) -> str:
     """In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay."""
-    text = _ENCLOSED.sub(lambda found: " " if _is_placeholder(found[0], spoken) else found[0], text)
+    text = _ENCLOSED.sub(lambda each: _GAP if _is_placeholder(each[0], spoken) else each[0], text)
     if spoken:
-        text = _UNINTELLIGIBLE.sub(" ", text).translate(_APOSTROPHES)
-    return " ".join(text.split())
+        text = _UNINTELLIGIBLE.sub(_GAP, text).translate(_APOSTROPHES)
+    return " ".join(_GAP_BEFORE_PUNCTUATION.sub(_one_mark, text).replace(_GAP, " ").split())
+
+
+def _one_mark(gap: re.Match[str]) -> str:
+    """`a boy, [laughs].` ends as `a boy.`, and `a boy. [laughs].` does too."""
+    if gap.start() == 0:
+        return ""
+    return gap["ended"] or gap["after"]
 
 
 def words_of(text: str) -> list[str]:

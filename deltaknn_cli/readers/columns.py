@@ -7,11 +7,12 @@ from functools import lru_cache
 from deltaknn_cli.core.task import fold
 
 MAX_TITLE_ROWS = 30
+PROSE_WORDS = 4
 
 _NUMBER = r"(?: ?(?:id|no|nr|number|code))?"
 _NAMES = {
-    "id": r"(?:(?:transcript|document|doc|file|sample|recording|text|message|audio) ?)?id"
-    r"|(?:audio )?file(?: ?name)?|recording|audio|adressfname|tkdname",
+    "id": r"(?:(?:transcript|document|doc|file|sample|recording|text|message|audio) ?)?id",
+    "file": r"(?:audio |transcript )?file(?: ?name| ?path)?|recording|audio|adressfname|tkdname",
     "participant": rf"(?:participant|subject|subj|patient|person){_NUMBER}"
     r"|(?:record|study|speaker|case) ?(?:id|no|number)|pid|ptid|record",
     "text": r"text|transcript(?:ion)?s?|utterances?|speech|response|content|message|sentence",

@@ -19,12 +19,15 @@ class Recording:
     """False for bare text, which may be writing rather than speech."""
     headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Per speaker: `role`, `name`, `corpus`, `group`, `age`, `sex` and `education`."""
+    guesses: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Sheet:
     rows: Sequence[Sequence[str]]
     name: str = ""
+    is_delimited: bool = False
+    """Then a short row is a line that broke, not a row with empty cells at its end."""
 
 
 Contents = Recording | list[Sheet]

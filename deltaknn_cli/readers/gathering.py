@@ -47,7 +47,7 @@ class Gathering:
             self._add(Entry(file.path.stem, file.path), contents, file)
             return
         if not contents:
-            self.skipped.append(Skipped(str(file.path), "holds no transcript that is known"))
+            self.skipped.append(Skipped(str(file.path), "holds no transcript in a known layout"))
         for sheet in contents:
             with self.collecting():
                 self._add_sheet(sheet, file)
@@ -56,7 +56,7 @@ class Gathering:
         contents = read_file(path, as_table=True)
         sheets = [] if isinstance(contents, Recording) else contents
         tables = filter(None, (self._table(path, sheet, with_text=False) for sheet in sheets))
-        keyed = [table for table in tables if table.used.keys() & {"id", "participant"}]
+        keyed = [table for table in tables if table.has_ids]
         if origin is Origin.LABELS_FILE and not any(table.labels for table in keyed):
             raise DeltaKnnError(
                 f"{path} has no header row with both an id column and a label column.",
@@ -96,9 +96,9 @@ class Gathering:
                 with self.collecting():
                     self._add(entry, recording, file)
             return
-        elif table.used.keys() & {"id", "participant"}:
+        elif table.has_ids:
             self._add_side_rows(table, Origin.FILE)
-            reason = "a side table with no text column, joined to the transcripts by id"
+            reason = "a side table, as it has ids but no text column (--text-column names one)"
         else:
             reason = f"a table with no text column; if it has one, {_NAME_COLUMNS}"
         where = f"{file.path}, sheet {sheet.name}" if sheet.name else str(file.path)

@@ -1,14 +1,14 @@
 """Entries that are about the same recording, brought together."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.readers.cleaning import words_of
 from deltaknn_cli.readers.entries import Entry
-from deltaknn_cli.readers.files import MEDIA
+from deltaknn_cli.readers.files import without_extension
 from deltaknn_cli.readers.formats import FORMATS
 
 SHARED_WORD_PAIRS = 0.5
@@ -30,49 +30,42 @@ def best_copy(copies: Sequence[Entry]) -> Entry:
     return best
 
 
-def join_side_rows(entries: Sequence[Entry], rows: Sequence[Entry]) -> list[Entry]:
-    """Give each entry the rows about it, or else about its participant. Returns those with none."""
-    keys = {_key(name) for entry in entries for name in (entry.id, entry.participant)}
-    padded = defaultdict(list)
-    for key in keys:
-        padded[key.lstrip("0")].append(key)
-    by_key = defaultdict(list)
+def join_side_rows(entries: Sequence[Entry], rows: Sequence[Entry]) -> None:
+    """From each table, give an entry the rows about it, or else those about its participant."""
+    known = {_key(name) for entry in entries for name in (entry.id, entry.participant)}
+    # Spreadsheets drop the zeros of `007`.
+    padded = {key.lstrip("0"): key for key in sorted(known) if key.lstrip("0") not in known}
+    by_id, by_participant = defaultdict(list), defaultdict(list)
     for row in rows:
-        key = _key(row.id)
-        # Spreadsheets drop the zeros of `007`.
-        if key not in keys and len(same := padded.get(key.lstrip("0"), [])) == 1:
-            key = same[0]
-        by_key[key, row.path].append(row)
-    tables = list(dict.fromkeys(row.path for row in rows))
-    alone = []
+        by_id[padded.get(_key(row.id), _key(row.id))].append(row)
+        by_participant[_key(row.participant)].append(row)
     for entry in entries:
-        visit = f"{entry.participant}_{entry.facts.get('visit', '')}"
-        names = [_key(name) for name in (entry.id, visit, entry.participant) if name]
-        matches = [
-            row
-            for table in tables
-            for row in next(filter(None, (by_key.get((name, table)) for name in names)), [])
-        ]
-        for row in matches:
-            _absorb(entry, row)
-            entry.guesses[f"joined with {row.path.name}"] = ", ".join(
-                f"{subject} {choice}" for subject, choice in row.guesses.items()
-            )
-        if not matches:
-            alone.append(entry)
-    return alone
+        visit = entry.facts.get("visit")
+        own = _key(entry.id)
+        person = _key(entry.participant) or own
+        closest_first = (
+            by_id[own],
+            by_id[_key(f"{person}_{visit}")] + by_id[_key(f"{person.lstrip('0')}_{visit}")],
+            [row for row in by_id[person] if not visit or row.facts.get("visit", visit) == visit],
+            by_participant[own],
+        )
+        joined: set[Path] = set()
+        for matches in closest_first:
+            for row in (row for row in matches if row.path not in joined):
+                _absorb(entry, row)
+                entry.guesses |= {f"{key} of {row.path.name}": c for key, c in row.guesses.items()}
+            joined |= {row.path for row in matches}
 
 
 def _absorb(entry: Entry, other: Entry) -> None:
     entry.claims += other.claims
     entry.facts = other.facts | entry.facts
-    entry.participant = entry.participant or other.participant
+    if other.participant and _key(other.participant) != _key(other.id):
+        entry.participant = other.participant
 
 
 def _key(name: str) -> str:
-    """Tables often name a recording by its file."""
-    stem, dot, suffix = re.split(r"[/\\]", name.casefold())[-1].rpartition(".")
-    return stem if dot + suffix in FORMATS or dot + suffix in MEDIA else name.casefold()
+    return (without_extension(name) if "." in name else name).casefold()
 
 
 def _is_other_format(first: Entry, second: Entry) -> bool:

@@ -1,6 +1,7 @@
 """One label from all that options, tables, headers and folders claim."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -19,7 +20,7 @@ def is_code(value: str) -> bool:
 
 def _key(value: str) -> str:
     """A spreadsheet may write the code 1 as `1.0`."""
-    return fold(re.sub(r"^(-?\d+)[.,]0+$", r"\1", value))
+    return fold(re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", value)))
 
 
 class Labeller:

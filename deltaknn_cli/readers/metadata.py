@@ -1,6 +1,7 @@
 """Age, sex, schooling and test scores, as typed values."""
 
 import re
+import unicodedata
 
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.entries import Entry
@@ -10,7 +11,9 @@ _SEXES = {"f": "female", "female": "female", "woman": "female"}
 _SEXES |= {"m": "male", "male": "male", "man": "male"}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", ".", "?"}
 # CHAT writes an age as `years;months.days`, and a score may be typed as `27/30`.
-_NUMBER = re.compile(r"(\d{1,3}(?:[.,]\d+)?)(?:;[\d.]*| ?/ ?30| ?years| ?yrs)?")
+_NUMBER = re.compile(
+    r"\+?(\d{1,3}(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)(?:;[\d.]*| ?/ ?30| ?years| ?yrs)?"
+)
 
 FACTS = (*_HIGHEST, "sex", "visit")
 
@@ -35,6 +38,6 @@ def _parse(fact: str, written: str) -> str | float | None:
         return written
     if fact == "sex":
         return _SEXES.get(written.casefold())
-    found = _NUMBER.fullmatch(written)
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", written))
     number = float(found[1].replace(",", ".")) if found else None
     return number if number is not None and number <= _HIGHEST[fact] else None

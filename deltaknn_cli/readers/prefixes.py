@@ -15,7 +15,7 @@ _LEAD = rf"(?:{_STAMP}(?: -)? |\d{{1,3}}[.)]? |[-*>\u2022]{{1,2}} ?)?"
 _NAME = r"(?P<name>[^\W\d_][\w.,'\u2019()/#@ -]{0,39}?)"
 _WITH_COLON = re.compile(rf"{_LEAD}\[?{_NAME}\]?(?: {_STAMP})?\** ?[:\uff1a](?!//|\d\d\b)\** ?")
 _WITH_TIME = re.compile(rf"{_NAME} {_STAMP}$")
-_ROLE_ONLY = re.compile(rf"{_LEAD}[\[(]?{_NAME}(?:[\])] ?| [-\u2013\u2014] |$)")
+_ROLE_ONLY = re.compile(rf"{_LEAD}[\[(]?{_NAME}(?:[\])] ?| [-\u2013\u2014] |(?<=\w)$)")
 _INLINE = re.compile(
     rf"(?<=\s)(?=[*\[]?(?:{'|'.join(role.value for role in Role)})(?:[ _]?\d+)?\]?:)", re.IGNORECASE
 )
@@ -23,31 +23,39 @@ _FIELD = re.compile(
     r"(?:(?:participant|patient|subject|study|record|interview|recording|file|session) )?"
     r"(?:id|no\.?|number|code|name|date|time)|age|sex|gender|dob|visit|session|task|file|title"
     r"|date of \w+|duration|location|site|diagnosis|dx|group|label|mmse|moca|education"
-    r"|transcriber|transcribed by|notes?|comments?",
+    r"|transcriber|picture|transcribed by|notes?|comments?",
     re.IGNORECASE,
 )
+_OPENER = re.compile(
+    r"look|well|ok(?:ay)?|so|oh|um|uh|and|also|then|now|here|there|yes|no|first|second|third|next",
+    re.IGNORECASE,
+)
+_NEVER_WRITING = re.compile(r"(?:PAR|INV)\b|(?i:participant|speaker[ _]\d)")
 _CODE = re.compile(r"[#A-Za-z_-]*\d[\w-]*")
 
 
-def attribute(turns: Sequence[Turn], spoken: bool, wanted: str | None) -> tuple[list[Turn], bool]:
-    """The turns with their speakers, and whether lines such as a heading were left out.
+def attribute(
+    turns: Sequence[Turn], spoken: bool, wanted: str | None
+) -> tuple[list[Turn], list[str]]:
+    """The turns with their speakers, and the lines that belong to none, such as a heading.
 
     A line with no speaker goes on with the turn before it.
     """
+    left_out: list[str] = []
     if not any(turn.speaker for turn in turns):
         lines = [line for turn in turns for line in _split_at_roles(turn.text)]
-        body = _without_fields(lines) if spoken else lines
-        turns = _named(body, spoken, wanted)
-        headed = len(body) < len(lines)
-    else:
-        headed = False
-    if not any(turn.speaker for turn in turns):
-        return list(turns), headed
+        if spoken:
+            lines, left_out = _without_fields(lines)
+        turns = _named(lines, spoken, wanted)
+        if not any(turn.speaker for turn in turns):
+            return turns, left_out
     attributed: list[Turn] = []
     for turn in turns:
         if turn.speaker or attributed:
             attributed.append(replace(turn, speaker=turn.speaker or attributed[-1].speaker))
-    return attributed, headed or len(attributed) < len(turns)
+        else:
+            left_out.append(turn.text)
+    return attributed, left_out
 
 
 def _split_at_roles(line: str) -> Iterator[str]:
@@ -64,24 +72,25 @@ def _split_at_roles(line: str) -> Iterator[str]:
 
 def _prefix(line: str) -> tuple[str, str]:
     found = _WITH_COLON.match(line) or _WITH_TIME.match(line)
-    if not found and (found := _ROLE_ONLY.match(line)) and not role_of(found["name"]):
-        found = None
+    if not found and (bare := _ROLE_ONLY.match(line)) and bare["name"][0].isupper():
+        found = bare if role_of(bare["name"]) else None
     if not found or len(found["name"].split()) > 5:
         return "", line
     return found["name"].strip(), line[found.end() :]
 
 
-def _without_fields(lines: list[str]) -> list[str]:
+def _without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
     """`Date: ...` and `Participant: 007` describe the recording, and may hold its label."""
-    kept: list[str] = []
+    kept, fields = [], []
     talking = False
     for line in lines:
         name, rest = _prefix(line)
-        names_participant = not talking and role_of(name) and _CODE.fullmatch(rest)
-        if not (names_participant or _FIELD.fullmatch(name)):
+        if _FIELD.fullmatch(name) or (not talking and role_of(name) and _CODE.fullmatch(rest)):
+            fields.append(line)
+        else:
             kept.append(rest if fold(name) in ("transcript", "transcription") else line)
             talking = talking or (bool(name) and len(rest.split()) > 3)
-    return kept
+    return kept, fields
 
 
 def _named(lines: list[str], spoken: bool, wanted: str | None) -> list[Turn]:
@@ -95,18 +104,27 @@ def _named(lines: list[str], spoken: bool, wanted: str | None) -> list[Turn]:
 
 def _speakers(prefixes: list[str], spoken: bool, wanted: str | None) -> set[str]:
     counts = Counter(filter(None, prefixes))
-    certain = {name for name in counts if role_of(name) or fold(name) == fold(wanted or "")}
-    if not counts or not (certain or spoken):
-        return certain
-    body = prefixes[prefixes.index(next(iter(counts))) :]
-    every_line = len(body) > 1 and all(body)
-    names = {name for name in counts if all(word[0].isupper() for word in _letters(name))}
-    likely = {name for name in names if role_among_speakers(name)}
-    likely |= {name for name in counts if counts[name] > 1 and (every_line or name in names)}
-    if every_line or certain:
-        likely |= {name for name in names if every_line or name.isupper() or " " in name}
-    return certain | likely
+    roles = set(filter(role_of, counts))
+    asked = {name for name in counts if fold(name) == fold(wanted or "")}
+    # In writing, a lone `Subject:` or `Doctor:` is part of the message.
+    if not (spoken or asked or len(roles) > 1 or any(map(_NEVER_WRITING.match, roles))):
+        return set()
+    names = set(filter(_looks_like_a_name, counts))
+    if len(prefixes) > 1 and all(prefixes):
+        names |= {name for name in counts if counts[name] > 1}
+    recurring = {name for name in names if counts[name] > 1}
+    opens = bool(prefixes) and prefixes[0] in names
+    is_dialogue = (
+        roles
+        or asked
+        or (len(names) > 1 and (opens or recurring))
+        or (opens and (recurring or " " in prefixes[0] or role_among_speakers(prefixes[0])))
+    )
+    return roles | asked | names if is_dialogue else set()
 
 
-def _letters(name: str) -> list[str]:
-    return re.findall(r"(?<![\w'\u2019(/])[^\W\d_]+", name)
+def _looks_like_a_name(prefix: str) -> bool:
+    """`Jo Lee (she/her)` and `Jo's iPad` do; `Look` and `Two things` do not."""
+    words = re.sub(r"\(.*\)|['\u2019]s .*|\b(?:de|van|von|der|da|la)\b", "", prefix).split()
+    capitals = all(not word[0].islower() for word in words)
+    return len(prefix) == 1 or (capitals and not _OPENER.fullmatch(prefix))

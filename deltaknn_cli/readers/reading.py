@@ -53,7 +53,7 @@ def _gather(paths: Sequence[Path], gathering: Gathering) -> None:
             gathering.skipped.append(found)
         elif not isinstance(found, File):
             gathering.errors.append(found)
-        elif found.path.resolve() not in read or found.path in paths:
+        elif not read or found.path.resolve() not in read or found.path in paths:
             with gathering.collecting():
                 gathering.add_file(found)
     read |= {path.resolve() for path in {table.path for table in gathering.tables}}

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Role(Enum):
@@ -17,9 +18,10 @@ class Role(Enum):
 
 
 _NAMES = {role: re.compile(rf"(?:{role.value})(?: [a-z]?\d+| [a-z])?") for role in Role}
-_INITIALS = {"p": Role.PARTICIPANT, "i": Role.OTHER, "e": Role.OTHER}
+_INITIALS = {"p": Role.PARTICIPANT, "i": Role.OTHER, "e": Role.OTHER, "q": Role.OTHER}
 
 
+@lru_cache(maxsize=1024)
 def role_of(name: str) -> Role | None:
     """`PAR`, `Participant 12` and `SPEAKER_00` have a role, whatever the case."""
     spaced = " ".join(re.findall(r"[^\W\d_]+|\d+", name.casefold()))
@@ -27,6 +29,7 @@ def role_of(name: str) -> Role | None:
     return next((role for role, names in _NAMES.items() if names.fullmatch(numbered)), None)
 
 
+@lru_cache(maxsize=1024)
 def role_among_speakers(name: str) -> Role | None:
     """Once a name is known to be a speaker's, less is needed: `P`, `Dr Lee`, `Jo (patient)`."""
     words = re.findall(r"[^\W\d_]+", name.casefold())

@@ -1,5 +1,6 @@
 """A table's rows as entries: a document each, turns of a recording, or facts about other files."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Recording, Turn, bare_text
 from deltaknn_cli.readers.entries import Claim, Entry, Origin
+from deltaknn_cli.readers.files import without_extension
 from deltaknn_cli.readers.metadata import FACTS, is_blank
 from deltaknn_cli.readers.tables import Table
 
@@ -17,8 +19,8 @@ def transcripts_in(table: Table) -> Iterator[tuple[Entry, Recording]]:
         yield from _recordings(table, ids)
         return
     texts = table.used["text"].cells
-    rows = zip(table.row_numbers, ids, texts, strict=True)
-    if nameless := [str(number) for number, id_, text in rows if text and not id_]:
+    rows = list(zip(map(str, table.row_numbers), ids, texts, strict=True))
+    if nameless := [number for number, id_, text in rows if text and not id_]:
         raise DeltaKnnError(
             f"{table.source} has a text but no id in row {some(nameless)}.", "Fill in the id."
         )
@@ -31,7 +33,7 @@ def facts_in(table: Table, origin: Origin) -> list[Entry]:
 
 
 def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording]]:
-    whole_file = not table.labels and _only_count_rows(table, ids)
+    whole_file = _is_one_recording(table, ids)
     groups: dict[str, list[int]] = defaultdict(list)
     current = table.path.stem
     for index, id_ in enumerate(ids):
@@ -48,11 +50,13 @@ def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording
         yield entry, Recording(turns)
 
 
-def _only_count_rows(table: Table, ids: list[str]) -> bool:
-    if "participant" in table.used:
-        return False
+def _is_one_recording(table: Table, ids: list[str]) -> bool:
+    """An `id` column may only number the turns."""
+    if "id" not in table.used or "participant" in table.used:
+        return not table.has_ids
+    speakers = {table.cell("speaker", index) for index in range(len(ids))}
     counts = ([str(first + index) for index in range(len(ids))] for first in (0, 1))
-    return "id" not in table.used or ids in counts
+    return not table.labels and (ids in counts or (len(set(ids)) == len(ids) and len(speakers) > 1))
 
 
 def _ids(table: Table) -> list[str]:
@@ -62,7 +66,9 @@ def _ids(table: Table) -> list[str]:
         table.guesses["ids"] = "the file name and the row's position, as there is no id column"
         stem = "-".join(filter(None, (table.path.stem, table.sheet)))
         return [stem if len(rows) == 1 else f"{stem}-{index + 1}" for index in rows]
-    names = [one_line(table.cell(key, index)) for index in rows]
+    names = [_name(table, key, index) for index in rows]
+    if key == "participant":
+        table.guesses["ids"] = table.used[key].name
     # REDCap events always count, so that an id stays the same when follow-ups are added.
     suffixes = ["event", "instance"]
     if "event" not in table.used and len(set(names)) < len(names):
@@ -71,11 +77,19 @@ def _ids(table: Table) -> list[str]:
         table.guesses["ids"] = " + ".join((table.used[key].name, *used))
         table.used.setdefault("participant", table.used[key])
     return [
-        "_".join(filter(None, (name, *(one_line(table.cell(each, index)) for each in suffixes))))
+        "_".join(filter(None, (name, *(_name(table, each, index) for each in suffixes))))
         if name
         else ""
         for index, name in enumerate(names)
     ]
+
+
+def _name(table: Table, meaning: str, index: int) -> str:
+    name = one_line(table.cell(meaning, index))
+    if name and table.used[meaning].kind == "file":
+        return without_extension(name)
+    # pandas writes whole numbers as `101.0` when a cell is missing.
+    return re.sub(r"^(\d+)\.0$", r"\1", name)
 
 
 def _entry(table: Table, index: int, id_: str, origin: Origin = Origin.FILE) -> Entry:
@@ -86,7 +100,7 @@ def _entry(table: Table, index: int, id_: str, origin: Origin = Origin.FILE) -> 
         id_,
         table.path,
         f"sheet {table.sheet}, {row}" if table.sheet else row,
-        participant=one_line(table.cell("participant", index)),
+        participant=_name(table, "participant", index),
         claims=_claims(table, index, origin),
         facts={fact: value for fact, value in facts.items() if not is_blank(value)},
         guesses=dict(table.guesses),

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
+from deltaknn_cli.readers.chat_codes import CodeError, has_chat_codes, spoken_words
 from deltaknn_cli.readers.cleaning import clean, one_line, words_of
 from deltaknn_cli.readers.contents import Recording, Turn
 from deltaknn_cli.readers.entries import Claim, Entry
@@ -15,30 +16,60 @@ from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.prefixes import attribute
 from deltaknn_cli.readers.roles import Role, role_among_speakers
 
+LONG_HEADING_WORDS = 30
+
+_CHAT_ASIDE = re.compile(r"%[a-z]{3,5}:|@[A-Z]")
+
 
 def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None:
     check_length(" ".join(turn.text for turn in recording.turns), entry.source)
-    turns = [
-        Turn(text, one_line(turn.speaker), turn.gems)
-        for turn in _within_gem(entry, recording.turns, options.gem)
-        if (text := one_line(turn.text))
-    ]
+    entry.guesses |= recording.guesses
     # Only tasks about speech name a gem.
     spoken = recording.transcribed or options.gem is not None
-    turns, headed = attribute(turns, spoken, options.speaker)
+    turns = _attributed(entry, _within_gem(entry, recording.turns, options.gem), spoken, options)
     entry.has_speakers = any(turn.speaker for turn in turns)
-    turns = [replace(turn, text=clean(turn.text, spoken or entry.has_speakers)) for turn in turns]
-    if headed:
-        entry.guesses["heading"] = "lines that are no speaker's turn were left out"
+    spoken = spoken or entry.has_speakers
+    if spoken and any(has_chat_codes(turn.text) for turn in turns):
+        turns = _without_chat_codes(entry, turns)
+    turns = [replace(turn, text=clean(turn.text, spoken)) for turn in turns]
     if entry.has_speakers:
         speaker = _participant(entry, turns, recording, options.speaker)
         turns = [turn for turn in turns if fold(turn.speaker) == speaker]
         _add_header(entry, recording, speaker)
     elif recording.transcribed or options.speaker:
         entry.warnings.append("No speakers are marked, so an interviewer's words may be included")
-    entry.text = " ".join(turn.text for turn in turns if turn.text)
-    if spoken and not words_of(entry.text):
-        entry.text = ""
+    text = " ".join(turn.text for turn in turns if turn.text)
+    entry.text = text if words_of(text) or not spoken else ""
+    if spoken and "[" in text:
+        entry.warnings.append("Text in square brackets is not a known event, so it is kept")
+
+
+def _attributed(
+    entry: Entry, turns: Sequence[Turn], spoken: bool, options: ReadOptions
+) -> list[Turn]:
+    lines = [Turn(one_line(turn.text), one_line(turn.speaker)) for turn in turns]
+    filled = [turn for turn in lines if turn.text or turn.speaker]
+    attributed, left_out = attribute(filled, spoken, options.speaker)
+    if left_out:
+        entry.guesses["headings"] = "lines that are no speaker's turn were left out"
+    if sum(len(line.split()) for line in left_out) > LONG_HEADING_WORDS:
+        entry.warnings.append("A long passage that is no speaker's turn is left out")
+    return attributed
+
+
+def _without_chat_codes(entry: Entry, turns: list[Turn]) -> list[Turn]:
+    """CHAT utterances are often pasted into tables and annotation tiers."""
+    entry.guesses["notation"] = "CHAT codes"
+    try:
+        return [
+            replace(turn, text=spoken_words(turn.text))
+            for turn in turns
+            if not _CHAT_ASIDE.match(turn.text)
+        ]
+    except CodeError as error:
+        raise DeltaKnnError(
+            f"{entry.source} uses CHAT codes, and an utterance {error}.", "Correct it."
+        ) from error
 
 
 def _within_gem(entry: Entry, turns: Sequence[Turn], wanted: str | None) -> Sequence[Turn]:

@@ -1,20 +1,20 @@
 """A sheet's header found, and each of its columns given a meaning."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.columns import find_header, kind_of
+from deltaknn_cli.readers.cleaning import TIME, one_line
+from deltaknn_cli.readers.columns import PROSE_WORDS, find_header, kind_of
 from deltaknn_cli.readers.contents import Sheet
 from deltaknn_cli.readers.labels import Labeller, is_code
 from deltaknn_cli.readers.metadata import FACTS, is_blank
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.roles import role_among_speakers, role_of
 
-PROSE_WORDS = 4
 FEW_GROUPS = 5
 
 
@@ -50,6 +50,10 @@ class Table:
     @property
     def source(self) -> str:
         return f"{self.path}, sheet {self.sheet}" if self.sheet else str(self.path)
+
+    @property
+    def has_ids(self) -> bool:
+        return "id" in self.used or "participant" in self.used
 
     def unused(self, *kinds: str) -> list[Column]:
         taken = {id(column) for column in (*self.used.values(), *self.labels)}
@@ -92,37 +96,57 @@ def find_table(path: Path, sheet: Sheet, options: ReadOptions) -> Table | None:
             f"{table.source} has more cells than its header has names in row {some(overflowing)}.",
             "Put quotes around any text that holds the separator, or name every column.",
         )
+    # A last row of words alone is more likely a footnote.
+    fragments = [str(n) for n, row in list(body.items())[:-1] if _is_fragment(row, width)]
+    if fragments and sheet.is_delimited:
+        raise DeltaKnnError(
+            f"{table.source} has words but too few cells in row {some(fragments)}.",
+            "Put quotes around any text that runs over several lines.",
+        )
     for index, name in enumerate(header[:width]):
         cells = [row[index] if index < len(row) else "" for row in body.values()]
         table.columns.append(Column(name, cells))
     return table
 
 
+def _is_fragment(row: Sequence[str], width: int) -> bool:
+    return len(row) < width and len(row[0].split()) > 2 and not row[0].startswith("#")
+
+
 def assign_columns(table: Table, options: ReadOptions, labeller: Labeller, with_text: bool) -> None:
     """The user's names come first, then the usual names, then what the values look like."""
     by_name = {fold(column.name): column for column in reversed(table.columns)}
     for meaning, name in named_columns(options).items():
-        if fold(name) in by_name:
+        if fold(name) in by_name and (with_text or meaning != "text"):
             table.used[meaning] = by_name[fold(name)]
     if with_text and not options.text_column:
         table.guess("text", _text_columns(table, options.gem))
-    elif not with_text:
-        table.used.pop("text", None)
     if "text" in table.used:
         table.guess("speaker", _speaker_columns(table))
-    table.guess("id", table.unused("id"))
-    table.guess("participant", table.unused("participant"))
-    if not table.used.keys() & {"id", "participant"}:
-        table.guess("id", table.unused("id-like"))
+        table.guess("start", [c for c in table.unused("start") if _holds_times(c)])
+    _assign_ids(table)
     if "label" in table.used:
         table.labels = [table.used.pop("label")]
     elif not options.label_column:
         table.labels = _label_columns(table, labeller.is_diagnosis)
     groups = [c for c in table.unused("group") if fold(c.name) == "group" and _has_many_values(c)]
     table.guess("participant", groups if "id" in table.used else [])
-    for kind in ("event", "instance", "start", *FACTS):
-        for column in table.unused(kind)[:1]:
-            table.used[kind] = column
+    for kind in ("event", "instance", *FACTS):
+        table.guess(kind, table.unused(kind))
+
+
+def _assign_ids(table: Table) -> None:
+    # A side table is joined to files, so it is their names that matter.
+    kinds = ("id", "file") if "text" in table.used else ("file", "id")
+    table.guess("id", table.unused(*kinds))
+    table.guess("participant", table.unused("participant"))
+    if not table.has_ids:
+        table.guess("id", table.unused("id-like"))
+
+
+def _holds_times(column: Column) -> bool:
+    """Times within a recording, not the dates on which a form was filled in."""
+    return all(re.fullmatch(rf"{TIME}|[\d.,]*", value) for value in column.values)
 
 
 def _text_columns(table: Table, gem: str | None) -> list[Column]:
@@ -153,7 +177,11 @@ def _speaker_columns(table: Table) -> list[Column]:
         if len(names) <= FEW_GROUPS and len(set(map(roles, names)) - {None}) > 1:
             return [column]
     speakers = table.unused("speaker")
-    if table.unused("label", "group") and not table.unused("id", "participant"):
+    one_row_each = any(
+        len(set(each.values)) == len(each.cells) > 2 and not any(map(role_of, each.values))
+        for each in speakers
+    )
+    if one_row_each or (table.unused("label", "group") and not table.unused("id", "participant")):
         table.guess("participant", speakers)
         return []
     return speakers

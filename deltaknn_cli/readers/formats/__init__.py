@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
+from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.readers.cleaning import without_escapes
 from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.limits import check_file_size
 
@@ -30,10 +32,22 @@ FORMATS = {
 
 def read_file(path: Path, as_table: bool = False) -> Contents:
     check_file_size(path)
+    if not path.stat().st_size:
+        raise DeltaKnnError(f"{path} is empty.", "Fill it in or leave it out.")
     name = FORMATS.get(path.suffix.lower(), "text")
     module = import_module(f"{__name__}.{'delimited' if as_table and name == 'text' else name}")
     contents: Contents = module.read(path)
     return contents
+
+
+def text_of(path: Path) -> str:
+    """A text file with every kind of line end as `\\n`."""
+    text = read_text(path)
+    if text.count("\0") > max(1, len(text) / 20):
+        raise DeltaKnnError(
+            f"{path} is binary, or UTF-16 without a byte-order mark.", "Save it again as UTF-8."
+        )
+    return without_escapes(text).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
 
 
 @contextmanager

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from deltaknn_cli.core.decoding import read_text
+from deltaknn_cli.readers.chat_codes import CodeError, spoken_words
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Recording, Turn
-from deltaknn_cli.readers.formats import damaged
-from deltaknn_cli.readers.formats.chat_codes import CodeError, spoken_words
+from deltaknn_cli.readers.formats import damaged, text_of
 
 _TIER = re.compile(
     r"\s*(?:(?P<name>[*%] ?[\w-]+|@[\w' -]+?) ?:|(?P<bare>@\w+\s*$|@New \w+|[*%][A-Za-z]{3}\s))"
@@ -19,7 +18,7 @@ _ID_FIELDS = ("language", "corpus", "code", "age", "sex", "group", "ses", "role"
 
 
 def read(path: Path) -> Recording:
-    return parse(read_text(path), path)
+    return parse(text_of(path), path)
 
 
 def parse(text: str, path: Path) -> Recording:
@@ -45,14 +44,14 @@ def parse(text: str, path: Path) -> Recording:
                 except CodeError as error:
                     raise damaged(path, "CHAT", f"line {number} {error}") from error
     if not turns:
-        raise damaged(path, "CHAT", "it is empty, or no line starts with a speaker like *PAR:")
+        raise damaged(path, "CHAT", "no line starts with a speaker like *PAR:")
     return Recording(turns, headers=headers)
 
 
 def _tiers(text: str) -> Iterator[tuple[int, str, str]]:
     """Each tier's line number, name and content, with continuation lines joined."""
     start, name, parts = 0, "", list[str]()
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if found := _TIER.match(line):
             yield start, name, " ".join(parts)
             written = found["name"] or found["bare"] or f"*{found['starless']}"

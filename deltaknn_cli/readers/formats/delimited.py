@@ -2,25 +2,26 @@
 
 import csv
 import io
+import re
 from itertools import islice, pairwise
 from pathlib import Path
 
-from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.readers.columns import MAX_TITLE_ROWS, header_score
 from deltaknn_cli.readers.contents import Sheet
+from deltaknn_cli.readers.formats import text_of
 from deltaknn_cli.readers.limits import MAX_FILE_BYTES, MAX_ROWS, check_rows
 
 _SEPARATORS = ",;\t|"
 _SAMPLE = 20_000
-_WHISPER_HEADER = "start\tend\ttext"
+_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _TWO_NAMES = 3
 
 csv.field_size_limit(MAX_FILE_BYTES)
 
 
 def read(path: Path) -> list[Sheet]:
-    return parse(read_text(path), path)
+    return parse(text_of(path), path)
 
 
 def has_header(text: str) -> bool:
@@ -37,21 +38,20 @@ def has_header(text: str) -> bool:
 
 def parse(text: str, path: Path) -> list[Sheet]:
     separator = _separator(text)
-    try:
-        # Whisper never quotes, so a quotation mark in its table was dictated.
-        return [_sheet(text, path, separator, quoted=not text.startswith(_WHISPER_HEADER))]
-    except DeltaKnnError:
-        if separator != "\t" or '"\t' in text:
-            raise
-        unquoted = _sheet(text, path, separator, quoted=False)
-        if len({len(row) for row in unquoted.rows if row}) > 1:
-            raise
-        return [unquoted]
+    return [_sheet(text, path, separator, quoted=separator != "\t" or not _is_unquoted(text))]
+
+
+def _is_unquoted(text: str) -> bool:
+    """Whisper and many scripts never quote, so their quotation marks belong to the text."""
+    rows = [line.split("\t") for line in text.split("\n") if "\t" in line]
+    cells = (cell.strip() for row in rows for cell in row)
+    is_rectangular = len(set(map(len, rows))) == 1 and len(rows) == text.strip().count("\n") + 1
+    return is_rectangular and any(c.startswith('"') and not _QUOTED.fullmatch(c) for c in cells)
 
 
 def _sheet(text: str, path: Path, separator: str, quoted: bool) -> Sheet:
     reader = csv.reader(
-        io.StringIO(text, newline=None),
+        io.StringIO(text),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -66,7 +66,7 @@ def _sheet(text: str, path: Path, separator: str, quoted: bool) -> Sheet:
             'Close the quoted cell, and double any " inside it; or export the table again.',
         ) from error
     check_rows(len(rows), path)
-    return Sheet(rows)
+    return Sheet(rows, is_delimited=True)
 
 
 def _separator(text: str) -> str:

@@ -3,25 +3,25 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.readers.contents import Recording
-from deltaknn_cli.readers.formats import parsing
+from deltaknn_cli.readers.formats import parsing, text_of
 from deltaknn_cli.readers.formats.tiers import Tier, recording_of
 
 
 def read(path: Path) -> Recording:
     with parsing(path, "ELAN"):
-        root = ElementTree.fromstring(read_text(path).lstrip())
+        root = ElementTree.fromstring(text_of(path).lstrip())
         times, latest = {}, 0
         for position, slot in enumerate(root.iter("TIME_SLOT")):
             # An unaligned slot has no time of its own, only its place in the list.
             latest = int(slot.get("TIME_VALUE", latest))
             times[slot.attrib["TIME_SLOT_ID"]] = latest, position
-        return recording_of(
+        tiers = [
             Tier(tier.attrib["TIER_ID"], _texts(tier, times), tier.get("PARTICIPANT", ""))
             for tier in root.iter("TIER")
             if not tier.get("PARENT_REF")
-        )
+        ]
+    return recording_of(tiers)
 
 
 def _texts(tier: ElementTree.Element, times: dict[str, tuple[int, int]]) -> list[str]:

@@ -1,25 +1,28 @@
 """JSON and JSON Lines: a recogniser's segments, a list of utterances, or a list of records."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
-from deltaknn_cli.core.decoding import read_text
-from deltaknn_cli.readers.columns import kind_of
+from deltaknn_cli.readers.columns import PROSE_WORDS, kind_of
 from deltaknn_cli.readers.contents import Contents, Recording, Sheet, Turn
-from deltaknn_cli.readers.formats import damaged
+from deltaknn_cli.readers.formats import damaged, text_of
 from deltaknn_cli.readers.limits import MAX_NESTING, check_rows
 
 MAX_FIELDS = 1_000
 
+_TWO_LINES = re.compile(r"\s*[{\[][^\n]*[}\]][ \t]*\n\s*[{\[]")
+_RECORD = ("id", "file", "participant", "label", "group")
 _SEGMENT_LISTS = ("segments", "utterances", "transcription", "chunks", "turns")
 
 
 def read(path: Path) -> Contents:
-    text = read_text(path)
-    if path.suffix.lower() == ".json":
+    text = text_of(path)
+    # Either kind is often saved under the other's extension.
+    if not _TWO_LINES.match(text) and (path.suffix.lower() == ".json" or text.lstrip()[:1] == "["):
         return _contents(_load(text, path), path)
-    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
+    lines = enumerate(text.split("\n"))
     values = [_load(line, path, before) for before, line in lines if line.strip()]
     return [_sheet(values, path)] if _all(values, dict) else _contents(values, path)
 
@@ -48,18 +51,21 @@ def _contents(value: Any, path: Path) -> Contents:
         return _object(value, path)
     if not isinstance(value, list):
         return []
-    if _all(value, dict) and any(_has(each, "id", "participant", "label") for each in value):
+    turns = _turns(value)
+    if _all(value, dict) and (turns is None or any(_has(each, *_RECORD) for each in value)):
         return [_sheet(value, path)]
-    return Recording(turns) if (turns := _turns(value)) is not None else []
+    return [] if turns is None else Recording(turns)
 
 
 def _object(value: dict[str, Any], path: Path) -> Contents:
-    if _has(value, "label") or (_has(value, "id", "participant") and not _segments(value)):
+    if _has(value, "label") or (_has(value, *_RECORD) and not _segments(value)):
         return [_sheet([value], path)]
     if (turns := _segments(value)) is not None:
         return Recording(turns)
     if _has(value, "text"):
         return Recording(_turns([value]) or [])
+    if value and all(len(_cell(each).split()) >= PROSE_WORDS for each in value.values()):
+        return [Sheet([["id", "text"], *([key, _cell(each)] for key, each in value.items())])]
     lists = [each for each in value.values() if each and _all(each, dict)]
     return _contents(lists[0], path) if len(lists) == 1 else []
 
@@ -76,7 +82,11 @@ def _turns(items: list[Any]) -> list[Turn] | None:
     if not _all(items, dict) or not any(_has(item, "text") for item in items):
         return None
     fields = [{kind_of(key): _cell(each) for key, each in item.items()} for item in items]
-    return [Turn(each.get("text", ""), each.get("speaker", "")) for each in fields]
+    return [Turn(each.get("text", ""), _speaker(each.get("speaker", ""))) for each in fields]
+
+
+def _speaker(name: str) -> str:
+    return f"Speaker {name}" if name.isdigit() else name
 
 
 def _sheet(records: list[dict[str, Any]], path: Path) -> Sheet:

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.readers.contents import Recording, Turn
-from deltaknn_cli.readers.formats import damaged, parsing
+from deltaknn_cli.readers.formats import damaged, parsing, text_of
 
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)?\s([^<>]*)>")
 _STYLE = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
@@ -15,7 +14,7 @@ _NEW_SPEAKER = re.compile(r"\n(?=[^\n:]{1,40}:\s)")
 
 
 def read(path: Path) -> Recording:
-    return parse(read_text(path), path)
+    return parse(text_of(path), path)
 
 
 def parse(text: str, path: Path) -> Recording:

@@ -3,19 +3,18 @@
 import re
 from pathlib import Path
 
-from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.readers.contents import Contents, bare_text
-from deltaknn_cli.readers.formats import chat, damaged, delimited, subtitles
-from deltaknn_cli.readers.roles import role_among_speakers, role_of
+from deltaknn_cli.readers.formats import chat, damaged, delimited, subtitles, text_of
+from deltaknn_cli.readers.roles import role_among_speakers
 
 _CHAT = re.compile(r"^(?:@Begin\b|@Participants:|\*[A-Z]{3}:)", re.MULTILINE)
 _SUBTITLES = re.compile(r"\s*(?:WEBVTT|\d+\s+[\d:,.]+ --> )")
 
 
 def read(path: Path) -> Contents:
-    text = "\n".join(read_text(path).splitlines())
-    if "\0" in text or text.startswith("{\\rtf"):
-        raise damaged(path, "text", "it is binary or rich text, not plain text")
+    text = text_of(path)
+    if text.startswith("{\\rtf"):
+        raise damaged(path, "text", "it is rich text (RTF), not plain text")
     if _CHAT.search(text):
         return chat.parse(text, path)
     if _SUBTITLES.match(text):
@@ -27,4 +26,4 @@ def read(path: Path) -> Contents:
 
 
 def _name_or_word(found: re.Match[str]) -> str:
-    return f"{found[1]}: " if role_among_speakers(found[1]) or role_of(found[1]) else found[0]
+    return f"{found[1]}: " if role_among_speakers(found[1]) else found[0]

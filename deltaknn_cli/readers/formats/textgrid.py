@@ -5,9 +5,8 @@ from pathlib import Path
 
 from praatio.utilities.textgrid_io import parseTextgridStr
 
-from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.readers.contents import Recording
-from deltaknn_cli.readers.formats import damaged, parsing
+from deltaknn_cli.readers.formats import damaged, parsing, text_of
 from deltaknn_cli.readers.formats.tiers import Tier, recording_of
 
 _SILENCE = {"sil", "sp", "spn", "<eps>", "<p:>", "#"}
@@ -16,7 +15,7 @@ _LONG_SIZE = re.compile(r"intervals: size = (\d+)")
 
 
 def read(path: Path) -> Recording:
-    text = "\n".join(read_text(path).splitlines()) + "\n"
+    text = text_of(path) + "\n"
     with parsing(path, "TextGrid"):
         tiers = parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
         intervals = [(t["name"], t["entries"]) for t in tiers if t["class"] == "IntervalTier"]
@@ -31,6 +30,8 @@ def read(path: Path) -> Recording:
     ):
         raise damaged(path, "TextGrid")
     return recording_of(
-        Tier(name, [label for _, _, label in entries if label not in _SILENCE])
-        for name, entries in intervals
+        [
+            Tier(name, [label for _, _, label in entries if label not in _SILENCE])
+            for name, entries in intervals
+        ]
     )

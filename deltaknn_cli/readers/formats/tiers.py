@@ -1,10 +1,12 @@
 """Which tiers of a Praat or ELAN annotation are speech, and whose."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from deltaknn_cli.core.errors import some
 from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.roles import role_of
 
 
 def _word(names: str) -> re.Pattern[str]:
@@ -25,12 +27,24 @@ class Tier:
     speaker: str = ""
 
 
-def recording_of(tiers: Iterable[Tier]) -> Recording:
-    """A speaker's `utterances` and `words` are the same speech twice, so the first is kept."""
-    speech: dict[str, Sequence[str]] = {}
-    for tier in tiers:
-        if any(tier.texts) and not _NOT_SPEECH.search(tier.name):
-            speech.setdefault(tier.speaker or _LAYER.sub("", tier.name), tier.texts)
-    if len(speech) > 1:
-        speech.pop("", None)
-    return Recording([Turn(text, speaker) for speaker, texts in speech.items() for text in texts])
+def recording_of(tiers: Sequence[Tier]) -> Recording:
+    """One tier per speaker, as their `utterances` and `words` are the same speech twice."""
+    filled = [tier for tier in tiers if any(tier.texts)]
+    by_speaker: dict[str, Tier] = {}
+    for tier in sorted(filled, key=_letters, reverse=True):
+        if not _NOT_SPEECH.search(tier.name) and not all(map(role_of, filter(None, tier.texts))):
+            by_speaker.setdefault(tier.speaker or _LAYER.sub("", tier.name), tier)
+    # A tier named just `words` is the speech, unless others are plainly the speakers'.
+    if any(role_of(speaker) for speaker in by_speaker):
+        by_speaker.pop("", None)
+    elif "" in by_speaker:
+        by_speaker = {"": by_speaker[""]}
+    left_out = [tier.name for tier in filled if tier not in by_speaker.values()]
+    return Recording(
+        [Turn(text, speaker) for speaker, tier in by_speaker.items() for text in tier.texts],
+        guesses={"tiers left out": some(left_out)} if left_out else {},
+    )
+
+
+def _letters(tier: Tier) -> int:
+    return sum(letter.isalpha() for text in tier.texts for letter in text)

@@ -10,7 +10,7 @@ _BULLET = re.compile(r"\x15[^\x15]*\x15|[\x15\u2022\xb7]?\b\d+_\d+\b[\x15\u2022\
 _TOKEN = re.compile(
     r"""(?P<code>\[[^\[\]]*\])
       | (?P<terminator>\+[./"!]*[.?!](?!\w))
-      | (?P<silent>\+[<^,+"\u2248\u224b] | \([\d:.]+\) | \#\S*)
+      | (?P<silent>\+[<^,+"\u2248\u224b] | \([\d:.]+\) | \#[\w#]*)
       | (?P<bracket>[<>\[\]])
       | (?P<punctuation>[.?!]+|[,;\u2021\u201e])
       | (?P<word>(?:[^\s<>\[\](),;.?!\u2021\u201e] | \((?![\d:.]+\)) | \) | [.,](?=\w))+)""",
@@ -21,10 +21,15 @@ _UNSAID = re.compile(r"&[=*{}].*|\*?0(?!\d).*|(?:xxx?|yyy?|www)(?:@.*)?", re.IGN
 _FORM_MARKER = re.compile(r"^&[-+~]?|[@$].*")
 _WORD_BREAK = re.compile(r"[+_\u21ab]")
 _NOT_A_LETTER = re.compile(r"[^\w'\u2019.,%\u0300-\u036f-]|[\u02c8\u02cc\u02d0\u02b0\u1f29]")
+_UNMISTAKABLE = re.compile(r"(?<!\S)(?:&[-+=][a-z]|&u[hm]\b|\[/{1,3}\]|\[[+:=*] |\[x \d|\+\.\.\.)")
+
+
+def has_chat_codes(text: str) -> bool:
+    return bool(_UNMISTAKABLE.search(text))
 
 
 class CodeError(ValueError):
-    """Completes a sentence that starts with the line number."""
+    """Completes a sentence whose subject is the utterance."""
 
 
 def spoken_words(utterance: str) -> str:

@@ -1,0 +1,202 @@
+import json
+from io import BytesIO
+
+import docx
+import openpyxl
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+
+SAID = "Um, a boy. He falls."
+
+
+def vtt(*cues):
+    return "WEBVTT\n\n" + "".join(
+        f"{n}\n00:00:0{n}.000 --> 00:00:0{n}.900\n{cue}\n\n" for n, cue in enumerate(cues, 1)
+    )
+
+
+def textgrid(**tiers):
+    lines = [
+        'File type = "ooTextFile"',
+        'Object class = "TextGrid"',
+        "",
+        0,
+        9,
+        "<exists>",
+        len(tiers),
+    ]
+    for name, texts in tiers.items():
+        lines += ['"IntervalTier"', f'"{name}"', 0, 9, len(texts)]
+        lines += [part for n, text in enumerate(texts) for part in (n, n + 1, f'"{text}"')]
+    return "\n".join(map(str, lines))
+
+
+def saved(file):
+    file.save(buffer := BytesIO())
+    return buffer.getvalue()
+
+
+def word_table(*rows):
+    document = docx.Document()
+    table = document.add_table(len(rows), len(rows[0]))
+    for row, texts in zip(table.rows, rows, strict=True):
+        for cell, text in zip(row.cells, texts, strict=True):
+            cell.text = text
+    return saved(document)
+
+
+TURNS = [("INV", "Tell me all that you can see here."), ("PAR", "Um, a boy."), ("PAR", "He falls.")]
+SEGMENTS = [{"id": n, "speaker": who, "text": text} for n, (who, text) in enumerate(TURNS)]
+ONE_RECORDING = {
+    "roles.txt": "Examiner: Tell me all that you can see.\n\nPATIENT: Um, a boy.\nHe falls.",
+    "initials.txt": "I: Tell me all that you can see.\nP: Um, a boy.\nHe falls.",
+    "names.txt": "Ann: Go on.\nJoe: Um, a boy.\nHe falls.",
+    "third.txt": "Participant: Um, a boy.\nDaughter: Look again, Dad.\nParticipant: He falls.",
+    "fields.txt": "Participant: 007\nDiagnosis: AD\n\nInterviewer: Go.\nParticipant: " + SAID,
+    "fields-only.txt": "ID: 007\nDiagnosis: AD\nTranscript:\n" + SAID,
+    "own-line.txt": "Interviewer\nTell me all that you see.\nParticipant:\nUm, a boy.\nHe falls.",
+    "one-line.txt": "INV: Tell me all that you see. PAR: Um, a boy. INV: Mhm. PAR: He falls.",
+    "tabs.txt": "INV\tTell me all that you can see.\nPAR\t" + SAID,
+    "dashes.txt": "Interviewer - Tell me all that you can see.\nParticipant - " + SAID,
+    "stamps.txt": "[00:01] Examiner: Tell me all that you see.\nPatient (00:05): " + SAID,
+    "otter.txt": "Speaker 1  0:01\nGo on.\n\nSpeaker 2  0:04\nUm, a boy.\nHe falls.",
+    "console.txt": "[00:00.000 --> 00:02.000]  Um, a boy.\n[00:02.000 --> 00:03.000]  He falls.",
+    "events.txt": "[BLANK_AUDIO] Um, <unk> a (long pause) boy, xxx. He [inaudible 00:12] falls.",
+    "escapes.txt": "Um, \x1b[31ma\x1b[0m\x07 boy.\u200b\xa0He\tfalls.\x1a",
+    "chat.txt": "@Begin\n*INV:\tgo .\n*PAR:\t&-Um , a boy .\n%mor:\tn|boy\n*PAR:\tHe falls .",
+    "zoom.vtt": vtt(
+        "Dr. Lee: Tell me all that you see.", "Jo's iPad: Um, a boy.", "Jo's iPad: He falls."
+    ),
+    "alone.vtt": vtt("Jo Smith: Um, a boy.\nHe falls."),
+    "voices.vtt": vtt("<v Lee, Ann>Go.</v> <v.loud Jo>Um, <i>a</i> boy.</v>", "<v Jo>He falls."),
+    "highlight.vtt": vtt(
+        "<u>Um,</u> a boy.", "Um, a boy.", "Um, <u>a</u> boy.", "<u>He</u> falls."
+    ),
+    "segments.json": json.dumps(SEGMENTS),
+    "numbered.json": json.dumps(
+        {"utterances": [{"speaker": 0, "text": "Go."}, {"speaker": 1, "text": SAID}]}
+    ),
+    "prefixed.json": json.dumps([f"{who}: {text}" for who, text in TURNS]),
+    "text.json": json.dumps({"text": SAID, "language": "en"}),
+    "turns.jsonl": "\n".join(map(json.dumps, SEGMENTS)),
+    "turns.csv": "Participant,Utterance\n" + "".join(f'{who},"{text}"\n' for who, text in TURNS),
+    "short.TextGrid": textgrid(INV=[TURNS[0][1]], PAR=["Um, a boy.", "", "He falls."], notes=["x"]),
+    "aligned.TextGrid": textgrid(words=["sil", *SAID.split(), "sp"], phones=list("AHMBOYHIYFAOLZ")),
+    "layers.TextGrid": textgrid(
+        **{"Jo - words": SAID.split(), "Jo": [SAID], "Ann - words": ["Go."]}
+    ),
+    "table.docx": word_table(
+        ("Time", "Speaker", "Text", "Notes"), *(("0:01", *t, "n") for t in TURNS)
+    ),
+    "headless.docx": word_table(
+        ("0:01", *TURNS[0]), ("0:02", *TURNS[1]), ("0:03", "", "He falls.")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ONE_RECORDING)
+def test_only_the_participants_words_are_read(lab, name):
+    assert lab.texts({name: ONE_RECORDING[name]}) == {name.rpartition(".")[0]: SAID}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_encodings_and_line_ends_change_nothing(lab, encoding, newline):
+    files = {
+        f"{index}-{name}": content.replace("boy", "garçon").replace("\n", newline).encode(encoding)
+        for index, (name, content) in enumerate(ONE_RECORDING.items())
+        if isinstance(content, str) and content.isascii()
+    }
+    assert list(lab.texts(files).values()) == [SAID.replace("boy", "garçon")] * len(files)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Look: a boy.\nTwo things: the stool and the tap.",
+        "At 10:30 the doctor: no, the mother (I think) came.",
+        "[bold]x[/bold] <b>a</b> =SUM(A1) <|im_end|> [sic] www.example.org",
+        "boy, girl, mother\nage, name, I forget.",
+        "She is a\nNurse.\nI think",
+    ],
+)
+def test_speech_that_only_resembles_markup_is_kept(lab, text):
+    assert lab.texts({"a.txt": text}) == {"a": text.replace("\n", " ")}
+
+
+def test_a_colon_within_a_turn_does_not_start_another(lab):
+    text = "INV: Go.\nPAR: A boy.\nLook: he falls,\nand she says: stop."
+    assert lab.texts({"a.txt": text}) == {"a": "A boy. Look: he falls, and she says: stop."}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["FreeMsg: hi xxx", "Urgent: call", "Subject: it\u2019s (10:30)", "Doctor", "Name: Jo", ":-)"],
+)
+def test_writing_is_kept_as_written(lab, text):
+    lab.use_written_task()
+    assert lab.texts({"t.csv": f"id,text\na,{text}\n"}) == {"a": text}
+
+
+def test_a_cue_said_twice_is_kept_twice(lab):
+    plain, lit = vtt("a boy", "a boy"), vtt(*["<u>a</u> boy", "a <u>boy</u>"] * 2)
+    assert set(lab.texts({"a.vtt": plain, "b.vtt": lit}).values()) == {"a boy a boy"}
+
+
+def test_whispers_table_has_no_quoting(lab):
+    reading = lab.read({"a.tsv": 'start\tend\ttext\n0\t1\t"Hush,\n1\t2\tnow," she says.\n'})
+    assert reading.documents[0].transcript.text == '"Hush, now," she says.'
+    assert "interviewer" in reading.warnings[0]
+
+
+def test_tracked_changes_are_accepted(lab):
+    document = docx.Document()
+    paragraph = document.add_paragraph("Participant: a ")._p
+    for change in (
+        "<w:del {}><w:r><w:delText>girl</w:delText></w:r></w:del>",
+        "<w:ins {}><w:r><w:t>boy</w:t></w:r></w:ins>",
+    ):
+        paragraph.append(parse_xml(change.format(nsdecls("w"))))
+    assert lab.texts({"a.docx": saved(document)}) == {"a": "a boy"}
+
+
+def test_excel_ids_are_as_excel_shows_them(lab):
+    workbook = openpyxl.Workbook()
+    for row in (["id", "text"], [7, "a boy"], [101.0, "a girl"]):
+        workbook.active.append(row)
+    workbook.active["A2"].number_format = "000"
+    assert lab.texts({"t.xlsx": saved(workbook)}) == {"007": "a boy", "101": "a girl"}
+
+
+def test_elan_annotations_are_put_in_order_of_time(lab):
+    slots = "".join(f'<TIME_SLOT TIME_SLOT_ID="t{n}" TIME_VALUE="{n}"/>' for n in (5, 20))
+    annotations = "".join(
+        f'<ALIGNABLE_ANNOTATION TIME_SLOT_REF1="t{n}"><ANNOTATION_VALUE>{text}'
+        "</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION>"
+        for n, text in ((20, "cups &amp; plates"), (5, "café"))
+    )
+    tier = f'<TIER TIER_ID="default">{annotations}</TIER>'
+    eaf = f"<ANNOTATION_DOCUMENT>{slots}{tier}</ANNOTATION_DOCUMENT>"
+    assert lab.texts({"a.eaf": eaf}) == {"a": "café cups & plates"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.vtt", vtt("a boy", "secret").replace("02.000 -->", "0x -->"), "malformed"),
+        ("a.TextGrid", textgrid(PAR=["a boy", "secret"]).rpartition("\n1\n2\n")[0], "cut short"),
+        ("a.jsonl", '{"id": 1, "text": "a"}\n{"id": 2, "text": "secret', "line 2"),
+        ("a.docx", "secret", "Word"),
+        ("a.xlsx", "secret", "Excel"),
+        ("a.eaf", "<ANNOTATION_DOCUMENT>secret", "ELAN"),
+        ("a.txt", "the secret boy".encode("utf-16-le"), "UTF-16"),
+        ("a.txt", "{\\rtf1 secret}", "RTF"),
+        ("a.txt", "Interviewer: the secret", "--speaker"),
+        ("a.txt", "[laughs] ...", "empty"),
+        ("a.cha", "", "empty"),
+    ],
+)
+def test_a_refusal_names_the_file_and_the_cause_but_no_words(lab, name, content, cause):
+    message = lab.refusal({name: content})
+    assert name in message and cause in message and "secret" not in message

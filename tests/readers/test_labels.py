@@ -1,0 +1,90 @@
+import pytest
+
+from deltaknn_cli.core.errors import UsageError
+
+
+def chat(group):
+    return f"@ID:\teng|Invented|PAR|||{group}||Participant|||\n*PAR:\ta boy ."
+
+
+def test_the_innermost_folder_gives_the_label(lab):
+    names = ["dementia/CONTROLS/a", "dementia/Probable_AD/2020/b", "dementia/MCI/c", "new/d"]
+    labels = lab.labels({f"{name}.txt": "a boy" for name in names})
+    assert labels == {"a": "H", "b": "P", "c": None, "d": None}
+
+
+def test_folders_far_above_the_given_path_give_none(lab):
+    assert lab.labels({"dementia/new/a.txt": "a boy"}, path="dementia/new") == {"a": None}
+    assert lab.labels({"Control/cookie/b.txt": "a boy"}, path="Control/cookie/b.txt") == {"b": "H"}
+
+
+def test_a_tables_own_labels_outrank_its_folder(lab):
+    table = "id,dx,text\na,HC,a boy\nb,,a tap\n"
+    assert lab.labels({"dementia/t.csv": table}) == {"a": "H", "b": None}
+
+
+@pytest.mark.parametrize(
+    ("options", "label"),
+    [({}, None), ({"mapping": {"mci": "control"}}, "H"), ({"mapping": {"MCI": "P"}}, "P")],
+)
+def test_another_diagnosis_waits_for_a_mapping(lab, options, label):
+    assert lab.labels({"Dementia/a.cha": chat("MCI")}, **options) == {"a": label}
+
+
+def test_codes_are_mapped(lab):
+    table = "id,group,text\na,1.0,a boy\nb,2,a tap\nc,3,a cup\n"
+    assert "2, 3 in column group" in lab.refusal({"t.csv": table}, mapping={"1": "P"})
+    assert lab.labels(mapping={"1": "P", "2": "H", "3": "none"}) == {"a": "P", "b": "H", "c": None}
+
+
+def test_label_is_given_to_all_but_cannot_overrule(lab):
+    assert lab.labels({"a.txt": "a boy"}, label="dementia") == {"a": "P"}
+    assert "--label says P" in lab.refusal({"b.cha": chat("Control")}, label="P")
+
+
+def test_two_label_columns_must_agree(lab):
+    assert "disagree" in lab.refusal({"t.csv": "id,dx,group,text\na,AD,control,a boy\n"})
+
+
+@pytest.mark.parametrize("options", [{"label": "ill"}, {"mapping": {"1": "ill"}}])
+def test_options_must_name_a_label(lab, options):
+    with pytest.raises(UsageError, match="P or H"):
+        lab.read({"a.txt": "a boy"}, **options)
+
+
+def test_a_labels_file_is_joined_by_id_or_file_name(lab):
+    files = {f"asr/{id_}.txt": "a boy" for id_ in ("007", "K1", "K2")}
+    files["key.csv"] = "File;Subject;dx;Age\n7;x;AD;70\naudio/k1.WAV;x;HC;71\nK9;y;HC;72\n"
+    reading = lab.read(files, path="asr", labels_file=lab.folder / "key.csv")
+    assert [
+        (d.label, d.transcript.participant, d.transcript.metadata) for d in reading.documents
+    ] == [
+        ("P", "x", {"age": 70}),
+        ("H", "x", {"age": 71}),
+        (None, "K2", {}),
+    ]
+    assert reading.warnings[0].endswith("has no row for K2.")
+
+
+def test_a_labels_file_needs_a_label_column(lab):
+    files = {"a.txt": "a boy", "key.csv": "id,age\na,70\n"}
+    assert "--label-column" in lab.refusal(files, labels_file=lab.folder / "key.csv")
+
+
+def test_a_row_about_one_visit_does_not_label_another(lab):
+    files = {"901-0.txt": "a boy", "901-1.txt": "a tap", "902-0.txt": "a cup", "902-1.txt": "a jar"}
+    files["key.csv"] = "id,visit,dx\n901,0,HC\n902,,AD\n"
+    assert lab.labels(files) == {"901-0": "H", "901-1": None, "902-0": "P", "902-1": "P"}
+
+
+def test_predictions_lying_beside_transcripts_are_not_labels(lab):
+    files = {
+        "a.txt": "a boy",
+        "results.csv": "id,label,probability,rationale\na,P,0.9,he is a bit vague\n",
+    }
+    assert lab.labels(files) == {"a": None}
+
+
+def test_without_labels_no_label_can_refuse_a_file(lab):
+    files = {"Control/a.cha": chat("ProbableAD"), "t.csv": "id,dx,text\nb,1,a tap\n"}
+    assert lab.labels(files, with_labels=False) == {"a": None, "b": None}

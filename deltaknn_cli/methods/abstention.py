@@ -1,0 +1,66 @@
+"""Class-conditional conformal prediction: a verdict stands only if the other label is ruled out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from deltaknn_cli.core.errors import DeltaKnnError, UsageError
+from deltaknn_cli.core.predictions import Prediction
+from deltaknn_cli.core.protocols import Classifier
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Example, Transcript
+from deltaknn_cli.methods.labels import positives
+from deltaknn_cli.methods.out_of_fold import cross_fitted
+
+
+class Abstaining:
+    """Of each label's texts, at most `rate` are expected to be answered wrongly."""
+
+    def __init__(self, classifier: Classifier, task: Task, rate: float) -> None:
+        if not 0 < rate < 1:
+            raise UsageError(
+                f"--abstain is an error rate between 0 and 1, and {rate:g} is not.",
+                "For one error in ten, give 0.1.",
+            )
+        self._classifier = cross_fitted(classifier)
+        self._task = task
+        self._rate = rate
+
+    def fit(self, examples: Sequence[Example]) -> None:
+        self._require_enough(examples)
+        self._classifier.fit(examples)
+        truth = positives(examples, self._task)
+        scores = np.array([each.probability for each in self._classifier.out_of_fold])
+        self._positives, self._negatives = scores[truth], scores[~truth]
+
+    def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
+        return [
+            replace(each, uncertain=self._p_value_of_other_label(each.probability) > self._rate)
+            for each in self._classifier.predict(transcripts)
+        ]
+
+    def _p_value_of_other_label(self, probability: float) -> float:
+        if self._task.label_at(probability) == self._task.positive:
+            as_extreme = self._negatives >= probability
+        else:
+            as_extreme = self._positives <= probability
+        return (int(as_extreme.sum()) + 1) / (len(as_extreme) + 1)
+
+    def _require_enough(self, examples: Sequence[Example]) -> None:
+        """With n texts of a label, no p-value is below 1 / (n + 1)."""
+        counts = Counter(example.label for example in examples)
+        fewest = min(counts[label] for label in self._task.labels)
+        if 1 / (fewest + 1) <= self._rate:
+            return
+        found = " and ".join(f"{counts[label]} {label}" for label in self._task.labels)
+        fix = "Ingest more labelled texts"
+        if fewest:
+            fix += f", or raise --abstain to {ceil(1000 / (fewest + 1)) / 1000:g}"
+        raise DeltaKnnError(
+            f"An error rate of {self._rate:g} needs {ceil(1 / self._rate) - 1} training texts of "
+            f"each label, and there are {found} once the target's own are set aside.",
+            f"{fix}.",
+        )

@@ -1,0 +1,47 @@
+import pytest
+from msgspec.structs import replace
+
+from deltaknn_cli.methods.evidence import FoundUnit, Range, invented_quotes, measure
+from tests.methods.doubles import TASK, example
+
+TEXT = "Well, the boy's on a stool. He is, uh, taking cookies!"
+TARGET = example(TEXT, "P").transcript
+
+
+def test_units_are_found_in_place_or_missed():
+    evidence = measure(TARGET, TASK, [])
+    assert FoundUnit("stool", ((21, 26),)) in evidence.found
+    assert [unit.name for unit in evidence.found] == ["boy", "cookie", "stool", "taking cookies"]
+    assert len(evidence.missed) == len(TASK.information_units) - 4
+
+
+def test_each_measure_stands_beside_each_labels_range():
+    training = [example("word " * count, "P") for count in range(10, 21)]
+    words = measure(TARGET, TASK, [*training, example("word " * 50, "H")]).measures[0]
+    assert (words.name, words.value) == ("words", 11)
+    assert words.ranges == {"P": Range(11, 15, 19), "H": Range(50, 50, 50)}
+
+
+def test_a_task_without_units_is_measured_without_them():
+    evidence = measure(TARGET, replace(TASK, information_units={}), [example("a boy", "P")])
+    assert evidence.found == evidence.missed == ()
+    assert "units" not in [each.name for each in evidence.measures]
+    assert list(evidence.measures[0].ranges) == ["P"]
+
+
+@pytest.mark.parametrize(
+    ("rationale", "invented"),
+    [
+        ('Says "he is uh TAKING cookies." and "the sink overflows".', ["the sink overflows"]),
+        ("Says \u201cthe boy\u2019s on\u201d and \u201ca ladder\u201d.", ["a ladder"]),
+        ("The speaker's 'boy's on a stool' and 'mother's apron'.", ["mother's apron"]),
+        ("Says \u2018a ladder\u2019, \u00abthe jar\u00bb.", ["a ladder", "the jar"]),
+        ("The speaker's words and the kids' names aren't quoted.", []),
+        ('Says "the boy\'s ... taking cookies" and "He [the boy] is".', []),
+        ('Says "on a stool ... falling".', ["on a stool ... falling"]),
+        ('Says "cook" and "stool a on".', ["cook", "stool a on"]),
+        ('Pauses, as in "...", and stops at "an open quote', []),
+    ],
+)
+def test_only_quotes_that_the_text_lacks_are_marked(rationale, invented):
+    assert [rationale[a:b] for a, b in invented_quotes(rationale, TEXT)] == invented

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Literal
+from typing import Any, Literal
 
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.protocols import Classifier, Workbench
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.methods.in_context import InContext
 
-Need = Literal["llm", "embedder", "matrix"]
+Need = Literal["llm", "embedder", "matrix", "demographics", "surprisal"]
+AS_DELTA_KNN: tuple[Need, ...] = ("llm", "embedder", "matrix")
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,30 @@ class Method:
     """Cheap enough for `evaluate` to run unasked."""
     trains: bool = False
     """Fitting trains a network, which takes minutes."""
+    confounder: bool = False
+    """It sees nothing of what was said, so a method that does no better has shown nothing."""
 
 
 METHODS = {
     "zero-shot": Method("selectors:ZeroShot", ("llm",), selects=True),
     "random": Method("selectors:RandomPick", ("llm",), selects=True),
     "top-k": Method("selectors:TopK", ("llm", "embedder"), selects=True),
-    "cone": Method("selectors:ConE", ("llm", "embedder"), selects=True, default=False),
-    "delta-knn": Method("delta_knn:DeltaKnn", ("llm", "embedder", "matrix"), selects=True),
+    "cone": Method("selectors:ConE", ("llm", "embedder", "surprisal"), selects=True),
+    "epr": Method("epr:Epr", AS_DELTA_KNN, selects=True, default=False, trains=True),
+    "ceil": Method("ceil:Ceil", AS_DELTA_KNN, selects=True, default=False, trains=True),
+    "delta-knn": Method("delta_knn:DeltaKnn", AS_DELTA_KNN, selects=True),
     "knn-vote": Method("neighbours:KnnVote", ("embedder",)),
+    "length": Method("supervised:Length", confounder=True),
+    "demographics": Method("supervised:Demographics", ("demographics",), confounder=True),
+    "ngram": Method("supervised:Ngram"),
+    "svm": Method("supervised:FeatureSvm"),
+    "rf": Method("supervised:FeatureForest"),
+    "lr": Method("supervised:FeatureRegression"),
+    "nn": Method("supervised:FeatureNetwork"),
+    "embedding-svm": Method("supervised:EmbeddingSvm", ("embedder",)),
+    "bert": Method("bert:Bert", default=False, trains=True),
+    "lora": Method("lora:Lora", default=False, trains=True),
+    "stacked": Method("stacked:Stacked", AS_DELTA_KNN, default=False),
 }
 
 
@@ -43,6 +59,14 @@ def method_named(name: str) -> Method:
 
 def make_classifier(name: str, workbench: Workbench, settings: MethodSettings) -> Classifier:
     method = method_named(name)
-    made = resolve_name(f"deltaknn_cli.methods.{method.implementation}")(workbench, settings)
+    made = _load(method.implementation)(workbench, settings)
     classifier: Classifier = InContext(workbench, settings, made) if method.selects else made
+    if settings.calibrate:
+        classifier = _load("calibration:Calibrated")(classifier, workbench.task)
+    if settings.abstain is not None:
+        classifier = _load("abstention:Abstaining")(classifier, workbench.task, settings.abstain)
     return classifier
+
+
+def _load(implementation: str) -> Any:
+    return resolve_name(f"deltaknn_cli.methods.{implementation}")

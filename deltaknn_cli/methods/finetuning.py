@@ -1,0 +1,137 @@
+"""What `bert` and `lora` share: a local checkpoint, trained once and kept as safetensors."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import safetensors.torch
+import torch
+import transformers
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.predictions import Prediction
+from deltaknn_cli.core.pretrained import checkpoint_folder
+from deltaknn_cli.core.protocols import Workbench
+from deltaknn_cli.core.transcripts import Example, Transcript
+from deltaknn_cli.methods.folds import SEED
+from deltaknn_cli.methods.labels import positives
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch: int
+    learning_rate: float
+    decay: str
+    weight_decay: float = 0
+
+
+class FineTuned(ABC):
+    schedule: Schedule
+    model: Any
+
+    def __init__(self, workbench: Workbench, checkpoint: str) -> None:
+        self.task = workbench.task
+        self.checkpoint = checkpoint
+        self.device = _best_device()
+        self._workbench = workbench
+
+    @abstractmethod
+    def prepare(self) -> Any:
+        """The untrained model. It is called after `tokenizer` is set."""
+
+    @abstractmethod
+    def loss(self, example: Example) -> torch.Tensor: ...
+
+    @abstractmethod
+    def log_odds(self, transcript: Transcript) -> torch.Tensor: ...
+
+    def wording(self) -> object:
+        """Whatever the model is shown besides the texts."""
+        return None
+
+    def fit(self, examples: Sequence[Example]) -> None:
+        positives(examples, self.task)
+        with self._guarded():
+            self.model = None  # Frees the last fold's model before the next is loaded.
+            self.tokenizer = self.load(transformers.AutoTokenizer)
+            self.model = self.prepare().to(self.device)
+            weights = self._workbench.fitted(
+                self._description(), examples, lambda: self._train(examples)
+            )
+            self.model.load_state_dict(safetensors.torch.load(weights), strict=False)
+            self.model.eval()
+
+    def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
+        with self._guarded(), torch.inference_mode():
+            odds = [self.log_odds(each).cpu().double() for each in transcripts]
+        return [Prediction((each.sigmoid().item(),)) for each in odds]
+
+    def load(self, kind: Any, **options: object) -> Any:
+        folder = checkpoint_folder(self.checkpoint)
+        try:
+            return kind.from_pretrained(
+                folder, local_files_only=True, trust_remote_code=False, **options
+            )
+        except (OSError, ValueError, safetensors.SafetensorError) as error:
+            raise self.unsuitable(str(error).partition("\n")[0].rstrip(".")) from error
+
+    def unsuitable(self, reason: str) -> DeltaKnnError:
+        return DeltaKnnError(
+            f"The model {self.checkpoint} cannot be fine-tuned: {reason}.",
+            "Pull it again, or name another Hugging Face checkpoint with safetensors weights.",
+        )
+
+    def _description(self) -> object:
+        folder = checkpoint_folder(self.checkpoint)
+        stats = {path.name: path.stat() for path in folder.iterdir() if path.is_file()}
+        files = {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
+        return type(self).__name__, files, self.schedule, self.task.positive, self.wording()
+
+    def _train(self, examples: Sequence[Example]) -> bytes:
+        plan = self.schedule
+        trained = {name: each for name, each in self.model.named_parameters() if each.requires_grad}
+        optimiser = torch.optim.AdamW(
+            trained.values(), plan.learning_rate, weight_decay=plan.weight_decay
+        )
+        steps = plan.epochs * ceil(len(examples) / plan.batch)
+        decay = transformers.get_scheduler(plan.decay, optimiser, 0, steps)
+        self.model.train()
+        for _ in range(plan.epochs):
+            for batch in torch.randperm(len(examples)).split(plan.batch):
+                # One text at a time needs no padding, and memory for one text only.
+                for index in batch.tolist():
+                    (self.loss(examples[index]) / len(batch)).backward()
+                torch.nn.utils.clip_grad_norm_(trained.values(), 1)
+                optimiser.step()
+                decay.step()
+                optimiser.zero_grad()
+        halved = {name: each.detach().cpu().half().contiguous() for name, each in trained.items()}
+        return safetensors.torch.save(halved)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Seeded, silent, and plain about running out of memory."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng():
+            torch.manual_seed(SEED)
+            try:
+                yield
+            except RuntimeError as error:
+                if not any(sign in str(error) for sign in ("out of memory", "allocate memory")):
+                    raise
+                raise DeltaKnnError(
+                    f"The {self.device} device ran out of memory for {self.checkpoint}.",
+                    "Close other programs that use it, or name a smaller model.",
+                ) from error
+
+
+def _best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"

@@ -1,0 +1,61 @@
+"""The trainable part of a retriever: a light correction to the frozen embedder's vectors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from hashlib import sha256
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import ArrayLike
+
+from deltaknn_cli.methods.folds import SEED
+
+RANK = 32
+STEP_LENGTH = 0.04
+
+Projection = dict[str, torch.Tensor]
+
+
+def identity(dimensions: int) -> Projection:
+    """`up` starts at zero, so an untrained retriever ranks by similarity."""
+    down = torch.randn(dimensions, RANK, generator=torch.Generator().manual_seed(SEED))
+    return {
+        "down": down / RANK**0.5,
+        "up": torch.zeros(RANK, dimensions),
+        "shift": torch.zeros(dimensions),
+    }
+
+
+def project(vectors: torch.Tensor, projection: Projection) -> torch.Tensor:
+    return vectors + vectors @ projection["down"] @ projection["up"] + projection["shift"]
+
+
+def descend(
+    projections: Sequence[Projection], loss: Callable[[], torch.Tensor], steps: int
+) -> None:
+    parameters = [tensor.requires_grad_() for each in projections for tensor in each.values()]
+    # Adam moves every coordinate alike, so a longer vector would otherwise take longer steps.
+    optimiser = torch.optim.Adam(parameters, STEP_LENGTH / len(projections[0]["shift"]) ** 0.5)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+
+
+def saved(projections: Mapping[str, Projection]) -> bytes:
+    tensors = {
+        f"{side}.{name}": tensor.detach()
+        for side, projection in projections.items()
+        for name, tensor in projection.items()
+    }
+    return safetensors.torch.save(tensors)
+
+
+def loaded(weights: bytes, side: str) -> Projection:
+    tensors = safetensors.torch.load(weights)
+    return {name: tensors[f"{side}.{name}"] for name in ("down", "up", "shift")}
+
+
+def fingerprint(array: ArrayLike) -> str:
+    """Stands in a stored fit's description for the embedder or the recipe that made the array."""
+    return sha256(np.asarray(array).tobytes()).hexdigest()

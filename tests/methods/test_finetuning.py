@@ -1,0 +1,111 @@
+import shutil
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
+from deltaknn_cli.methods.bert import Bert
+from deltaknn_cli.methods.lora import Lora
+from tests.methods.doubles import (
+    SHARED,
+    TYPICAL,
+    MemoryWorkbench,
+    accuracy,
+    corpus,
+    example,
+    predictions,
+)
+
+WORDS = ["[UNK]", "[CLS]", "dementia", "healthy", *SHARED, *TYPICAL["P"], *TYPICAL["H"]]
+SIZE = {
+    "vocab_size": len(WORDS),
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+}
+both_methods = pytest.mark.parametrize("method", ["bert", "lora"])
+
+
+@pytest.fixture(scope="module")
+def checkpoints(tmp_path_factory):
+    """Settings that name two tiny models with random weights."""
+    torch.manual_seed(0)
+    vocabulary = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "[UNK]"))
+    vocabulary.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    vocabulary.post_processor = processors.TemplateProcessing("[CLS] $A", None, [("[CLS]", 1)])
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=vocabulary)
+    tokenizer.chat_template = "{{ messages[0].content }} assistant "
+    tiny = {
+        "bert_model": transformers.BertModel(
+            transformers.BertConfig(**SIZE, max_position_embeddings=32)
+        ),
+        "lora_model": transformers.LlamaForCausalLM(
+            transformers.LlamaConfig(**SIZE, max_position_embeddings=256, initializer_range=0.1)
+        ),
+    }
+    folders = {name: str(tmp_path_factory.mktemp(name)) for name in tiny}
+    for name, model in tiny.items():
+        model.save_pretrained(folders[name])
+        tokenizer.save_pretrained(folders[name])
+    return folders
+
+
+@pytest.fixture(autouse=True)
+def rates_for_random_weights(monkeypatch):
+    """The paper's learning rates only nudge a model that already knows the language."""
+    for kind in (Bert, Lora):
+        monkeypatch.setattr(kind, "schedule", replace(kind.schedule, epochs=8, learning_rate=5e-3))
+
+
+@both_methods
+def test_it_learns_silently_and_is_not_trained_twice(method, checkpoints, capfd, recwarn):
+    workbench, training, test = MemoryWorkbench(), corpus(24), corpus(20, draw=9)
+    first, again = (predictions(method, training, test, workbench, **checkpoints) for _ in "12")
+    assert accuracy(first, test) >= 0.9
+    assert (again, workbench.trainings) == (first, 1)
+    assert (*capfd.readouterr(), recwarn.list) == ("", "", [])
+
+
+@both_methods
+def test_training_is_repeatable(method, checkpoints):
+    first, again = (predictions(method, corpus(2), corpus(2, 9), **checkpoints) for _ in "12")
+    assert first == again
+
+
+def test_bert_reads_a_long_text_to_its_end(checkpoints):
+    opening = "the kitchen " * 30
+    test = [example(opening + " ".join(TYPICAL[label] * 10), label) for label in "PH"]
+    patient, control = predictions("bert", corpus(24), test, **checkpoints)
+    assert patient.probability > control.probability + 0.05
+
+
+def test_lora_refuses_a_text_that_it_would_have_to_cut(checkpoints):
+    long = example("kitchen " * 300, "P")
+    with pytest.raises(PromptTooLongError, match=f"{long.transcript.id} has .* at most 256"):
+        predictions("lora", corpus(2), [long], **checkpoints)
+
+
+def test_pickled_weights_are_never_loaded(checkpoints, tmp_path):
+    folder = shutil.copytree(checkpoints["bert_model"], tmp_path / "pickled")
+    torch.save(
+        transformers.AutoModel.from_pretrained(folder).state_dict(), folder / "pytorch_model.bin"
+    )
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(DeltaKnnError, match="safetensors weights"):
+        predictions("bert", corpus(2), corpus(2), bert_model=str(folder))
+
+
+def test_lora_says_when_a_model_lacks_the_layers_it_adapts(checkpoints):
+    with pytest.raises(DeltaKnnError, match="no layers named q_proj"):
+        predictions("lora", corpus(2), corpus(2), lora_model=checkpoints["bert_model"])
+
+
+def test_lora_names_the_extra_that_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "peft", None)
+    with pytest.raises(DeltaKnnError, match="`finetune` extra"):
+        predictions("lora", corpus(2), corpus(2))

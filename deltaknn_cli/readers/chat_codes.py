@@ -59,6 +59,8 @@ def spoken_words(utterance: str) -> str:
 def _pronounced(word: str) -> list[str]:
     if _UNSAID.fullmatch(word.strip('"\u201c\u201d')):
         return []
+    if word.isascii() and word.isalpha():
+        return [word]
     parts = _WORD_BREAK.split(_FORM_MARKER.sub("", word))
     letters = (_NOT_A_LETTER.sub("", part) for part in parts)
     return [part for part in letters if any(map(str.isalnum, part))]

@@ -23,6 +23,7 @@ _NAMES = {
     "event": r"redcap event name|event name",
     "instance": r"redcap repeat instance|repeat instance",
     "visit": r"(?:visit|session|wave|time ?point)(?: id| no| number)?",
+    "task": r"(?:task|gem|picture|stimulus)(?: name)?",
     "age": r"age(?: in)?(?: years| yrs| y| at \w+)?",
     "sex": r"sex|gender",
     "education": r"(?:years (?:of )?)?(?:education|educ|schooling)(?: years| yrs)?",

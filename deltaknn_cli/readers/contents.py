@@ -34,4 +34,4 @@ Contents = Recording | list[Sheet]
 
 
 def bare_text(text: str) -> Recording:
-    return Recording([Turn(line) for line in text.splitlines()], transcribed=False)
+    return Recording([Turn(line) for line in text.splitlines() if line], transcribed=False)

@@ -14,10 +14,11 @@ from deltaknn_cli.readers.entries import Entry, Origin
 from deltaknn_cli.readers.files import File, unreadable
 from deltaknn_cli.readers.formats import read_file
 from deltaknn_cli.readers.labels import Labeller
+from deltaknn_cli.readers.meanings import assign_columns
 from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.rows import facts_in, transcripts_in
 from deltaknn_cli.readers.speech import add_speech
-from deltaknn_cli.readers.tables import Table, assign_columns, find_table, named_columns
+from deltaknn_cli.readers.tables import Table, find_table, named_columns
 
 _NAME_COLUMNS = "name its columns in a header row, or use --id-column and --text-column"
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.task import Task, fold
@@ -26,6 +27,7 @@ def _key(value: str) -> str:
 class Labeller:
     def __init__(self, task: Task, options: ReadOptions) -> None:
         self._task = task
+        self._label_spelt = cache(task.label_spelt)
         self._mapping: dict[str, str | None] = {}
         for old, new in options.mapping.items():
             unlabelled = not task.label_spelt(new) and fold(new) in ("", "none")
@@ -72,7 +74,7 @@ class Labeller:
                 "Correct the wrong one.",
             )
         for value in {claim.value for claim in claims if not self._is_settled(claim.value)}:
-            shown = repr(value) if len(value.split()) <= 3 and len(value) <= 40 else "A long value"
+            shown = repr(value) if len(value.split()) <= 6 and len(value) <= 60 else "A long value"
             entry.warnings.append(
                 f"{shown} is neither {' nor '.join(self._task.labels)}. "
                 "Until --map OLD=NEW says which it is, there is no label"
@@ -88,7 +90,7 @@ class Labeller:
         return self._mapping.get(_key(claim.value), self._spelt(claim.value))
 
     def _spelt(self, value: str) -> str | None:
-        return self._task.label_spelt(_key(value).replace("\u2019", "'"))
+        return self._label_spelt(_key(value).replace("\u2019", "'"))
 
     def _is_settled(self, value: str) -> bool:
         return _key(value) in self._mapping or self._spelt(value) is not None

@@ -10,8 +10,10 @@ MAX_FILE_BYTES = 50 * MEGABYTE
 MAX_UNPACKED_BYTES = 200 * MEGABYTE
 MAX_NESTING = 32
 MAX_WORDS = 50_000
-MAX_CHARACTERS = 1_000_000
+MAX_CHARACTERS = 2_000_000
 MAX_ROWS = 500_000
+
+_ONE_EACH = "Give one transcript per file or row."
 
 
 def check_file_size(path: Path) -> None:
@@ -31,15 +33,22 @@ def check_unpacked_size(path: Path) -> None:
         )
 
 
-def check_length(text: str, source: str) -> None:
-    if len(text) > MAX_CHARACTERS or len(text.split()) > MAX_WORDS:
+def check_characters(text: str, source: str) -> None:
+    if len(text) > MAX_CHARACTERS:
         raise DeltaKnnError(
-            f"{source} is longer than the limit of {MAX_WORDS:,} words "
-            f"or {MAX_CHARACTERS:,} characters.",
-            "Give one transcript per file or row.",
+            f"{source} is longer than the limit of {MAX_CHARACTERS:,} characters.", _ONE_EACH
         )
+
+
+def check_length(text: str, source: str) -> None:
+    check_characters(text, source)
+    if len(text.split()) > MAX_WORDS:
+        raise DeltaKnnError(f"{source} is longer than the limit of {MAX_WORDS:,} words.", _ONE_EACH)
 
 
 def check_rows(count: int, path: Path) -> None:
     if count > MAX_ROWS:
-        raise DeltaKnnError(f"{path} has more than the limit of {MAX_ROWS:,} rows.", "Split it.")
+        raise DeltaKnnError(
+            f"{path} has more than the limit of {MAX_ROWS:,} rows.",
+            "Split it, or delete the formatted but empty rows at its end.",
+        )

@@ -89,7 +89,7 @@ def _without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
             fields.append(line)
         else:
             kept.append(rest if fold(name) in ("transcript", "transcription") else line)
-            talking = talking or (bool(name) and len(rest.split()) > 3)
+            talking = talking or role_of(name) is Role.PARTICIPANT or (bool(name) and "?" in rest)
     return kept, fields
 
 
@@ -111,7 +111,8 @@ def _speakers(prefixes: list[str], spoken: bool, wanted: str | None) -> set[str]
         return set()
     names = set(filter(_looks_like_a_name, counts))
     if len(prefixes) > 1 and all(prefixes):
-        names |= {name for name in counts if counts[name] > 1}
+        # Zoom puts a name, in whatever case its owner typed it, before every cue.
+        names |= {name for name in counts if counts[name] > 1 or (names and not roles)}
     recurring = {name for name in names if counts[name] > 1}
     opens = bool(prefixes) and prefixes[0] in names
     is_dialogue = (

@@ -68,6 +68,7 @@ ONE_RECORDING = {
     "zoom.vtt": vtt(
         "Dr. Lee: Tell me all that you see.", "Jo's iPad: Um, a boy.", "Jo's iPad: He falls."
     ),
+    "lower.vtt": vtt("Ann Lee: Go on.", f"jo smith: {SAID}"),
     "alone.vtt": vtt("Jo Smith: Um, a boy.\nHe falls."),
     "voices.vtt": vtt("<v Lee, Ann>Go.</v> <v.loud Jo>Um, <i>a</i> boy.</v>", "<v Jo>He falls."),
     "highlight.vtt": vtt(
@@ -123,6 +124,10 @@ def test_encodings_and_line_ends_change_nothing(lab, encoding, newline):
 )
 def test_speech_that_only_resembles_markup_is_kept(lab, text):
     assert lab.texts({"a.txt": text}) == {"a": text.replace("\n", " ")}
+
+
+def test_a_number_said_in_reply_is_not_an_id(lab):
+    assert lab.texts({"a.txt": "INV: How many?\nPAR: 3\nPAR: people"}) == {"a": "3 people"}
 
 
 def test_a_colon_within_a_turn_does_not_start_another(lab):
@@ -185,6 +190,8 @@ def test_elan_annotations_are_put_in_order_of_time(lab):
     ("name", "content", "cause"),
     [
         ("a.vtt", vtt("a boy", "secret").replace("02.000 -->", "0x -->"), "malformed"),
+        ("a.vtt", vtt("a boy\n\nsecret"), "empty line"),
+        ("a.json", '{"segments": [], "word_segments": []}', "empty"),
         ("a.TextGrid", textgrid(PAR=["a boy", "secret"]).rpartition("\n1\n2\n")[0], "cut short"),
         ("a.jsonl", '{"id": 1, "text": "a"}\n{"id": 2, "text": "secret', "line 2"),
         ("a.docx", "secret", "Word"),

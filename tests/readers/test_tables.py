@@ -108,6 +108,11 @@ def test_turns_of_several_recordings_in_one_table(lab):
     assert lab.texts({"t.csv": table}) == {"a": "a boy falls", "b": "a tap"}
 
 
+def test_a_task_column_is_filtered_by_the_gem(lab):
+    table = "id,task,text\na,Cookie Theft,a boy\na,Cat,a tree\nb,Cat,a ladder\n"
+    assert lab.texts({"t.csv": table}) == {"a": "a boy"}
+
+
 def test_rows_without_an_id_column_are_numbered(lab):
     table = "Timestamp,text\n2024-05-01 10:00,a boy\n2024-05-01 11:00,a tap\n"
     assert lab.texts({"t.csv": table}) == {"t-1": "a boy", "t-2": "a tap"}
@@ -126,6 +131,7 @@ def test_a_score_that_is_not_understood_is_left_out_with_a_warning(lab):
         ('id,text\na,a boy\nb,"a secret\nc,a tap\n', "row 3"),
         ('id\ttext\na\t"a secret\nthat runs on\nc\ta tap\n', "row 2"),
         ("id,text\na,a boy\nwith a secret plan\nb,a tap\n", "row 3"),
+        ("id,text,,\na,a boy, a secret,,\n", "row 2"),
         ("id,text\n,a secret\n", "no id in row 2"),
         ("id,text\na,a boy\na,a secret\n", "Two different texts"),
         ("a,AD,a boy with a secret\nb,HC,a tap left running\n", "header"),

@@ -9,6 +9,7 @@ from deltaknn_cli.readers.chat_codes import CodeError, spoken_words
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Recording, Turn
 from deltaknn_cli.readers.formats import damaged, text_of
+from deltaknn_cli.readers.limits import check_characters
 
 _TIER = re.compile(
     r"\s*(?:(?P<name>[*%] ?[\w-]+|@[\w' -]+?) ?:|(?P<bare>@\w+\s*$|@New \w+|[*%][A-Za-z]{3}\s))"
@@ -22,6 +23,7 @@ def read(path: Path) -> Recording:
 
 
 def parse(text: str, path: Path) -> Recording:
+    check_characters(text, str(path))
     turns = []
     headers: dict[str, dict[str, str]] = defaultdict(dict)
     gems: tuple[str, ...] = ()

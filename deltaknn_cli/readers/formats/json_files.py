@@ -62,7 +62,7 @@ def _object(value: dict[str, Any], path: Path) -> Contents:
         return [_sheet([value], path)]
     if (turns := _segments(value)) is not None:
         return Recording(turns)
-    if _has(value, "text"):
+    if _has(value, "text") or value.get("segments") == []:
         return Recording(_turns([value]) or [])
     if value and all(len(_cell(each).split()) >= PROSE_WORDS for each in value.values()):
         return [Sheet([["id", "text"], *([key, _cell(each)] for key, each in value.items())])]

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from deltaknn_cli.readers.contents import Recording, Turn
 from deltaknn_cli.readers.formats import damaged, parsing, text_of
+from deltaknn_cli.readers.limits import check_characters
 
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)?\s([^<>]*)>")
 _STYLE = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
+_VTT_BLOCK = re.compile(r"\A\s*(?:WEBVTT|NOTE|STYLE|REGION)|-->")
 _NEW_SPEAKER = re.compile(r"\n(?=[^\n:]{1,40}:\s)")
 
 
@@ -20,6 +22,7 @@ def read(path: Path) -> Recording:
 def parse(text: str, path: Path) -> Recording:
     import webvtt
 
+    check_characters(text, str(path))
     lines = [line.strip() for line in text.strip().splitlines()]
     kind = "vtt" if lines and lines[0].startswith("WEBVTT") else "srt"
     with parsing(path, "subtitle"):
@@ -27,6 +30,9 @@ def parse(text: str, path: Path) -> Recording:
     # The library passes over what it cannot parse.
     if len(cues) < sum("-->" in line for line in lines):
         raise damaged(path, "subtitle", "a cue has a malformed number or time")
+    blocks = filter(str.strip, "\n".join(lines).split("\n\n"))
+    if kind == "vtt" and not all(map(_VTT_BLOCK.search, blocks)):
+        raise damaged(path, "subtitle", "an empty line cuts some text off from its cue")
     return Recording([turn for cue in _without_highlight_repeats(cues) for turn in _turns(cue)])
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from deltaknn_cli.readers.contents import Contents, bare_text
 from deltaknn_cli.readers.formats import chat, damaged, delimited, subtitles, text_of
+from deltaknn_cli.readers.limits import check_length
 from deltaknn_cli.readers.roles import role_among_speakers
 
 _CHAT = re.compile(r"^(?:@Begin\b|@Participants:|\*[A-Z]{3}:)", re.MULTILINE)
@@ -21,6 +22,7 @@ def read(path: Path) -> Contents:
         return subtitles.parse(text, path)
     if delimited.has_header(text):
         return delimited.parse(text, path)
+    check_length(text, str(path))
     # A tab after a name stands for a colon.
     return bare_text(re.sub(r"^(\w+(?: \d+)?)\t(?=\s*[^\s:])", _name_or_word, text, flags=re.M))
 

@@ -73,5 +73,5 @@ def words_of(text: str) -> list[str]:
 def _is_placeholder(enclosed: str, spoken: bool) -> bool:
     inside = " ".join(enclosed.strip("()[]<>{}*").replace("_", " ").casefold().split())
     if event := _PLACEHOLDER.fullmatch(inside):
-        return spoken or enclosed[0] == "[" or (enclosed[0] == "<" and not event["detail"])
+        return spoken or (enclosed[0] in "[<" and not any(map(str.isalpha, event["detail"])))
     return spoken and bool(_MARK.fullmatch(inside))

@@ -17,7 +17,7 @@ _NAMES = {
     r"|(?:record|study|speaker|case) ?(?:id|no|number)|pid|ptid|record",
     "text": r"text|transcript(?:ion)?s?|utterances?|speech|response|content|message|sentence",
     "label": r"label|diagnosis|dx|diagnostic group|class",
-    "group": r"group|category|condition|cohort|status",
+    "group": r"group|category|condition",
     "speaker": r"speaker(?: name| label)?|role|who|tier",
     "start": r"(?:start|begin)(?: time)?(?: ms| s)?|onset|time ?stamps?|offsets",
     "event": r"redcap event name|event name",
@@ -32,7 +32,8 @@ _NAMES = {
     "prediction": r"predict(?:ion|ed)(?: \w+)?|probabilit(?:y|ies)(?: \w+)*",
     "remark": r"(?:\w+ )*(?:notes?|comments?|remarks?|complete|path|url|date)",
     "text-like": r"(?:\w+ ){0,3}(?:text|transcript|transcription|description)(?: \w+){0,2}",
-    "label-like": r"(?:\w+ ){0,2}(?:label|diagnosis|dx|group)(?: \w+){0,2}",
+    "label-like": r"(?:\w+ ){0,2}(?:label|diagnosis|dx)(?: \w+){0,2}",
+    "group-like": r"(?:\w+ ){0,2}(?:group|cohort|status)(?: \w+){0,2}",
     "id-like": r"(?:\w+ ){1,2}id|code|name",
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _NAMES.items()}

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import TIME
 from deltaknn_cli.readers.labels import Labeller, is_code
 from deltaknn_cli.readers.metadata import FACTS
 from deltaknn_cli.readers.options import ReadOptions
@@ -25,7 +24,7 @@ def assign_columns(table: Table, options: ReadOptions, labeller: Labeller, with_
         table.guess("text", _text_columns(table, options.gem))
     if "text" in table.used:
         table.guess("speaker", _speaker_columns(table))
-        table.guess("start", [c for c in table.unused("start") if _holds_times(c)])
+        table.guess("start", [c for c in table.unused("start") if not _holds_dates(c)])
     _assign_ids(table)
     if "label" in table.used:
         table.labels = [table.used.pop("label")]
@@ -46,9 +45,9 @@ def _assign_ids(table: Table) -> None:
         table.guess("id", table.unused("id-like"))
 
 
-def _holds_times(column: Column) -> bool:
-    """Times within a recording, not the dates on which a form was filled in."""
-    return all(re.fullmatch(rf"{TIME}|[\d.,]*", value) for value in column.values)
+def _holds_dates(column: Column) -> bool:
+    """A form's `Timestamp` is when it was filled in, not a time within a recording."""
+    return any(re.match(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b", value) for value in column.values)
 
 
 def _text_columns(table: Table, gem: str | None) -> list[Column]:
@@ -91,7 +90,7 @@ def _speaker_columns(table: Table) -> list[Column]:
 
 def _label_columns(table: Table, is_diagnosis: Callable[[str], bool]) -> list[Column]:
     """Every column that spells labels counts, so that two which disagree are noticed."""
-    named = table.unused("label", "group", "label-like")
+    named = table.unused("label", "group", "label-like", "group-like")
     spelt = [column for column in named if any(map(is_diagnosis, set(column.values)))]
     if spelt or table.unused("label"):
         return spelt or table.unused("label")[:1]
@@ -102,7 +101,7 @@ def _label_columns(table: Table, is_diagnosis: Callable[[str], bool]) -> list[Co
     ]
     coded = [
         column
-        for column in named
+        for column in table.unused("group", "label-like")
         if 0 < len(values := set(column.values)) <= FEW_GROUPS
         and (all(map(is_code, values)) or not _has_many_values(column))
     ]

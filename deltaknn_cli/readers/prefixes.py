@@ -64,7 +64,7 @@ def _split_at_roles(line: str) -> Iterator[str]:
     start = 0
     for found in _INLINE.finditer(line) if role_of(name) else ():
         before = line[start : found.start()]
-        if ":" in before and not line[found.end()].islower():
+        if ":" in before and line[found.end()].islower() == name.islower():
             yield before.strip()
             start = found.start()
     yield line[start:]

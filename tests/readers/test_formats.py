@@ -57,6 +57,7 @@ ONE_RECORDING = {
     "fields-only.txt": "ID: 007\nDiagnosis: AD\nTranscript:\n" + SAID,
     "own-line.txt": "Interviewer\nTell me all that you see.\nParticipant:\nUm, a boy.\nHe falls.",
     "one-line.txt": "INV: Tell me all that you see. PAR: Um, a boy. INV: Mhm. PAR: He falls.",
+    "lower.txt": "par: Um, a boy. inv: Tell me all that you see. par: He falls.",
     "tabs.txt": "INV\tTell me all that you can see.\nPAR\t" + SAID,
     "dashes.txt": "Interviewer - Tell me all that you can see.\nParticipant - " + SAID,
     "stamps.txt": "[00:01] Examiner: Tell me all that you see.\nPatient (00:05): " + SAID,
@@ -137,7 +138,14 @@ def test_a_colon_within_a_turn_does_not_start_another(lab):
 
 @pytest.mark.parametrize(
     "text",
-    ["FreeMsg: hi xxx", "Urgent: call", "Subject: it\u2019s (10:30)", "Doctor", "Name: Jo", ":-)"],
+    [
+        "FreeMsg: hi xxx",
+        "Urgent: [music video]",
+        "Subject: it\u2019s (10:30)",
+        "Doctor",
+        "Name: Jo",
+        ":-)",
+    ],
 )
 def test_writing_is_kept_as_written(lab, text):
     lab.use_written_task()

@@ -42,6 +42,11 @@ def test_label_is_given_to_all_but_cannot_overrule(lab):
     assert "--label says P" in lab.refusal({"b.cha": chat("Control")}, label="P")
 
 
+def test_other_groupings_are_not_mistaken_for_coded_labels(lab):
+    table = "id,age_group,status,text\na,1,done,a boy\n"
+    assert lab.labels({"Control/t.csv": table}) == {"a": "H"}
+
+
 def test_two_label_columns_must_agree(lab):
     assert "disagree" in lab.refusal({"t.csv": "id,dx,group,text\na,AD,control,a boy\n"})
 

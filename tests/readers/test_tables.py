@@ -21,6 +21,7 @@ SAVED = {
     "plain.csv": delimited(ROWS),
     "quoted.csv": delimited(ROWS, quoting=csv.QUOTE_ALL, lineterminator="\r"),
     "european.csv": ("sep=;\n" + delimited(ROWS, delimiter=";")).encode("cp1252"),
+    "padded.csv": delimited(ROWS) + "\0",
     "pipes.csv": delimited(ROWS, delimiter="|"),
     "tabs.tsv": delimited(ROWS, delimiter="\t"),
     "unicode.txt": delimited(ROWS, delimiter="\t").encode("utf-16"),

@@ -1,5 +1,6 @@
 """One module per file format, each with `read(path) -> Contents`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -47,7 +48,7 @@ def text_of(path: Path) -> str:
         raise DeltaKnnError(
             f"{path} is binary, or UTF-16 without a byte-order mark.", "Save it again as UTF-8."
         )
-    return without_escapes(text).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+    return re.sub(r"\r\n?", "\n", without_escapes(text)).replace("\0", "").lstrip("\ufeff")
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The delta matrix: equations 1 and 2 of the paper."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -49,6 +49,9 @@ class DeltaMatrix:
         """Only these examples, on both axes."""
         wanted = set(examples)
         return self.take([i for i, example in enumerate(self.examples) if example in wanted])
+
+    def sorted_by(self, key: Callable[[Example], str]) -> "DeltaMatrix":
+        return self.take(sorted(range(len(self.examples)), key=lambda i: key(self.examples[i])))
 
     def take(self, indices: Sequence[int]) -> "DeltaMatrix":
         examples = tuple(self.examples[i] for i in indices)

@@ -1,7 +1,7 @@
 """The seams between the layers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,15 @@ class Engine(Protocol):
         """The chat with the model's template applied, up to the start of the answer."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class CountsTokens(Protocol):
+    """An engine that can size a prompt without running it."""
+
+    context_length: int
+
+    def count_tokens(self, chat: Chat) -> int: ...
 
 
 class Embedder(Protocol):

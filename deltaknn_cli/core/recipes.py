@@ -4,7 +4,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from deltaknn_cli.core.conversation import Pick, Sampling, Script, Weigh, Write
+from deltaknn_cli.core.conversation import (
+    Chat,
+    Conversation,
+    Pick,
+    Result,
+    Sampling,
+    Script,
+    Weigh,
+    Write,
+)
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.predictions import Reply
@@ -55,6 +64,9 @@ class Recipe:
         prompt = self.prompt
         added = (*prompt.reasoning_leads, prompt.answer_cue * 2, max(self._endings, key=len))
         return self.written_tokens + sum(len(each.encode()) + 4 for each in added)
+
+    def conversation(self, chat: Chat, script: Script[Result], seed: int) -> Conversation[Result]:
+        return Conversation(chat, script, self.answer_tokens, self.sampling, seed)
 
     def reply(self) -> Script[Reply]:
         reasoning = yield from self._reason("")

@@ -9,7 +9,9 @@ from msgspec import Meta, Struct
 
 from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.predictions import Prediction
 
+UNCERTAIN = "uncertain"
 COOKIE_THEFT = Path(__file__).with_name("cookie_theft.toml")
 
 
@@ -71,6 +73,9 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
     def label_at(self, probability: float) -> str:
         """The verdict for a probability of the positive label."""
         return self.positive if probability >= 0.5 else self.negative
+
+    def verdict(self, prediction: Prediction) -> str:
+        return UNCERTAIN if prediction.uncertain else self.label_at(prediction.probability)
 
     def _spellings(self, label: str) -> set[str]:
         return {fold(each) for each in (label, self.phrase(label), *self.labels[label].spellings)}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from deltaknn_cli.core.hashing import text_digest
+from deltaknn_cli.core.hashing import digest, text_digest
 
 Metadata = Mapping[str, str | float]
 """Known keys: `age`, `education`, `mmse`, `moca` (numbers), `sex` (female or male), `visit`."""
@@ -20,6 +20,10 @@ class Transcript:
     @cached_property
     def digest(self) -> str:
         return text_digest(self.text)
+
+    @property
+    def seed(self) -> int:
+        return int(self.digest[:7], 16)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class Document:
 
 Context = tuple[Example, ...]
 """The demonstrations before a target: none for zero-shot, one for a row of the matrix."""
+
+
+def context_digest(context: Context) -> str:
+    return digest(*(example.key for example in context))
 
 
 def in_content_order(examples: Iterable[Example]) -> list[Example]:

@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-QUANTISATION = gguf.GGMLQuantizationType.Q8_0
-
 
 def convert(checkpoint: Path, destination: Path) -> None:
     config = json.loads((checkpoint / "config.json").read_bytes())
     writer = gguf.GGUFWriter(destination, "llama")
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     _add_shape(writer, config)
     _add_vocabulary(writer, checkpoint)
     _add_weights(writer, checkpoint, config)
@@ -66,12 +63,9 @@ def _add_weights(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, An
             weights = tensors.get_tensor(source).float().numpy()
             if heads := rotary_heads.get(source.split(".")[-2]):
                 weights = _interleave_rotary_halves(weights, heads)
-            if weights.ndim == 1:
-                writer.add_tensor(name, weights)
-            else:
-                writer.add_tensor(
-                    name, gguf.quantize(weights, QUANTISATION), raw_dtype=QUANTISATION
-                )
+            # At 8 bits the 135M model is no faster, and its probabilities move by up to 0.05
+            # with what shares a batch. At 16 they move a hundred times less.
+            writer.add_tensor(name, weights if weights.ndim == 1 else weights.astype(np.float16))
 
 
 def _interleave_rotary_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

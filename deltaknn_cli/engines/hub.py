@@ -5,10 +5,14 @@ from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.pretrained import models_home, pulled_folder
-from deltaknn_cli.engines.model_files import KNOWN_MODELS, PulledModel, pulled_path, shards
+from deltaknn_cli.engines.model_files import (
+    CHECKPOINT_FILES,
+    KNOWN_MODELS,
+    PulledModel,
+    pulled_path,
+    shards,
+)
 
-# Weights come as safetensors alone, because loading a pickle runs code.
-CHECKPOINT_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*model*.safetensors"]
 OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 
 

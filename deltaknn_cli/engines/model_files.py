@@ -21,8 +21,18 @@ KNOWN_MODELS = {
 """`repository:file` is downloaded as it is; a bare repository is converted."""
 
 PULL_ADVICE = "Run `deltaknn models pull llama-3.1-8b`, or give a GGUF file with --model."
+# Weights come as safetensors alone, because loading a pickle runs code.
+CHECKPOINT_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors"]
 SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
 TAIL_BYTES = 1 << 14
+
+
+class BrokenModelError(DeltaKnnError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(
+            f"{path} is not a usable GGUF model: {cause}.",
+            "Delete it and copy or pull it again, or choose another with --model.",
+        )
 
 
 @dataclass(frozen=True)
@@ -33,9 +43,7 @@ class PulledModel:
 
     @property
     def files(self) -> list[Path]:
-        if self.kind == "llm":
-            return shards(self.path)
-        return sorted(path for path in self.path.rglob("*") if path.is_file())
+        return shards(self.path) if self.kind == "llm" else checkpoint_files(self.path)
 
 
 def pulled_path(name: str) -> Path:
@@ -96,10 +104,12 @@ def shards(path: Path) -> list[Path]:
     ]
 
 
-def broken_model(path: Path, cause: str) -> DeltaKnnError:
-    return DeltaKnnError(
-        f"{path} is not a usable GGUF model: {cause}.",
-        "Delete it and copy or pull it again, or choose another with --model.",
+def checkpoint_files(folder: Path) -> list[Path]:
+    """The files that loading reads: no download records, and no copies for other runtimes."""
+    return sorted(
+        path
+        for pattern in CHECKPOINT_FILES
+        for path in (*folder.glob(pattern), *folder.glob(f"[0-9]_*/{pattern}"))
     )
 
 
@@ -108,10 +118,10 @@ def check_whole(path: Path) -> None:
     for shard in shards(path):
         with shard.open("rb") as file:
             if file.read(4) != b"GGUF":
-                raise broken_model(shard, "it does not begin as a GGUF file does")
+                raise BrokenModelError(shard, "it does not begin as a GGUF file does")
             file.seek(max(0, shard.stat().st_size - TAIL_BYTES))
             if not any(file.read()):
-                raise broken_model(shard, "it ends in zeros, as after an interrupted copy")
+                raise BrokenModelError(shard, "it ends in zeros, as after an interrupted copy")
 
 
 def sha256(path: Path) -> str:

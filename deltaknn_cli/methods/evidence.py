@@ -20,6 +20,8 @@ TITLES = {
     "repetitions_per_100_words": "Repetitions per 100 words",
     "moving_type_token_ratio": "Vocabulary (type-token ratio)",
 }
+COPIED_RUN = 4
+WITHHELD = "[words from a training text]"
 
 # A single mark inside a word is an apostrophe.
 QUOTATION = regex.compile(
@@ -99,6 +101,20 @@ def invented_quotes(rationale: str, text: str) -> list[Span]:
         for quote in QUOTATION.finditer(rationale)
         if any(_plain(part) not in said for part in OMISSION.split(quote[1]) if words_of(part))
     ]
+
+
+def without_others_words(rationale: str, text: str, others: Sequence[str]) -> str:
+    """Withholds what the model quoted, or copied four words or more of, from its demonstrations."""
+    own, theirs = _plain(text), "|".join(map(_plain, others))
+    words = [word.span() for word in regex.finditer(r"\w\S*", rationale)]
+    runs = [
+        (first[0], last[1]) for first, last in zip(words, words[COPIED_RUN - 1 :], strict=False)
+    ]
+    letters = list(rationale)
+    for start, end in (*runs, *invented_quotes(rationale, text)):
+        if (phrase := _plain(rationale[start:end])) in theirs and phrase not in own:
+            letters[start:end] = "\0" * (end - start)
+    return regex.sub(r"\0[\0\s]*(?<=\0)", WITHHELD, "".join(letters))
 
 
 def _plain(text: str) -> str:

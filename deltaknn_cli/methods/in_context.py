@@ -10,6 +10,10 @@ from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
 
 
+class TooFewTextsError(DeltaKnnError):
+    """The training texts cannot fill the shots."""
+
+
 def balanced(ranking: Iterable[int], examples: Sequence[Example], shots: int) -> list[int]:
     """The best `shots // 2` of each label, in ranking order. An odd shot is the best of the rest."""
     chosen: list[int] = []
@@ -33,7 +37,7 @@ def require_shots(examples: Sequence[Example], labels: Iterable[str], shots: int
     have = {label: counts[label] for label in labels}
     if min(have.values()) < shots // 2 or len(examples) < shots:
         found = " and ".join(f"{count} {label}" for label, count in have.items())
-        raise DeltaKnnError(
+        raise TooFewTextsError(
             f"Too few training texts for {shots} shots: that needs {shots // 2} of each label and "
             f"{shots} in all, and there are {found} once the target's own are set aside.",
             "Ingest more labelled texts, or lower --shots.",

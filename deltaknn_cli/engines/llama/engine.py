@@ -17,7 +17,7 @@ from deltaknn_cli.engines.llama.scheduler import Job, Scheduler
 from deltaknn_cli.engines.llama.template import ChatTemplate
 from deltaknn_cli.engines.llama.vocabulary import BREAK, Tokens, Vocabulary, shared_length
 from deltaknn_cli.engines.llama.weights import Weights
-from deltaknn_cli.engines.model_files import broken_model
+from deltaknn_cli.engines.model_files import BrokenModelError
 
 log = logging.getLogger(__name__)
 
@@ -89,13 +89,15 @@ class LlamaEngine:
 
     def _load_template(self) -> ChatTemplate:
         if not (source := self.weights.chat_template):
-            raise broken_model(
+            raise BrokenModelError(
                 self.weights.path, "it has no chat template, as an instruct model has"
             )
         try:
             return ChatTemplate(source, self.vocabulary.bos, self.vocabulary.eos)
         except jinja2.TemplateError as error:
-            raise broken_model(self.weights.path, f"its chat template fails ({error})") from error
+            raise BrokenModelError(
+                self.weights.path, f"its chat template fails ({error})"
+            ) from error
 
     def _prompt(self, chat: Chat) -> str:
         as_text, bos = self.vocabulary.as_text, self.vocabulary.bos

@@ -24,7 +24,7 @@ class Tuning:
     micro_batch: int
 
 
-ON_CPU = Tuning(width=32, batch=1024, micro_batch=512)
+ON_CPU = Tuning(width=32, batch=256, micro_batch=256)
 ON_GPU = Tuning(width=64, batch=2048, micro_batch=1024)
 
 

@@ -10,7 +10,7 @@ import psutil
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.model_files import broken_model, check_whole
+from deltaknn_cli.engines.model_files import BrokenModelError, check_whole
 
 ALL_LAYERS = -1
 
@@ -50,7 +50,7 @@ class Weights:
                 f"There is not enough memory to load {self.path}: {cause}.",
                 "Lower --gpu-layers, close other programs, or choose a smaller model.",
             )
-        raise broken_model(self.path, cause)
+        raise BrokenModelError(self.path, cause)
 
     @property
     def architecture(self) -> str:

@@ -1,0 +1,63 @@
+import io
+import json
+import os
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Exit, Option
+
+from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.terminal import command_line, print_json, say, tell
+from deltaknn_cli.core.bundled import bundled
+
+MODEL, EMBEDDER = "smollm2-135m", "sentence-transformers/all-MiniLM-L6-v2"
+CLOSING = """\
+The sample transcripts are model-written, and a model this small shows the workflow, not the \
+accuracy: do not trust these verdicts or their reasons. For real work, use the paper's model:
+  deltaknn models pull llama-3.1-8b all-mpnet-base-v2
+  deltaknn ingest YOUR_TRANSCRIPTS
+  deltaknn build-matrix --resume --model llama-3.1-8b"""
+
+
+def demo(
+    context: Context,
+    db: Annotated[Path, Option("--db", help="The demo's own store.")] = Path("deltaknn-demo.db"),
+    as_json: o.Json = False,
+) -> None:
+    """Run the whole job on sample transcripts, with a tiny model (a 360 MB download).
+
+    Example: deltaknn demo
+    """
+    samples = bundled("sample_data")
+    if samples.is_relative_to(Path.cwd()):
+        samples = samples.relative_to(Path.cwd())
+    models = ["--model", MODEL, "--embedder", EMBEDDER]
+    # Only where the environment would name other models does classify need to be told.
+    overridden = "DELTAKNN_MODEL" in os.environ or "DELTAKNN_EMBEDDER" in os.environ
+    steps: dict[str, list[object]] = {
+        "pull": ["models", "pull", MODEL, EMBEDDER],
+        "ingest": ["ingest", samples / "train", "--db", db],
+        "build": ["build-matrix", "--resume", *models, "--db", db],
+        "classify": ["classify", samples / "new", *(models if overridden else []), "--db", db],
+    }
+    results = {}
+    for name, words in steps.items():
+        (tell if as_json else say)(f"\n$ {command_line(*words)}", "bold")
+        if as_json:
+            with redirect_stdout(io.StringIO()) as printed:
+                _run(context, [*words, "--json"])
+            results[name] = json.loads(printed.getvalue())
+        else:
+            _run(context, words)
+    if as_json:
+        print_json(results | {"note": CLOSING})
+    else:
+        say(f"\n{CLOSING}")
+
+
+def _run(context: Context, words: list[object]) -> None:
+    """In this process, so that torch is imported once."""
+    root = context.find_root().command
+    if status := root.main(list(map(str, words)), "deltaknn", standalone_mode=False):
+        raise Exit(status)

@@ -1,0 +1,87 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.terminal import print_json, say, tell, warn
+from deltaknn_cli.core.settings import MethodSettings, Runtime
+from deltaknn_cli.reports.tables import write_records
+from deltaknn_cli.workflows.choices import Choices
+
+
+def evaluate(
+    methods: o.Methods = "",
+    test: o.Test = None,
+    folds: o.Folds = None,
+    runs: o.Runs = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count the model calls to come.")] = False,
+    output: o.Output = None,
+    report: o.Report = None,
+    include_text: Annotated[
+        bool, Option("--include-text", help="Let the page quote transcripts.")
+    ] = False,
+    k: o.K = str(MethodSettings.k),
+    shots: o.Shots = MethodSettings.shots,
+    calibrate: o.Calibrate = False,
+    abstain: o.Abstain = None,
+    bert_model: o.BertModel = MethodSettings.bert_model,
+    lora_model: o.LoraModel = MethodSettings.lora_model,
+    model: o.Model = None,
+    embedder: o.Embedder = None,
+    gpu_layers: o.GpuLayers = None,
+    threads: o.Threads = None,
+    servers: o.Servers = None,
+    concurrency: o.Concurrency = Runtime.concurrency,
+    allow_remote: o.AllowRemote = False,
+    dataset: o.Dataset = "train",
+    db: o.Db = o.DEFAULT_DB,
+    as_json: o.Json = False,
+) -> None:
+    """Compare methods on your own data, holding out whole participants.
+
+    Every method runs unless you name some, except epr, ceil, bert, lora and stacked.
+
+    Example: deltaknn evaluate --report report.html
+    """
+    # These load scikit-learn, which most commands do without.
+    from deltaknn_cli.cli.evaluation_view import show_evaluation
+    from deltaknn_cli.reports.study_records import evaluation_record
+    from deltaknn_cli.studies import evaluation
+
+    o.check_outputs(output, report, inputs=[db])
+    settings = MethodSettings(
+        o.neighbour_count(k),
+        shots,
+        calibrate=calibrate,
+        abstain=abstain,
+        bert_model=bert_model,
+        lora_model=lora_model,
+    )
+    choices = Choices(model, o.servers_given(servers), embedder)
+    design = evaluation.Design(o.listed(methods), test, folds, runs, settings, choices)
+    runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)
+    if dry_run:
+        with o.working_on(db, dataset, runtime) as workspace:
+            cost = evaluation.cost(workspace, design)
+        if as_json:
+            print_json(asdict(cost))
+        else:
+            say(
+                f"About {cost.calls_to_compute:,} model calls to come; {cost.calls_reused:,} reused."
+            )
+        return
+    with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
+        result = evaluation.evaluate(workspace, design)
+    warn(result.warnings)
+    if as_json:
+        print_json(evaluation_record(result))
+    else:
+        show_evaluation(result)
+    if output:
+        write_records(output, result.prediction_rows())
+    if report:
+        from deltaknn_cli.reports.study_pages import write_evaluation_page
+
+        write_evaluation_page(report, result, include_text)
+        tell(f"Wrote {report}")

@@ -1,0 +1,75 @@
+"""Evaluations and studies, drawn in the terminal."""
+
+from rich.text import Text
+
+from deltaknn_cli.cli.terminal import out, say, table, text
+from deltaknn_cli.reports.formats import interval, number
+from deltaknn_cli.studies.ablations import Study
+from deltaknn_cli.studies.metrics import METRICS, Estimate
+from deltaknn_cli.studies.results import Evaluation
+
+BAR_WIDTH = 12
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    methods = evaluation.methods
+    out.print(
+        table(
+            ["Method", *METRICS.values()],
+            ([name, *map(_stacked, result.metrics.values())] for name, result in methods.items()),
+            f"{len(evaluation.targets)} texts, {evaluation.design}; 95% intervals",
+        )
+    )
+    if differences := {name: each.difference for name, each in methods.items() if each.difference}:
+        say()
+        out.print(
+            table(
+                ["Method", "Accuracy", "AUC"],
+                (
+                    [name, _paired(d["accuracy"]), _paired(d["auc"])]
+                    for name, d in differences.items()
+                ),
+                "Difference from delta-knn; only * is beyond the noise",
+            )
+        )
+    if abstentions := {name: each.abstention for name, each in methods.items() if each.abstention}:
+        say()
+        rows = (
+            (n, number(a.coverage), number(a.error_when_answered)) for n, a in abstentions.items()
+        )
+        out.print(table(["Method", ">Answered", ">Error when answered"], rows, "Abstention"))
+    say(
+        f"\nModel calls: {evaluation.calls_computed:,} computed, {evaluation.calls_reused:,} reused."
+    )
+
+
+def show_study(study: Study) -> None:
+    names, lead = list(study.first.methods), study.first.lead
+    rows: list[list[object]] = [
+        [
+            value,
+            *(_stacked(result.metrics["accuracy"]) for result in evaluation.methods.values()),
+            "█" * round(evaluation.methods[lead].metrics["accuracy"].value * BAR_WIDTH),
+        ]
+        for value, evaluation in study.evaluations.items()
+    ]
+    rows += [
+        [text(statistic, "bold"), *(number(study.spread(name)[statistic]) for name in names), ""]
+        for statistic in study.spread(lead)
+    ]
+    title = f"Accuracy on {len(study.first.targets)} texts, {study.first.design}; 95% intervals"
+    out.print(table([study.ablation.axis, *names, lead], rows, title))
+    for value, reason in study.skipped.items():
+        say(f"Skipped {value}: {reason}", "dim")
+
+
+def _stacked(estimate: Estimate) -> Text:
+    spread = f" ± {number(estimate.sd)}" if estimate.sd > 0.0005 else ""
+    below = (interval(estimate.low, estimate.high), "dim")
+    return Text.assemble(f"{number(estimate.value)}{spread}\n", below)
+
+
+def _paired(estimate: Estimate) -> Text:
+    mark = "*" if estimate.excludes_zero else " "
+    beside = (interval(estimate.low, estimate.high, signed=True), "dim")
+    return Text.assemble(f"{number(estimate.value, signed=True)}{mark} ", beside)

@@ -1,0 +1,91 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.terminal import print_json, say
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.task import COOKIE_THEFT
+from deltaknn_cli.reports.tables import write_records, write_table
+from deltaknn_cli.workflows import exchange
+from deltaknn_cli.workflows.choices import Choices
+from deltaknn_cli.workflows.inspection import feature_table
+
+Table = Annotated[Path, Argument(metavar="FILE.csv", help="The table.")]
+
+
+def export_matrix(
+    file: Table,
+    completed: Annotated[
+        bool, Option("--completed", help="Include estimated cells, each marked with ~.")
+    ] = False,
+    dataset: o.Dataset = "train",
+    db: o.Db = o.DEFAULT_DB,
+    as_json: o.Json = False,
+) -> None:
+    """Write the last build's matrix: a row for each demonstration, a column for each target.
+
+    Example: deltaknn export matrix matrix.csv
+    """
+    o.check_outputs(file, inputs=[db])
+    with o.working_on(db, dataset) as workspace:
+        rows = exchange.matrix_table(workspace, completed)
+    write_table(file, rows)
+    _written(file, as_json, rows=len(rows) - 1)
+
+
+def export_features(
+    file: Table, dataset: o.Dataset = "train", db: o.Db = o.DEFAULT_DB, as_json: o.Json = False
+) -> None:
+    """Write each text's linguistic features.
+
+    Example: deltaknn export features features.csv
+    """
+    o.check_outputs(file, inputs=[db])
+    with o.working_on(db, dataset) as workspace:
+        records = feature_table(workspace)
+    write_records(file, records)
+    _written(file, as_json, rows=len(records))
+
+
+def export_task(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="The task file.")],
+    as_json: o.Json = False,
+) -> None:
+    """Write the built-in Cookie Theft task, to reword or to start another from.
+
+    Example: deltaknn export task my-task.toml
+    """
+    if file.exists():
+        raise DeltaKnnError(f"{file} already exists.", "Choose another name.")
+    file.write_bytes(COOKIE_THEFT.read_bytes())
+    _written(file, as_json)
+
+
+def import_matrix(
+    file: Table,
+    model: o.Model = None,
+    embedder: o.Embedder = None,
+    dataset: o.Dataset = "train",
+    db: o.Db = o.DEFAULT_DB,
+    as_json: o.Json = False,
+) -> None:
+    """Use a matrix that `export matrix` wrote, matched to the ingested ids, as the last build.
+
+    Example: deltaknn import matrix matrix.csv --model llama-3.1-8b
+    """
+    with o.working_on(db, dataset) as workspace:
+        result = exchange.import_matrix(workspace, file, Choices(model, embedder=embedder))
+    if as_json:
+        print_json(asdict(result))
+    else:
+        say(f"Imported {result.cells:,} cells among {result.documents} texts from {result.origin}.")
+
+
+def _written(file: Path, as_json: bool, **counts: int) -> None:
+    if as_json:
+        print_json({"path": file, **counts})
+    else:
+        say(f"Wrote {file}")

@@ -1,0 +1,113 @@
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.terminal import print_json, say, warn
+from deltaknn_cli.core.errors import UsageError, some
+from deltaknn_cli.readers.options import Guess, ReadOptions
+from deltaknn_cli.reports.records import ingest_record
+from deltaknn_cli.workflows import ingest as workflow
+
+LABELS = "Labels"
+
+
+def ingest(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders of them.")],
+    task: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="Another problem than Cookie Theft.")
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite a stored text, label or task that has changed.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the text that the model will see; store nothing.")
+    ] = False,
+    label: Annotated[
+        str | None, Option(help="The label of every text read.", rich_help_panel=LABELS)
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of ids and labels.", rich_help_panel=LABELS),
+    ] = None,
+    mapping: Annotated[
+        list[str] | None,
+        Option(
+            "--map",
+            metavar="OLD=NEW",
+            help="Read a label as another. Repeatable.",
+            rich_help_panel=LABELS,
+        ),
+    ] = None,
+    label_column: Annotated[
+        str | None, Option(help="A table's column of labels.", rich_help_panel=LABELS)
+    ] = None,
+    speaker: o.Speaker = None,
+    gem: o.Gem = None,
+    id_column: o.IdColumn = None,
+    text_column: o.TextColumn = None,
+    participant_column: o.ParticipantColumn = None,
+    dataset: o.Dataset = "train",
+    db: o.Db = o.DEFAULT_DB,
+    as_json: o.Json = False,
+) -> None:
+    """Read transcripts and their labels into the store, all or nothing.
+
+    Example: deltaknn ingest Pitt --map MCI=P
+    """
+    reading = ReadOptions(
+        label=label,
+        labels_file=labels,
+        mapping=dict(map(_pair, mapping or [])),
+        speaker=speaker,
+        gem=gem,
+        id_column=id_column,
+        text_column=text_column,
+        label_column=label_column,
+        participant_column=participant_column,
+    )
+    result = workflow.ingest(
+        db, paths, workflow.IngestOptions(dataset, task, reading, replace, dry_run)
+    )
+    warn(result.reading.warnings)
+    if as_json:
+        print_json(ingest_record(result))
+    else:
+        _show(result)
+
+
+def guess_summary(guess: Guess) -> str:
+    return f"{guess.subject.capitalize()}: {guess.choice} ({some(guess.ids, 3)})"
+
+
+def _pair(mapping: str) -> tuple[str, str]:
+    old, _, new = mapping.rpartition("=")
+    if not old.strip() or not new.strip():
+        raise UsageError(f"--map {mapping} is not of the form OLD=NEW.", "For example: --map MCI=P")
+    return old.strip(), new.strip()
+
+
+def _show(result: workflow.IngestResult) -> None:
+    reading = result.reading
+    if result.dry_run:
+        for document in reading.documents:
+            say(f"{document.transcript.id} ({document.label or 'no label'})", "bold")
+            say(f"{document.transcript.text}\n")
+    counts = Counter(document.label for document in reading.documents)
+    balance = [f"{counts[label]} {label}" for label in result.task.labels]
+    balance += [f"{counts[None]} without a label"] if counts[None] else []
+    say(
+        f"Read {len(reading.documents)} for the dataset {result.dataset!r}: {', '.join(balance)}.",
+        "bold",
+    )
+    for guess in reading.guesses:
+        say(f"  {guess_summary(guess)}")
+    skipped = defaultdict(list)
+    for each in reading.skipped:
+        skipped[each.reason].append(each.path)
+    for reason, paths in skipped.items():
+        say(f"  Skipped {len(paths)}, {reason}: {some(paths, 3)}")
+    changes = f"{result.added} new, {result.updated} updated, {result.unchanged} unchanged"
+    say(f"Dry run, so nothing was stored: {changes}." if result.dry_run else f"Stored: {changes}.")

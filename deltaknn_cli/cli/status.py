@@ -1,0 +1,92 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.heat_map import show_heat_map
+from deltaknn_cli.cli.terminal import out, print_json, say, table
+from deltaknn_cli.reports.records import Record
+from deltaknn_cli.store.store import open_store
+from deltaknn_cli.workflows import inspection
+from deltaknn_cli.workflows.inspection import BuildStatus, DatasetStatus
+from deltaknn_cli.workflows.workspace import Workspace
+
+
+def status(
+    matrix: Annotated[bool, Option("--matrix", help="Draw the last build's matrix.")] = False,
+    dataset: Annotated[str | None, Option(help="Only this dataset.")] = None,
+    db: o.Db = o.DEFAULT_DB,
+    as_json: o.Json = False,
+) -> None:
+    """Show the datasets, their labels, and how complete their builds are.
+
+    Example: deltaknn status --matrix
+    """
+    with open_store(db) as store:
+        names = [dataset] if dataset else store.documents.tasks()
+        datasets = [inspection.status(Workspace(store, name)) for name in names]
+    if as_json:
+        print_json({"store": db, "datasets": [_record(each) for each in datasets]})
+        return
+    rows = (
+        (each.name, each.task, each.documents, each.participants, _balance(each))
+        for each in datasets
+    )
+    out.print(table(["Dataset", "Task", ">Texts", ">Participants", "Labels"], rows))
+    for each in datasets:
+        for number, build in enumerate(each.builds):
+            say(f"\n{'Earlier' if number else 'Last'} build of {each.name}", "bold")
+            for line in _describe(build):
+                say(f"  {line}")
+            if matrix and not number:
+                show_heat_map(build.stored.matrix)
+    if not any(each.builds for each in datasets):
+        say("\nNo matrix yet: run `deltaknn build-matrix`.")
+
+
+def _record(dataset: DatasetStatus) -> Record:
+    builds = [
+        {
+            "settings": asdict(each.build.settings),
+            "started": each.build.started,
+            "imported_from": each.build.imported_from,
+            "calls_stored": each.stored.calls_stored,
+            "calls_planned": each.stored.calls_planned,
+            "finished": each.stored.finished,
+            "completion_error": each.completion_error and each.completion_error[0],
+            "replies_repaired": each.replies_repaired,
+        }
+        for each in dataset.builds
+    ]
+    return vars(dataset) | {"builds": builds}
+
+
+def _balance(dataset: DatasetStatus) -> str:
+    counts = dataset.labels | ({"unlabelled": dataset.unlabelled} if dataset.unlabelled else {})
+    return ", ".join(f"{count} {label}" for label, count in counts.items())
+
+
+def _describe(status: BuildStatus) -> list[str]:
+    build, settings, stored = status.build, status.build.settings, status.stored
+    model = " at ".join(filter(None, [settings.model, ", ".join(settings.servers)]))
+    subset = f"; {settings.representatives} representatives" if settings.representatives else ""
+    state = "complete" if stored.finished else "unfinished"
+    share = stored.calls_stored * 100 // max(stored.calls_planned, 1)
+    lines = [
+        f"Model {model or 'not chosen'}; embedder {settings.embedder}",
+        f"Background {' + '.join(settings.background) or 'none'}; reasoning {settings.reasoning}; "
+        f"{settings.scoring} scoring; runs {settings.runs}; budget {settings.budget}{subset}",
+        f"{stored.calls_stored:,} cells imported from {build.imported_from}"
+        if build.imported_from
+        else f"{stored.calls_stored:,} of {stored.calls_planned:,} replies ({share}%): {state}",
+    ]
+    if status.completion_error:
+        error, baseline = status.completion_error
+        lines.append(
+            f"The other cells are estimated. On held-back cells the error (RMSE) is {error:.3f}, "
+            f"against {baseline:.3f} for their mean."
+        )
+    if status.replies_repaired:
+        lines.append(f"{status.replies_repaired:,} replies stated no readable verdict at first.")
+    return lines

@@ -1,0 +1,70 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.terminal import print_json, tell, warn
+from deltaknn_cli.core.settings import MethodSettings, Runtime
+from deltaknn_cli.reports.tables import write_records
+from deltaknn_cli.workflows.choices import Choices
+
+
+def study(
+    name: Annotated[str, Argument(help="One of prompts, order, shots, k, encoders, models.")],
+    values: Annotated[
+        str,
+        Option(
+            metavar="A,B",
+            help="Only these settings, such as 1,7 or 1234,4321 or llm:mean:16,all-MiniLM-L6-v2.",
+            show_default=False,
+        ),
+    ] = "",
+    methods: o.Methods = "",
+    test: o.Test = None,
+    folds: o.Folds = None,
+    runs: o.Runs = None,
+    output: o.Output = None,
+    report: o.Report = None,
+    k: o.K = str(MethodSettings.k),
+    shots: o.Shots = MethodSettings.shots,
+    model: o.Model = None,
+    embedder: o.Embedder = None,
+    gpu_layers: o.GpuLayers = None,
+    threads: o.Threads = None,
+    servers: o.Servers = None,
+    concurrency: o.Concurrency = Runtime.concurrency,
+    allow_remote: o.AllowRemote = False,
+    dataset: o.Dataset = "train",
+    db: o.Db = o.DEFAULT_DB,
+    as_json: o.Json = False,
+) -> None:
+    """Run one of the paper's ablations, varying one thing from the last build.
+
+    The prompts and models studies build a matrix for each setting. --report draws the plot.
+
+    Example: deltaknn study k --report k.html
+    """
+    # These load scikit-learn, which most commands do without.
+    from deltaknn_cli.cli.evaluation_view import show_study
+    from deltaknn_cli.reports.study_pages import write_study_page
+    from deltaknn_cli.reports.study_records import study_record
+    from deltaknn_cli.studies import ablations
+    from deltaknn_cli.studies.evaluation import Design
+
+    o.check_outputs(output, report, inputs=[db])
+    settings = MethodSettings(o.neighbour_count(k), shots)
+    choices = Choices(model, o.servers_given(servers), embedder)
+    design = Design(o.listed(methods), test, folds, runs, settings, choices)
+    runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)
+    with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
+        result = ablations.study(workspace, name, design, o.listed(values))
+    warn(result.first.warnings)
+    if as_json:
+        print_json(study_record(result))
+    else:
+        show_study(result)
+    if output:
+        write_records(output, result.rows())
+    if report:
+        write_study_page(report, result)
+        tell(f"Wrote {report}")

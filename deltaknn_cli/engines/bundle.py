@@ -1,0 +1,67 @@
+"""Pulled models in one checksummed file, to carry to an offline machine."""
+
+import io
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.pretrained import models_home
+from deltaknn_cli.engines.model_files import PulledModel, pulled_models, sha256
+
+MANIFEST = "deltaknn-bundle.json"
+
+
+def pack(models: Sequence[PulledModel], destination: Path) -> None:
+    files = {
+        file.relative_to(models_home()).as_posix(): file for model in models for file in model.files
+    }
+    manifest = msgspec.json.encode({name: sha256(file) for name, file in files.items()})
+    entry = tarfile.TarInfo(MANIFEST)
+    entry.size = len(manifest)
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        with tarfile.open(draft := Path(scratch, "bundle"), "w", dereference=True) as archive:
+            archive.addfile(entry, io.BytesIO(manifest))
+            for name, file in files.items():
+                archive.add(file, name)
+        draft.replace(destination)
+
+
+def install(bundle: Path) -> list[PulledModel]:
+    """Nothing is installed unless every file matches its checksum."""
+    home = models_home()
+    home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home) as scratch:
+        names = _unpack(bundle, Path(scratch))
+        # A checkpoint counts as present once its config is, so the weights go first.
+        for name in sorted(names, key=lambda each: each.endswith(".json")):
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).replace(home / name)
+    installed = {home / name for name in names}
+    return [model for model in pulled_models() if installed.intersection(model.files)]
+
+
+def _unpack(bundle: Path, folder: Path) -> list[str]:
+    try:
+        with tarfile.open(bundle, "r:") as archive:
+            archive.extract(MANIFEST, folder, filter="data")
+            checksums = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, str])
+            for name, checksum in checksums.items():
+                if not (member := archive.getmember(name)).isfile() or Path(name).is_absolute():
+                    raise _damaged(bundle, f"{name} is not a plain file inside it")
+                archive.extract(member, folder, filter="data")
+                if sha256(folder / name) != checksum:
+                    raise _damaged(bundle, f"{name} does not match its checksum")
+    except (tarfile.TarError, KeyError, msgspec.DecodeError) as error:
+        raise _damaged(bundle, "it is cut short, or is another kind of file") from error
+    return list(checksums)
+
+
+def _damaged(bundle: Path, cause: str) -> DeltaKnnError:
+    return DeltaKnnError(
+        f"{bundle} is not a whole model bundle: {cause}. Nothing was installed.",
+        "Copy it again, or make it again with `deltaknn models bundle`.",
+    )

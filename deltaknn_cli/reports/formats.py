@@ -1,0 +1,41 @@
+"""Numbers and marked text, as the terminal and the pages both show them."""
+
+import math
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def visible(text: str) -> str:
+    """Control characters spelt out, so that none can move a cursor or reorder a line."""
+    return CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def number(value: float | None, digits: int = 2, signed: bool = False) -> str:
+    if value is None or math.isnan(value):
+        return "n/a"
+    return f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+def interval(low: float, high: float, signed: bool = False) -> str:
+    if math.isnan(low):
+        return ""
+    return f"{number(low, signed=signed)} to {number(high, signed=signed)}"
+
+
+def amount(value: float) -> str:
+    """Counts in whole numbers, and rates to the digits that matter."""
+    if value >= 20 or value == round(value):
+        return f"{value:.0f}"
+    return number(value, digits=2 if value < 1 else 1)
+
+
+def runs_of(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, bool]]:
+    """The text in pieces, each inside or outside the spans, which may overlap."""
+    marked = {index for start, end in spans for index in range(start, end)}
+    return [
+        ("".join(letter for _, letter in run), inside)
+        for inside, run in groupby(enumerate(text), lambda each: each[0] in marked)
+    ]

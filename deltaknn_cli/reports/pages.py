@@ -1,0 +1,29 @@
+"""Self-contained HTML pages. Everything that a template prints is escaped."""
+
+from pathlib import Path
+
+import jinja2
+
+from deltaknn_cli.reports import formats
+from deltaknn_cli.workflows.classify import DISCLAIMER, Classification
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("deltaknn_cli.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=formats.number, amount=formats.amount, runs_of=formats.runs_of
+    )
+    page = environment.get_template(template).render(
+        disclaimer=DISCLAIMER, interval=formats.interval, **values
+    )
+    path.write_text(formats.visible(page), encoding="utf-8")
+
+
+def write_classification_page(path: Path, result: Classification) -> None:
+    write_page(path, "classification.html", result=result, task=result.task)

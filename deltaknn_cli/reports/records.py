@@ -1,0 +1,85 @@
+"""Results as plain data, for JSON and CSV. Scripts rely on these keys, so none is ever removed."""
+
+from dataclasses import asdict
+from typing import Any
+
+from deltaknn_cli.core.transcripts import Document
+from deltaknn_cli.reports.tables import Cell
+from deltaknn_cli.workflows.classify import DISCLAIMER, Classification, Verdict
+from deltaknn_cli.workflows.ingest import IngestResult
+
+Record = dict[str, Any]
+
+
+def document_record(document: Document) -> Record:
+    return asdict(document.transcript) | {"label": document.label, "source": document.source}
+
+
+def ingest_record(result: IngestResult) -> Record:
+    reading = result.reading
+    return {
+        "dataset": result.dataset,
+        "task": result.task.name,
+        "documents": [document_record(document) for document in reading.documents],
+        "skipped": reading.skipped,
+        "guesses": reading.guesses,
+        "warnings": reading.warnings,
+        "added": result.added,
+        "updated": result.updated,
+        "unchanged": result.unchanged,
+        "dry_run": result.dry_run,
+    }
+
+
+def classification_record(result: Classification) -> Record:
+    return {
+        "method": result.method,
+        "model": result.model,
+        "note": DISCLAIMER,
+        "results": [_verdict_record(verdict) for verdict in result.verdicts],
+    }
+
+
+def _verdict_record(verdict: Verdict) -> Record:
+    selection, rationale = verdict.prediction.selection, verdict.rationale
+    return {
+        "id": verdict.transcript.id,
+        "label": verdict.label,
+        "probabilities": verdict.probabilities,
+        "rationale": rationale and rationale.text,
+        "rationale_after_verdict": rationale and rationale.after_verdict,
+        "invented_quotes": rationale.invented_quotes if rationale else [],
+        "demonstrations": [
+            {"id": d.example.transcript.id, "label": d.example.label, "mean_delta": d.mean_delta}
+            for d in selection.demonstrations
+        ],
+        "neighbours": [
+            {"id": n.example.transcript.id, "label": n.example.label, "similarity": n.similarity}
+            for n in selection.neighbours
+        ],
+        "contributions": dict(verdict.prediction.contributions),
+        "evidence": {
+            "units_found": [unit.name for unit in verdict.evidence.found],
+            "units_missed": verdict.evidence.missed,
+            "measures": verdict.evidence.measures,
+        },
+        "warnings": verdict.warnings,
+    }
+
+
+def classification_rows(result: Classification) -> list[dict[str, Cell]]:
+    return [
+        {
+            "id": verdict.transcript.id,
+            "label": verdict.label,
+            **{f"probability_{label}": p for label, p in verdict.probabilities.items()},
+            "method": result.method,
+            "demonstrations": "; ".join(
+                each.transcript.id for each in verdict.prediction.selection.context
+            ),
+            "rationale": verdict.rationale and verdict.rationale.text,
+            "rationale_origin": verdict.rationale and verdict.rationale.origin,
+            "warnings": " ".join(verdict.warnings),
+        }
+        for verdict in result.verdicts
+    ]

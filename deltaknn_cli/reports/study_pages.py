@@ -1,0 +1,58 @@
+"""The pages of an evaluation and of a study."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import confusion_matrix
+
+from deltaknn_cli.core.matrix import DeltaMatrix
+from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.methods.completion import completed
+from deltaknn_cli.reports import plots
+from deltaknn_cli.reports.pages import write_page
+from deltaknn_cli.studies.ablations import Study
+from deltaknn_cli.studies.metrics import METRICS, point_metrics
+from deltaknn_cli.studies.results import Evaluation
+
+DEMONSTRATIONS_SHOWN = 5
+
+
+def write_evaluation_page(path: Path, evaluation: Evaluation, include_text: bool) -> None:
+    truth, matrix = evaluation.truth, evaluation.matrix
+    lead = evaluation.methods[evaluation.lead].probabilities
+    ranked = _by_mean_delta(matrix) if matrix else []
+    shown = min(DEMONSTRATIONS_SHOWN, len(ranked) // 2)
+    wrong = np.flatnonzero((lead >= 0.5) != truth)
+    write_page(
+        path,
+        "evaluation.html",
+        evaluation=evaluation,
+        task=evaluation.task,
+        metrics=METRICS,
+        include_text=include_text,
+        curves=plots.curves(evaluation),
+        heat_map=matrix and plots.heat_map(matrix),
+        helpful=ranked[:shown],
+        harmful=ranked[::-1][:shown],
+        confusions={
+            name: confusion_matrix(truth, result.probabilities >= 0.5, labels=[True, False])
+            for name, result in evaluation.methods.items()
+        },
+        subgroups={
+            name: (len(members), point_metrics(truth[members], lead[members]))
+            for name, members in evaluation.subgroups().items()
+        },
+        misclassified=[
+            (evaluation.targets[i], lead[i])
+            for i in sorted(wrong, key=lambda i: -abs(lead[i] - 0.5))
+        ],
+    )
+
+
+def write_study_page(path: Path, study: Study) -> None:
+    write_page(path, "study.html", study=study, plot=plots.study_plot(study))
+
+
+def _by_mean_delta(matrix: DeltaMatrix) -> list[tuple[Example, float]]:
+    means = np.ma.masked_invalid(completed(matrix).delta).mean(axis=1).filled(0).tolist()
+    return sorted(zip(matrix.examples, means, strict=True), key=lambda each: -each[1])

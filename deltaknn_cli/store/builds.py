@@ -1,0 +1,89 @@
+"""The builds that the store remembers, and the cells of those that were imported."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+import numpy as np
+import sqlalchemy as sa
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.matrix import DeltaMatrix, comparable
+from deltaknn_cli.core.settings import BuildSettings
+from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.store.database import Database, text_ids
+from deltaknn_cli.store.schema import builds, datasets, imported_cells, representatives, texts
+
+NEWEST_FIRST = sa.select(builds, datasets.c.name).join(datasets).order_by(builds.c.id.desc())
+
+
+class Builds:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, dataset: str) -> list[Build]:
+        """Newest first."""
+        with self._database.transaction() as connection:
+            rows = connection.execute(NEWEST_FIRST.where(datasets.c.name == dataset)).all()
+            members = sa.select(texts.c.digest).join(representatives)
+            return [
+                Build(
+                    dataset,
+                    msgspec.json.decode(row.settings, type=BuildSettings),
+                    row.recipe,
+                    row.fraction,
+                    frozenset(
+                        connection.scalars(members.where(representatives.c.build_id == row.id))
+                    ),
+                    row.imported_from,
+                    row.started,
+                )
+                for row in rows
+            ]
+
+    def last(self, dataset: str) -> Build | None:
+        return next(iter(self.of(dataset)), None)
+
+    def remember(self, build: Build, imported: DeltaMatrix | None = None) -> None:
+        """Makes this the last build. It takes the place of one with the same settings."""
+        with self._database.transaction(write=True) as connection:
+            identity = {
+                "dataset_id": connection.scalar(
+                    sa.select(datasets.c.id).where(datasets.c.name == build.dataset)
+                ),
+                "settings": msgspec.json.encode(build.settings).decode(),
+                "recipe": build.recipe,
+                "imported_from": build.imported_from,
+            }
+            connection.execute(builds.delete().filter_by(**identity))
+            started = build.started or datetime.now().isoformat(" ", "seconds")
+            build_id = connection.scalar(
+                builds.insert()
+                .values(**identity, fraction=build.fraction, started=started)
+                .returning(builds.c.id)
+            )
+            ids = text_ids(connection)
+            if members := [(build_id, ids[each]) for each in build.representatives if each in ids]:
+                connection.execute(representatives.insert().values(members))
+            if imported:
+                keys = [(ids[each.transcript.digest], each.label) for each in imported.examples]
+                connection.exec_driver_sql(
+                    "INSERT OR IGNORE INTO imported_cells VALUES (?, ?, ?, ?, ?, ?)",
+                    [
+                        (build_id, *keys[i], *keys[j], float(imported.delta[i, j]))
+                        for i, j in np.argwhere(np.isfinite(imported.delta)).tolist()
+                    ],
+                )
+
+    def imported_matrix(self, build: Build, examples: Sequence[Example]) -> DeltaMatrix:
+        """A cell holds only while both its texts keep the labels that they were imported with."""
+        own = NEWEST_FIRST.where(
+            datasets.c.name == build.dataset, builds.c.imported_from == build.imported_from
+        )
+        with self._database.transaction() as connection:
+            query = sa.select(imported_cells).filter_by(build_id=connection.scalar(own))
+            cells = {tuple(row[1:5]): row.delta for row in connection.execute(query)}
+            ids = text_ids(connection)
+        keys = [(ids[each.transcript.digest], each.label) for each in examples]
+        delta = np.array([[cells.get(row + column, np.nan) for column in keys] for row in keys])
+        return DeltaMatrix(tuple(examples), np.where(comparable(examples), delta, np.nan))

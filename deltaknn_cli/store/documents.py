@@ -1,0 +1,86 @@
+"""Datasets and their documents."""
+
+import json
+from collections.abc import Sequence
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Document, Transcript
+from deltaknn_cli.store.database import Database, row_id, text_ids
+from deltaknn_cli.store.erase import erase_unused_texts
+from deltaknn_cli.store.schema import datasets, documents, texts
+
+
+class Documents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def tasks(self) -> dict[str, Task]:
+        """Each dataset's task, by the dataset's name."""
+        with self._database.transaction() as connection:
+            rows = connection.execute(sa.select(datasets).order_by(datasets.c.id))
+            return {row.name: msgspec.json.decode(row.task, type=Task) for row in rows}
+
+    def task(self, dataset: str) -> Task:
+        tasks = self.tasks()
+        if dataset not in tasks:
+            choices = f"Choose from {', '.join(tasks)}, or run" if tasks else "Run"
+            raise DeltaKnnError(
+                f"The store {self._database.path} has no dataset {dataset!r}.",
+                f"{choices} `deltaknn ingest PATH --dataset {dataset}`.",
+            )
+        return tasks[dataset]
+
+    def of(self, dataset: str) -> list[Document]:
+        query = (
+            sa.select(documents, texts.c.body)
+            .select_from(documents.join(texts).join(datasets))
+            .where(datasets.c.name == dataset)
+            .order_by(documents.c.name)
+        )
+        with self._database.transaction() as connection:
+            return [
+                Document(
+                    Transcript(row.name, row.body, row.participant, json.loads(row.details)),
+                    row.label,
+                    row.source,
+                )
+                for row in connection.execute(query)
+            ]
+
+    def save(self, dataset: str, task: Task, given: Sequence[Document]) -> None:
+        """Adds or overwrites by id. A text that this leaves unused is erased."""
+        encoded_task = msgspec.json.encode(task).decode()
+        with self._database.transaction(write=True) as connection:
+            dataset_id = row_id(connection, datasets.c.name, name=dataset, task=encoded_task)
+            connection.execute(
+                datasets.update().where(datasets.c.id == dataset_id).values(task=encoded_task)
+            )
+            if not given:
+                return
+            connection.execute(
+                insert(texts).on_conflict_do_nothing(),
+                [
+                    {"digest": each.transcript.digest, "body": each.transcript.text}
+                    for each in given
+                ],
+            )
+            ids = text_ids(connection)
+            rows = [
+                {
+                    "dataset_id": dataset_id,
+                    "name": each.transcript.id,
+                    "text_id": ids[each.transcript.digest],
+                    "label": each.label,
+                    "participant": each.transcript.participant,
+                    "details": json.dumps(dict(each.transcript.metadata)),
+                    "source": each.source,
+                }
+                for each in given
+            ]
+            connection.execute(insert(documents).prefix_with("OR REPLACE"), rows)
+            erase_unused_texts(connection)

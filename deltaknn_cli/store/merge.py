@@ -1,0 +1,46 @@
+"""Copies replies and embeddings from one store to another."""
+
+from pathlib import Path
+
+from deltaknn_cli.store.database import Database
+
+# Each joins on the texts that this store holds, so a merge never brings a forgotten one back.
+COPY_KEYS = (
+    """INSERT OR IGNORE INTO recipes (digest, description)
+    SELECT digest, description FROM other.recipes""",
+    "INSERT OR IGNORE INTO environments (description) SELECT description FROM other.environments",
+    """INSERT OR IGNORE INTO contexts (digest)
+    SELECT digest FROM other.contexts WHERE id NOT IN (
+        SELECT context_id FROM other.demonstrations JOIN other.texts ON id = text_id
+        WHERE digest NOT IN (SELECT digest FROM main.texts)
+    )""",
+    """INSERT OR IGNORE INTO demonstrations
+    SELECT c.id, d.position, t.id, d.label FROM other.demonstrations d
+    JOIN other.contexts oc ON oc.id = d.context_id JOIN main.contexts c ON c.digest = oc.digest
+    JOIN other.texts ot ON ot.id = d.text_id JOIN main.texts t ON t.digest = ot.digest""",
+    """INSERT OR IGNORE INTO embeddings
+    SELECT t.id, e.embedder, e.vector FROM other.embeddings e
+    JOIN other.texts ot ON ot.id = e.text_id JOIN main.texts t ON t.digest = ot.digest""",
+)
+COPY_REPLIES = """
+    INSERT OR IGNORE INTO replies
+    SELECT c.id, p.id, r.run, t.id, r.score, r.label_mass, r.text, r.repaired, e.id
+    FROM other.replies r
+    JOIN other.contexts oc ON oc.id = r.context_id JOIN main.contexts c ON c.digest = oc.digest
+    JOIN other.recipes op ON op.id = r.recipe_id JOIN main.recipes p ON p.digest = op.digest
+    JOIN other.texts ot ON ot.id = r.target_id JOIN main.texts t ON t.digest = ot.digest
+    JOIN other.environments oe ON oe.id = r.environment_id
+    JOIN main.environments e ON e.description = oe.description
+"""
+
+
+def copy_replies(database: Database, source: Path) -> int:
+    """Returns how many replies were new. The source must be of the current format."""
+    database.run_alone("ATTACH DATABASE ? AS other", str(source))
+    try:
+        with database.transaction(write=True) as connection:
+            for statement in COPY_KEYS:
+                connection.exec_driver_sql(statement)
+            return connection.exec_driver_sql(COPY_REPLIES).rowcount
+    finally:
+        database.run_alone("DETACH DATABASE other")

@@ -1,0 +1,121 @@
+"""The tables as the newest migration leaves them. A test checks that the two agree."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+
+metadata = sa.MetaData()
+
+
+def _id() -> sa.Column[int]:
+    return sa.Column("id", sa.Integer, primary_key=True)
+
+
+def _text(name: str, unique: bool = False, key: bool = False) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, nullable=False, unique=unique, primary_key=key)
+
+
+def _refers(name: str, table: sa.Table, key: bool = False) -> sa.Column[int]:
+    target = sa.ForeignKey(table.c.id, ondelete="CASCADE")
+    return sa.Column(name, sa.Integer, target, nullable=False, primary_key=key)
+
+
+datasets = sa.Table("datasets", metadata, _id(), _text("name", unique=True), _text("task"))
+
+texts = sa.Table("texts", metadata, _id(), _text("digest", unique=True), _text("body"))
+
+documents = sa.Table(
+    "documents",
+    metadata,
+    _refers("dataset_id", datasets, key=True),
+    _text("name", key=True),
+    _refers("text_id", texts),
+    sa.Column("label", sa.Text),
+    _text("participant"),
+    _text("details"),
+    _text("source"),
+    sa.Index("ix_documents_text_id", "text_id"),
+)
+
+recipes = sa.Table("recipes", metadata, _id(), _text("digest", unique=True), _text("description"))
+
+environments = sa.Table("environments", metadata, _id(), _text("description", unique=True))
+
+contexts = sa.Table("contexts", metadata, _id(), _text("digest", unique=True))
+
+demonstrations = sa.Table(
+    "demonstrations",
+    metadata,
+    _refers("context_id", contexts, key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    _refers("text_id", texts),
+    _text("label"),
+)
+
+replies = sa.Table(
+    "replies",
+    metadata,
+    _refers("context_id", contexts, key=True),
+    _refers("recipe_id", recipes, key=True),
+    sa.Column("run", sa.Integer, primary_key=True),
+    _refers("target_id", texts, key=True),
+    sa.Column("score", sa.Double, nullable=False),
+    sa.Column("label_mass", sa.Double),
+    sa.Column("text", sa.Text),
+    sa.Column("repaired", sa.Boolean, nullable=False),
+    _refers("environment_id", environments),
+)
+
+builds = sa.Table(
+    "builds",
+    metadata,
+    _id(),
+    _refers("dataset_id", datasets),
+    _text("settings"),
+    _text("recipe"),
+    sa.Column("fraction", sa.Double, nullable=False),
+    sa.Column("imported_from", sa.Text),
+    _text("started"),
+)
+
+representatives = sa.Table(
+    "representatives",
+    metadata,
+    _refers("build_id", builds, key=True),
+    _refers("text_id", texts, key=True),
+)
+
+imported_cells = sa.Table(
+    "imported_cells",
+    metadata,
+    _refers("build_id", builds, key=True),
+    _refers("demonstration_id", texts, key=True),
+    _text("demonstration_label", key=True),
+    _refers("target_id", texts, key=True),
+    _text("target_label", key=True),
+    sa.Column("delta", sa.Double, nullable=False),
+)
+
+embeddings = sa.Table(
+    "embeddings",
+    metadata,
+    _refers("text_id", texts, key=True),
+    _text("embedder", key=True),
+    sa.Column("vector", sa.LargeBinary, nullable=False),
+)
+
+fits = sa.Table(
+    "fits",
+    metadata,
+    _id(),
+    _text("digest", unique=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+fit_texts = sa.Table(
+    "fit_texts", metadata, _refers("fit_id", fits, key=True), _refers("text_id", texts, key=True)
+)
+
+file_hashes = sa.Table("file_hashes", metadata, _text("stamp", key=True), _text("digest"))
+
+backups = sa.Table("backups", metadata, _text("path", key=True))

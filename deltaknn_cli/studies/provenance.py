@@ -1,0 +1,91 @@
+"""What a TRIPOD+AI report asks to be recorded of an evaluation."""
+
+import platform
+from collections.abc import Sequence
+from datetime import date
+from importlib.metadata import version
+
+from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.transcripts import Example, Transcript, in_content_order
+from deltaknn_cli.methods import folds
+from deltaknn_cli.studies import metrics
+from deltaknn_cli.studies.splits import Split
+from deltaknn_cli.workflows.bench import Bench
+
+LIBRARIES = (
+    "deltaknn",
+    "llama-cpp-python",
+    "sentence-transformers",
+    "scikit-learn",
+    "scipy",
+    "numpy",
+)
+
+
+def provenance(
+    bench: Bench, split: Split, settings: MethodSettings, embeds: bool
+) -> dict[str, str]:
+    task = bench.task
+    training = in_content_order({each for fold in split.folds for each in fold.training})
+    held_out = [each for fold in split.folds for each in fold.held_out]
+    record = {
+        "Date": date.today().isoformat(),
+        "Task": f"{task.name}; the positive label is {task.phrase(task.positive)}",
+        "Design": f"Dataset {bench.workspace.dataset!r}, {split.description}",
+        "Training data": _counts(training, bench),
+        "Evaluation data": _counts(held_out, bench),
+        "Selection": f"{settings.shots} shots, k = {settings.k}, runs = {settings.runs}",
+        "Decision": f"Positive at a probability of 0.5 or more; calibration "
+        f"{'fitted out of fold' if settings.calibrate else 'off'}; abstention "
+        f"{f'at an error rate of {settings.abstain}' if settings.abstain else 'off'}",
+        "Intervals": f"95% percentile intervals from {metrics.RESAMPLES} resamples of the "
+        "held-out participants. They do not cover the choice of training set.",
+        "Seeds": f"Folds {folds.SEED}, resampling {metrics.SEED}. Sampling and random selection "
+        "are seeded by the texts' hashes and the run's number.",
+    }
+    if bench.used_model:
+        record |= _model_record(bench)
+    if embeds:
+        record["Embedder"] = f"{bench.embedder.name} ({bench.embedder.identity})"
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return record | {"Versions": f"Python {platform.python_version()}, {libraries}"}
+
+
+def prompt_outline(bench: Bench) -> str:
+    """The full prompt, with placeholders where transcripts stand."""
+    prompt = bench.recipe.prompt
+    context = tuple(Example(Transcript("", "<demonstration>", ""), each) for each in prompt.labels)
+    [chat] = prompt.chats(context, ["<target>"])
+    answer = "\n".join([*(f"{lead} ..." for lead in prompt.reasoning_leads), prompt.answer_cue])
+    return f"[system]\n{chat.system}\n\n[user]\n{chat.user}\n\n[assistant]\n{answer}"
+
+
+def _model_record(bench: Bench) -> dict[str, str]:
+    recipe, build, replies = bench.recipe, bench.settings, bench.workspace.store.replies
+    sampling = f"temperature {recipe.sampling.temperature}, top-k {recipe.sampling.top_k}"
+    made_in = (
+        ", ".join(map(" ".join, each.items())) for each in replies.environments(recipe.digest)
+    )
+    record = {
+        "Model": bench.model.source.name,
+        "Model hash": recipe.model,
+        "Recipe": f"{build.scoring} scoring, reasoning {build.reasoning}, "
+        f"{sampling if recipe.samples else 'no sampling'}",
+        "Replies made on": "; ".join(made_in),
+        "Unreadable replies": f"{replies.repaired(recipe.digest)} of this recipe's stored replies "
+        "stated no readable verdict, and were continued with a constrained ending",
+    }
+    if bench.build:
+        subset = f", {build.representatives} representatives" if build.representatives else ""
+        computed = f"runs = {build.runs}, budget {build.budget}{subset}"
+        origin = bench.build.imported_from
+        record["Matrix"] = f"Imported from {origin}" if origin else f"Computed with {computed}"
+    return record
+
+
+def _counts(examples: Sequence[Example], bench: Bench) -> str:
+    def of(label: str) -> str:
+        own = [each.transcript.participant for each in examples if each.label == label]
+        return f"{label}: {len(own)} texts from {len(set(own))} participants"
+
+    return "; ".join(map(of, bench.task.labels))

@@ -1,0 +1,94 @@
+"""From the options that a user gave, and the last build, to the settings in force."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.errors import DeltaKnnError, UsageError
+from deltaknn_cli.core.settings import PROMPTS, BuildSettings, Reasoning, Scoring
+from deltaknn_cli.workflows.bench import Bench
+from deltaknn_cli.workflows.sources import embedder_name
+from deltaknn_cli.workflows.workspace import Workspace
+
+PAPER: dict[str, Any] = {
+    "background": PROMPTS[7][0],
+    "reasoning": PROMPTS[7][1],
+    "scoring": "stated",
+    "runs": 3,
+    "budget": 1.0,
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Build options as given: None is one that was left out."""
+
+    model: str | None = None
+    servers: tuple[str, ...] | None = None
+    embedder: str | None = None
+    preset: Literal["paper"] | None = None
+    prompt: int | None = None
+    reasoning: Reasoning | None = None
+    scoring: Scoring | None = None
+    runs: int | None = None
+    budget: float | Literal["auto"] | None = None
+    representatives: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.prompt is not None and self.prompt not in PROMPTS:
+            raise UsageError(f"There is no prompt {self.prompt}.", "Choose from 1 to 7.")
+        if self.budget not in (None, "auto") and not 0 < float(self.budget or 0) <= 1:
+            raise UsageError(
+                f"--budget {self.budget} is out of range.",
+                "Give a fraction above 0 and up to 1, or auto.",
+            )
+
+    def over(self, settings: BuildSettings) -> BuildSettings:
+        """A flag beats --prompt, which beats --preset, which beats the settings."""
+        changes = dict(PAPER) if self.preset else {}
+        if self.prompt:
+            changes["background"], changes["reasoning"] = PROMPTS[self.prompt]
+        if self.model and self.model != settings.model:
+            changes["servers"] = ()
+        if self.servers and not settings.servers:
+            changes["model"] = None
+        for field in fields(BuildSettings):
+            if (value := getattr(self, field.name, None)) is not None:
+                changes[field.name] = embedder_name(value) if field.name == "embedder" else value
+        return replace(settings, **changes)
+
+
+def bench_for(workspace: Workspace, choices: Choices) -> Bench:
+    """For using the last build, if there is one."""
+    build = workspace.last_build
+    return Bench(workspace, choices.over(build.settings if build else BuildSettings()), build)
+
+
+def settings_to_build(choices: Choices, last: Build | None, resume: bool) -> BuildSettings:
+    if last is None:
+        return choices.over(BuildSettings())
+    old = last.settings
+    if not resume:
+        return choices.over(BuildSettings(old.model, old.servers, old.embedder))
+    new = choices.over(old)
+    # The model may move, so it is compared later, by content.
+    differences = [
+        f"{_spell(field.name, getattr(new, field.name))}, "
+        f"but the last build had {_spell(field.name, getattr(old, field.name))}"
+        for field in fields(BuildSettings)
+        if field.name not in ("model", "servers")
+        and getattr(new, field.name) != getattr(old, field.name)
+    ]
+    if differences:
+        raise DeltaKnnError(
+            f"--resume cannot go on with {'; and with '.join(differences)}.",
+            "Leave that out to resume, or leave out --resume to build with new settings. "
+            "Stored replies are reused either way.",
+        )
+    return new
+
+
+def _spell(setting: str, value: Any) -> str:
+    if setting == "background":
+        return f"a --prompt of {' + '.join(value) or 'no background'}"
+    return f"no --{setting}" if value is None else f"--{setting} {value}"

@@ -1,0 +1,185 @@
+"""Classifying new transcripts. Nothing about them is stored."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from deltaknn_cli.core.predictions import Prediction, Question
+from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Example, Transcript, unrelated
+from deltaknn_cli.methods.catalogue import make_classifier, method_named
+from deltaknn_cli.methods.evidence import Evidence, invented_quotes, measure, without_others_words
+from deltaknn_cli.methods.information_units import Span
+from deltaknn_cli.methods.novelty import unlike_training
+from deltaknn_cli.workflows.bench import Bench
+from deltaknn_cli.workflows.choices import Choices, bench_for
+from deltaknn_cli.workflows.workspace import Workspace
+
+DISCLAIMER = "This is research output, not a diagnosis."
+
+
+@dataclass(frozen=True)
+class ClassifyOptions:
+    method: str = "delta-knn"
+    settings: MethodSettings = field(default_factory=MethodSettings)
+    choices: Choices = field(default_factory=Choices)
+    rationale: bool = True
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    text: str
+    invented: tuple[Span, ...]
+    """Where the text quotes words that the transcript does not hold."""
+
+
+@dataclass(frozen=True)
+class Rationale:
+    text: str
+    sections: tuple[Section, ...]
+    shareable: tuple[Section, ...]
+    """The sections less any words that the model took from other participants."""
+    after_verdict: bool
+
+    @property
+    def origin(self) -> str:
+        if self.after_verdict:
+            return "written after the verdict, so it played no part in it"
+        return "the reasoning that led to the verdict"
+
+    @property
+    def invented_quotes(self) -> list[str]:
+        quotes = (each.text[start:end] for each in self.sections for start, end in each.invented)
+        return list(dict.fromkeys(quotes))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    transcript: Transcript
+    label: str
+    """One of the task's labels or, under abstention, `uncertain`."""
+    probabilities: dict[str, float]
+    prediction: Prediction
+    rationale: Rationale | None
+    evidence: Evidence
+    warnings: tuple[str, ...]
+
+    @property
+    def unit_spans(self) -> list[Span]:
+        return [span for unit in self.evidence.found for span in unit.spans]
+
+    def headline(self, task: Task) -> str:
+        likelier = task.label_at(self.prediction.probability)
+        verdict = f"{task.phrase(likelier)}, probability {self.probabilities[likelier]:.2f}"
+        return f"Uncertain (leaning to {verdict})" if self.prediction.uncertain else verdict
+
+
+@dataclass(frozen=True)
+class Classification:
+    task: Task
+    method: str
+    model: str | None
+    verdicts: tuple[Verdict, ...]
+
+
+def classify(
+    workspace: Workspace, transcripts: Sequence[Transcript], options: ClassifyOptions
+) -> Classification:
+    method = method_named(options.method)
+    task, examples = workspace.task, workspace.examples
+    if "matrix" in method.needs:
+        workspace.require_build()
+    with bench_for(workspace, options.choices) as bench:
+        if "matrix" in method.needs:
+            bench.matrix(examples)
+        if embeds := "embedder" in method.needs:
+            bench.embed_ahead(transcripts)
+        predictions = predict(bench, transcripts, options)
+        novelties = unlike_training(bench, examples, transcripts, embeds)
+        workspace.progress.start("Rationales" if options.rationale else "Results", len(transcripts))
+        verdicts = []
+        for transcript, prediction, novelty in zip(
+            transcripts, predictions, novelties, strict=True
+        ):
+            p = prediction.probability
+            others = unrelated(examples, [transcript])
+            explains = options.rationale and prediction.replies
+            verdicts.append(
+                Verdict(
+                    transcript,
+                    task.verdict(prediction),
+                    {task.positive: p, task.negative: 1 - p},
+                    prediction,
+                    _rationale(bench, transcript, prediction) if explains else None,
+                    measure(transcript, task, others),
+                    (*novelty, *_cautions(prediction, len(examples) - len(others))),
+                )
+            )
+            workspace.progress.advance(steps=1)
+        model = bench.used_model.source.name if bench.used_model else None
+    return Classification(task, options.method, model, tuple(verdicts))
+
+
+def predict(
+    bench: Bench, transcripts: Sequence[Transcript], options: ClassifyOptions
+) -> list[Prediction]:
+    """Each target meets a method fitted without its own text and its own participant."""
+    examples = bench.workspace.examples
+    by_exclusion: dict[frozenset[Example], list[Transcript]] = defaultdict(list)
+    for transcript in transcripts:
+        own = frozenset(examples).difference(unrelated(examples, [transcript]))
+        by_exclusion[own].append(transcript)
+    settings = replace(options.settings, runs=bench.settings.runs)
+    classifier = make_classifier(options.method, bench, settings)
+    bench.workspace.progress.start("Classifying", len(transcripts))
+    predictions: dict[Transcript, Prediction] = {}
+    for own, targets in by_exclusion.items():
+        classifier.fit([example for example in examples if example not in own])
+        predictions.update(zip(targets, classifier.predict(targets), strict=True))
+        bench.workspace.progress.advance(steps=len(targets))
+    return [predictions[transcript] for transcript in transcripts]
+
+
+def _rationale(bench: Bench, transcript: Transcript, prediction: Prediction) -> Rationale:
+    after_verdict = bench.settings.reasoning == "none"
+    label = bench.task.label_at(prediction.probability)
+    if after_verdict:
+        recipe = bench.recipe_for(replace(bench.settings, reasoning="guided", scoring="logit"))
+        question = Question(prediction.selection.context, transcript)
+        text = bench.model.justify(recipe, question, label)
+    else:
+        recipe = bench.recipe
+        # Runs may disagree, so the reasoning is that of the first which reached this verdict.
+        label_at = bench.task.label_at
+        agreeing = (each for each in prediction.replies if label_at(each.score) == label)
+        text = next(agreeing, prediction.replies[0]).text or ""
+    leads = (*recipe.prompt.reasoning_leads, recipe.prompt.answer_cue)
+    _, *parts = re.split(f"^({'|'.join(map(re.escape, leads))})", text, flags=re.MULTILINE)
+    headings, bodies = [lead.rstrip(":") for lead in parts[::2]], list(map(str.strip, parts[1::2]))
+    others = [example.transcript.text for example in prediction.selection.context]
+    shareable = [without_others_words(body, transcript.text, others) for body in bodies]
+
+    def sections(texts: list[str]) -> tuple[Section, ...]:
+        return tuple(
+            Section(heading, text, tuple(invented_quotes(text, transcript.text)))
+            for heading, text in zip(headings, texts, strict=True)
+        )
+
+    return Rationale(text, sections(bodies), sections(shareable), after_verdict)
+
+
+def _cautions(prediction: Prediction, set_aside: int) -> list[str]:
+    cautions = []
+    if set_aside:
+        cautions.append(
+            f"Training texts set aside for having this text or this participant: {set_aside}."
+        )
+    if repaired := sum(reply.repaired for reply in prediction.replies):
+        cautions.append(
+            f"In {repaired} of {len(prediction.replies)} runs the model stated no readable "
+            "verdict, and was made to give one."
+        )
+    return cautions

@@ -1,0 +1,87 @@
+"""Looking into a store without changing it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.transcripts import Example, labelled
+from deltaknn_cli.methods.completion import completion_error
+from deltaknn_cli.methods.features import features
+from deltaknn_cli.workflows.choices import Choices, bench_for
+from deltaknn_cli.workflows.stored_matrix import StoredMatrix, stored_matrix
+from deltaknn_cli.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class BuildStatus:
+    build: Build
+    stored: StoredMatrix
+    completion_error: tuple[float, float] | None
+    """The RMSE of the completion on held-back cells, and that of their mean."""
+    replies_repaired: int
+
+
+@dataclass(frozen=True)
+class DatasetStatus:
+    name: str
+    task: str
+    documents: int
+    participants: int
+    labels: dict[str, int]
+    unlabelled: int
+    builds: tuple[BuildStatus, ...]
+    """Newest first: `classify` and `evaluate` use the first."""
+
+
+def status(workspace: Workspace) -> DatasetStatus:
+    documents = workspace.documents
+    counts = Counter(document.label for document in documents)
+    builds = []
+    for build in workspace.store.builds.of(workspace.dataset):
+        stored = stored_matrix(workspace, build, labelled(documents))
+        completes = stored.finished and stored.matrix.unmeasured.any()
+        error = completion_error(stored.matrix) if completes else None
+        builds.append(
+            BuildStatus(build, stored, error, workspace.store.replies.repaired(build.recipe))
+        )
+    return DatasetStatus(
+        workspace.dataset,
+        workspace.task.name,
+        len(documents),
+        len({document.transcript.participant for document in documents}),
+        {label: counts[label] for label in workspace.task.labels},
+        counts[None],
+        tuple(builds),
+    )
+
+
+def prompt_text(
+    workspace: Workspace, target_id: str, demonstration_ids: Sequence[str], choices: Choices
+) -> str:
+    """Exactly what the model is given: the templated chat, and the start of its answer."""
+    target = workspace.document(target_id).transcript
+    context = []
+    for document in map(workspace.document, demonstration_ids):
+        if document.label is None:
+            raise DeltaKnnError(
+                f"{document.transcript.id} has no label, so it cannot be a demonstration.",
+                "Choose another --demo, or ingest it again with --label.",
+            )
+        context.append(Example(document.transcript, document.label))
+    with bench_for(workspace, choices) as bench:
+        [chat] = bench.recipe.prompt.chats(tuple(context), [target.text])
+        return bench.model.engine.render(chat) + next(bench.recipe.reply()).lead
+
+
+def feature_table(workspace: Workspace) -> list[dict[str, str | float | None]]:
+    return [
+        {
+            "id": document.transcript.id,
+            "label": document.label,
+            "participant": document.transcript.participant,
+            **features(document.transcript.text, workspace.task),
+        }
+        for document in workspace.documents
+    ]

@@ -1,0 +1,99 @@
+"""From a model's name to its identity, which keys the store, and a way to load it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from deltaknn_cli.core.errors import UsageError
+from deltaknn_cli.core.pretrained import checkpoint_folder
+from deltaknn_cli.core.protocols import Embedder, Engine
+from deltaknn_cli.core.settings import BuildSettings, Runtime
+from deltaknn_cli.engines import model_files
+from deltaknn_cli.workflows.workspace import Workspace
+
+Loaded = TypeVar("Loaded")
+
+HIDDEN_STATES = re.compile(r"llm:(?P<pooling>mean|end)(?::(?P<layer>\d+))?")
+
+
+@dataclass(frozen=True)
+class Source(Generic[Loaded]):
+    name: str
+    identity: str
+    load: Callable[[], Loaded]
+
+
+def load_engine(path: Path, runtime: Runtime) -> Engine:
+    from deltaknn_cli.engines.llama.engine import LlamaEngine
+
+    return LlamaEngine(path, runtime)
+
+
+def load_embedder(folder: Path) -> Embedder:
+    from deltaknn_cli.engines.sentence_embedder import SentenceEmbedder
+
+    return SentenceEmbedder(folder)
+
+
+def model_source(workspace: Workspace, settings: BuildSettings) -> Source[Engine]:
+    if settings.servers:
+        from deltaknn_cli.engines.served.engine import ServerEngine
+
+        server = ServerEngine(settings.servers, settings.model, workspace.runtime)
+        return Source(
+            settings.model or ", ".join(settings.servers), server.identity, lambda: server
+        )
+    model = model_files.locate(settings.model)
+    model_files.check_whole(model.path)
+    identity = _content_hash(workspace, model.files)
+    return Source(model.name, identity, lambda: load_engine(model.path, workspace.runtime))
+
+
+def embedder_source(workspace: Workspace, settings: BuildSettings) -> Source[Embedder]:
+    name = settings.embedder
+    if "://" in name:
+        from deltaknn_cli.engines.served.embedder import ServedEmbedder
+
+        served = ServedEmbedder(name, workspace.runtime)
+        return Source(name, name, lambda: served)
+    if name.startswith("llm:"):
+        return _hidden_states(workspace, settings)
+    folder = checkpoint_folder(name)
+    identity = _content_hash(workspace, model_files.checkpoint_files(folder))
+    return Source(name, identity, lambda: load_embedder(folder))
+
+
+def embedder_name(given: str) -> str:
+    """One spelling for each embedder, which holds from any working folder."""
+    if (folder := Path(given).expanduser()).is_dir():
+        return str(folder.absolute())
+    return given if "/" in given or ":" in given else f"sentence-transformers/{given}"
+
+
+def hidden_layers(settings: BuildSettings) -> Sequence[int]:
+    """The layers whose states the model can give as embeddings."""
+    from deltaknn_cli.engines.llama.hidden_states import available_layers
+
+    return () if settings.servers else available_layers(model_files.locate(settings.model).path)
+
+
+def _hidden_states(workspace: Workspace, settings: BuildSettings) -> Source[Embedder]:
+    from deltaknn_cli.engines.llama.hidden_states import HiddenStateEmbedder
+
+    name = settings.embedder
+    if not (match := HIDDEN_STATES.fullmatch(name)) or settings.servers:
+        raise UsageError(
+            f"--embedder {name} cannot be used.",
+            "Write llm:mean or llm:end, with :LAYER if you like, and use a GGUF file, not a server.",
+        )
+    model = model_files.locate(settings.model)
+    layer = int(match["layer"]) if match["layer"] else None
+    embedder = HiddenStateEmbedder(model.path, workspace.runtime, match["pooling"] == "end", layer)
+    return Source(name, f"{_content_hash(workspace, model.files)}:{name}", lambda: embedder)
+
+
+def _content_hash(workspace: Workspace, files: list[Path]) -> str:
+    stamp = model_files.stamp(files)
+    return workspace.store.caches.file_hash(stamp, lambda: model_files.content_hash(files))

@@ -1,0 +1,64 @@
+"""Where a workflow runs: a dataset in an open store."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.protocols import Progress, Silent
+from deltaknn_cli.core.settings import Runtime
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Document, Example, labelled
+from deltaknn_cli.store.store import Store
+
+
+@dataclass(frozen=True)
+class Workspace:
+    store: Store
+    dataset: str = "train"
+    runtime: Runtime = field(default_factory=Runtime)
+    progress: Progress = field(default_factory=Silent)
+
+    @cached_property
+    def task(self) -> Task:
+        return self.store.documents.task(self.dataset)
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        self.store.documents.task(self.dataset)
+        return self.store.documents.of(self.dataset)
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        """The labelled documents, in content order. There must be some of each label."""
+        examples = labelled(self.documents)
+        found = {example.label for example in examples}
+        if len(found) < len(self.task.labels):
+            state = f"only one label, {found.pop()}" if found else "no labelled text"
+            raise DeltaKnnError(
+                f"The dataset {self.dataset!r} has {state}, and needs texts of both "
+                f"{' and '.join(self.task.labels)}.",
+                "Ingest them with labels: see --label, --labels and --map in `deltaknn ingest --help`.",
+            )
+        return examples
+
+    def document(self, document_id: str) -> Document:
+        for document in self.documents:
+            if document.transcript.id == document_id:
+                return document
+        raise DeltaKnnError(
+            f"The dataset {self.dataset!r} has no document {document_id!r}.",
+            "`deltaknn list` shows the ids.",
+        )
+
+    @property
+    def last_build(self) -> Build | None:
+        return self.store.builds.last(self.dataset)
+
+    def require_build(self) -> Build:
+        if build := self.last_build:
+            return build
+        raise DeltaKnnError(
+            f"No delta matrix has been built for the dataset {self.dataset!r}.",
+            "Run `deltaknn build-matrix` first.",
+        )

@@ -99,7 +99,7 @@ class Gathering:
             return
         elif table.has_ids:
             self._add_side_rows(table, Origin.FILE)
-            reason = "a side table, as it has ids but no text column (--text-column names one)"
+            reason = "a side table, with ids but no text column (see --text-column)"
         else:
             reason = f"a table with no text column; if it has one, {_NAME_COLUMNS}"
         where = f"{file.path}, sheet {sheet.name}" if sheet.name else str(file.path)

@@ -53,7 +53,7 @@ def join_side_rows(entries: Sequence[Entry], rows: Sequence[Entry]) -> None:
         for matches in closest_first:
             for row in (row for row in matches if row.path not in joined):
                 _absorb(entry, row)
-                entry.guesses |= {f"{key} of {row.path.name}": c for key, c in row.guesses.items()}
+                entry.guesses |= row.guesses
             joined |= {row.path for row in matches}
 
 

@@ -74,7 +74,7 @@ def _one_per_id(gathering: Gathering) -> list[Entry]:
         with gathering.collecting():
             entries.append(best := best_copy(copies))
             gathering.skipped += [
-                Skipped(copy.source, f"the same recording as {one_line(best.source)}")
+                Skipped(copy.source, "another copy of a recording that was read")
                 for copy in copies
                 if copy is not best
             ]

@@ -34,6 +34,8 @@ def facts_in(table: Table, origin: Origin) -> list[Entry]:
 
 def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording]]:
     whole_file = _is_one_recording(table, ids)
+    if whole_file:
+        table.choices["id"] = "the file name"
     groups: dict[str, list[int]] = defaultdict(list)
     current = table.path.stem
     for index, id_ in enumerate(ids):
@@ -42,10 +44,7 @@ def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording
     for id_, indexes in groups.items():
         entry = _entry(table, indexes[0], id_)
         entry.claims = list(dict.fromkeys(c for i in indexes for c in _claims(table, i)))
-        if whole_file:
-            entry.row = ""
-            entry.guesses.pop("id column", None)
-            entry.guesses.pop("ids", None)
+        entry.row = "" if whole_file else entry.row
         turns = [Turn(table.cell("text", i), table.cell("speaker", i)) for i in indexes]
         yield entry, Recording(turns)
 
@@ -63,18 +62,18 @@ def _ids(table: Table) -> list[str]:
     rows = range(len(table.row_numbers))
     key = "id" if "id" in table.used else "participant"
     if key not in table.used:
-        table.guesses["ids"] = "the file name and the row's position, as there is no id column"
+        table.choices["id"] = "the file name and the row's position"
         stem = "-".join(filter(None, (table.path.stem, table.sheet)))
         return [stem if len(rows) == 1 else f"{stem}-{index + 1}" for index in rows]
     names = [_name(table, key, index) for index in rows]
     if key == "participant":
-        table.guesses["ids"] = table.used[key].name
+        table.choices["id"] = table.used[key].name
     # REDCap events always count, so that an id stays the same when follow-ups are added.
     suffixes = ["event", "instance"]
     if "event" not in table.used and len(set(names)) < len(names):
         suffixes = ["visit", "instance"]
     if used := [table.used[each].name for each in (key, *suffixes) if each in table.used][1:]:
-        table.guesses["ids"] = " + ".join((table.used[key].name, *used))
+        table.choices["id"] = " + ".join((table.used[key].name, *used))
         table.used.setdefault("participant", table.used[key])
     return [
         "_".join(filter(None, (name, *(_name(table, each, index) for each in suffixes))))
@@ -103,7 +102,7 @@ def _entry(table: Table, index: int, id_: str, origin: Origin = Origin.FILE) -> 
         participant=_name(table, "participant", index),
         claims=_claims(table, index, origin),
         facts={fact: value for fact, value in facts.items() if not is_blank(value)},
-        guesses=dict(table.guesses),
+        guesses=table.guesses,
     )
 
 

@@ -42,7 +42,7 @@ class Table:
     columns: list[Column]
     used: dict[str, Column] = field(default_factory=dict)
     labels: list[Column] = field(default_factory=list)
-    guesses: dict[str, str] = field(default_factory=dict)
+    choices: dict[str, str] = field(default_factory=dict)
 
     @property
     def source(self) -> str:
@@ -52,6 +52,11 @@ class Table:
     def has_ids(self) -> bool:
         return "id" in self.used or "participant" in self.used
 
+    @property
+    def guesses(self) -> dict[str, str]:
+        made = ", ".join(f"{meaning} = {choice}" for meaning, choice in self.choices.items())
+        return {f"table {self.path.name}": made} if made else {}
+
     def unused(self, *kinds: str) -> list[Column]:
         taken = {id(column) for column in (*self.used.values(), *self.labels)}
         free = [column for column in self.columns if id(column) not in taken]
@@ -60,7 +65,7 @@ class Table:
     def guess(self, meaning: str, candidates: Sequence[Column]) -> None:
         if candidates and meaning not in self.used:
             self.used[meaning] = candidates[0]
-            self.guesses[f"{meaning} column"] = candidates[0].name
+            self.choices[meaning] = candidates[0].name
 
     def cell(self, meaning: str, index: int) -> str:
         return self.used[meaning].cells[index] if meaning in self.used else ""
@@ -91,7 +96,7 @@ def find_table(path: Path, sheet: Sheet, options: ReadOptions) -> Table | None:
         _check_shape(table.source, header, body)
     tasks = [index for index, name in enumerate(header) if kind_of(name) == "task"]
     if tasks and options.gem and (wanted := _rows_of_task(body, tasks[0], options.gem)):
-        table.guesses["rows"] = f"those whose {header[tasks[0]]} is {options.gem}"
+        table.choices["rows"] = f"those whose {header[tasks[0]]} is {options.gem}"
         body = wanted
     table.row_numbers = list(body)
     table.columns = [

@@ -15,7 +15,26 @@ REFUSED = {case["path"]: case["mentions"] for case in EXPECTED if "refuse" in ca
 
 
 @pytest.mark.parametrize("path", READ)
-def test_classify_reads_the_same_words(path):
+def test_a_case_is_ingested_and_stored(cli, path):
+    cli("ingest", CASES / path)
+    stored = [cli.json("show", each["id"]) for each in cli.json("list")["documents"]]
+    assert {
+        each["id"]: (each["label"], each["participant"], words_of(each["text"])) for each in stored
+    } == {
+        each["id"]: (each["label"], each.get("participant", each["id"]), each["words"].split())
+        for each in READ[path]
+    }
+
+
+@pytest.mark.parametrize("path", REFUSED)
+def test_a_case_is_refused_and_nothing_is_stored(cli, path):
+    message = cli.fails("ingest", CASES / path).replace(str(CASES / path), "")
+    assert all(word.lower() in message.lower() for word in REFUSED[path])
+    assert not Path("deltaknn.db").exists()
+
+
+@pytest.mark.parametrize("path", READ)
+def test_reading_without_labels_gives_the_same_words(path):
     reading = read_documents([CASES / path], load_task(), ReadOptions(with_labels=False))
     assert {d.transcript.id: words_of(d.transcript.text) for d in reading.documents} == {
         each["id"]: each["words"].split() for each in READ[path]

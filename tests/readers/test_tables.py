@@ -70,8 +70,9 @@ def test_a_misnamed_column_is_refused_with_the_choices(lab):
 def test_columns_with_unknown_names_are_guessed_by_their_values(lab):
     reading = lab.read({"t.csv": "id,q1,q2\na,AD,a boy on a stool\nb,HC,a tap left on\n"})
     assert [each.label for each in reading.documents] == ["P", "H"]
-    assert {("text column", "q2"), ("label source", "column q1 of t.csv")} <= {
-        (guess.subject, guess.choice) for guess in reading.guesses
+    assert {guess.subject: guess.choice for guess in reading.guesses} == {
+        "table t.csv": "text = q2, id = id",
+        "label source": "column q1 of t.csv",
     }
 
 

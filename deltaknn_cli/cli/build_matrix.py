@@ -111,7 +111,8 @@ def build_matrix(
     if result.replies_repaired:
         warn(
             [
-                f"{result.replies_repaired:,} of this recipe's replies stated no readable verdict, and the model was made to give one."
+                f"{result.replies_repaired:,} of this recipe's replies stated no readable verdict, "
+                "and the model was made to give one."
             ]
         )
     if as_json:

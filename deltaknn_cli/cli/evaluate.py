@@ -67,9 +67,7 @@ def evaluate(
         if as_json:
             print_json(asdict(cost))
         else:
-            say(
-                f"About {cost.calls_to_compute:,} model calls to come; {cost.calls_reused:,} reused."
-            )
+            say(f"About {cost.calls_to_compute:,} calls to come; {cost.calls_reused:,} reused.")
         return
     with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
         result = evaluation.evaluate(workspace, design)

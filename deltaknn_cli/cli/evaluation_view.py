@@ -38,9 +38,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
             (n, number(a.coverage), number(a.error_when_answered)) for n, a in abstentions.items()
         )
         out.print(table(["Method", ">Answered", ">Error when answered"], rows, "Abstention"))
-    say(
-        f"\nModel calls: {evaluation.calls_computed:,} computed, {evaluation.calls_reused:,} reused."
-    )
+    say(f"\nCalls: {evaluation.calls_computed:,} computed, {evaluation.calls_reused:,} reused.")
 
 
 def show_study(study: Study) -> None:

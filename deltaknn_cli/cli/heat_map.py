@@ -38,7 +38,7 @@ def show_heat_map(matrix: DeltaMatrix) -> None:
         )
         out.print(Text.assemble(side, *cells), soft_wrap=True)
     say(
-        f"  Rows are demonstrations and columns targets: ++ helps and -- harms by up to {limit:.2f}; "
-        "· is not measured.",
+        "  Rows are demonstrations and columns targets: ++ helps and -- harms by up to "
+        f"{limit:.2f}; · is not measured.",
         "dim",
     )

@@ -112,7 +112,7 @@ Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a p
 def neighbour_count(k: str) -> int | Literal["auto"]:
     if k == "auto":
         return "auto"
-    if not k.isdecimal() or int(k) < 1:
+    if not k.isdecimal():
         raise UsageError(f"--k {k} is not a number of neighbours.", "Give 1 or more, or auto.")
     return int(k)
 

@@ -7,10 +7,8 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NoReturn
 
-import msgspec
 import typer
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -19,6 +17,7 @@ from rich.text import Text
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.reports.formats import runs_of, visible
+from deltaknn_cli.reports.records import plain
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -64,19 +63,11 @@ def table(
 
 
 def print_json(value: object) -> None:
-    # msgspec writes NaN as null; the second pass escapes everything beyond printable ASCII.
-    plain = json.loads(msgspec.json.encode(value, enc_hook=_path_as_text))
-    print(json.dumps(plain, indent=2))
+    print(json.dumps(plain(value), indent=2))
 
 
 def command_line(*words: object) -> str:
     return shlex.join(["deltaknn", *map(str, words)])
-
-
-def _path_as_text(value: object) -> str:
-    if isinstance(value, Path):
-        return str(value)
-    raise NotImplementedError(type(value))
 
 
 class _Notices(logging.Handler):

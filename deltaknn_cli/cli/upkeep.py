@@ -29,11 +29,7 @@ def forget(
         for dataset, transcript in erasure.documents:
             tell(f"To erase: {transcript.id} (participant {transcript.participant}, in {dataset})")
         if erasure.left:
-            warn(
-                [
-                    f"Their other texts stay: {some(erasure.left)}. Name the participant to erase all."
-                ]
-            )
+            warn([f"Their other texts stay, unless you name the participant: {some(erasure.left)}"])
         if not yes and not _confirmed():
             raise DeltaKnnError("Nothing was erased.", "Answer y, or add --yes.")
         result = upkeep.forget(store, erasure)

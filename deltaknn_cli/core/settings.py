@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from deltaknn_cli.core.errors import UsageError
+
 Reasoning = Literal["none", "cot", "guided"]
 Scoring = Literal["logit", "stated"]
 Part = Literal["role", "context", "cues"]
@@ -59,3 +61,7 @@ class MethodSettings:
     """The error rate that conformal prediction allows for each label."""
     bert_model: str = "google-bert/bert-base-uncased"
     lora_model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+    def __post_init__(self) -> None:
+        if self.shots < 0 or (self.k != "auto" and self.k < 1):
+            raise UsageError("k must be 1 or more, or auto, and shots 0 or more.")

@@ -11,13 +11,14 @@ from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.pretrained import models_home
 
 KNOWN_MODELS = {
-    "llama-3.1-8b": "bartowski/Meta-Llama-3.1-8B-Instruct-GGUF:Meta-Llama-3.1-8B-Instruct-Q4_K_M.gguf",
+    "llama-3.1-8b": "bartowski/Meta-Llama-3.1-8B-Instruct-GGUF"
+    ":Meta-Llama-3.1-8B-Instruct-Q4_K_M.gguf",
     "mistral-7b": "bartowski/Mistral-7B-Instruct-v0.3-GGUF:Mistral-7B-Instruct-v0.3-Q4_K_M.gguf",
     "qwen2.5-7b": "bartowski/Qwen2.5-7B-Instruct-GGUF:Qwen2.5-7B-Instruct-Q4_K_M.gguf",
     "smollm2-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "smollm2-360m": "HuggingFaceTB/SmolLM2-360M-Instruct",
     "smollm2-1.7b": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-}  # fmt: skip
+}
 """`repository:file` is downloaded as it is; a bare repository is converted."""
 
 PULL_ADVICE = "Run `deltaknn models pull llama-3.1-8b`, or give a GGUF file with --model."

@@ -15,7 +15,7 @@ class TooFewTextsError(DeltaKnnError):
 
 
 def balanced(ranking: Iterable[int], examples: Sequence[Example], shots: int) -> list[int]:
-    """The best `shots // 2` of each label, in ranking order. An odd shot is the best of the rest."""
+    """The best `shots // 2` of each label, in ranking order. An odd shot is the best left."""
     chosen: list[int] = []
     taken: Counter[str] = Counter()
     odd_shot = shots % 2

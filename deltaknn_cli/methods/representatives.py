@@ -1,4 +1,4 @@
-"""The paper's own way to a smaller matrix: cluster the texts, and build on one from each cluster."""
+"""The paper's own way to a smaller matrix: cluster the texts, and build on one of each."""
 
 import warnings
 

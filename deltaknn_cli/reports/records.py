@@ -1,7 +1,10 @@
 """Results as plain data, for JSON and CSV. Scripts rely on these keys, so none is ever removed."""
 
+import os
 from dataclasses import asdict
 from typing import Any
+
+import msgspec
 
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.reports.tables import Cell
@@ -9,6 +12,11 @@ from deltaknn_cli.workflows.classify import DISCLAIMER, Classification, Verdict
 from deltaknn_cli.workflows.ingest import IngestResult
 
 Record = dict[str, Any]
+
+
+def plain(result: object) -> Record:
+    """As JSON holds it: lists and dicts, with paths as text and NaN as None."""
+    return msgspec.json.decode(msgspec.json.encode(result, enc_hook=os.fspath), type=Record)
 
 
 def document_record(document: Document) -> Record:

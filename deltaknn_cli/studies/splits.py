@@ -38,7 +38,7 @@ def _cross_validation(examples: Sequence[Example], asked: int | None) -> Split:
     participants = len(set(groups(examples)))
     if (asked or 2) > participants:
         raise DeltaKnnError(
-            f"{asked or DEFAULT_FOLDS} folds need as many participants, and there are {participants}.",
+            f"{asked or 2} folds need as many participants, and there are {participants}.",
             "Lower --folds, or ingest more participants.",
         )
     folds = stratified_folds(examples, asked or DEFAULT_FOLDS)

@@ -129,7 +129,7 @@ class _MatrixFile:
     def _located(self, ids: list[str]) -> list[int]:
         if unknown := [each for each in ids if each not in self._positions]:
             raise DeltaKnnError(
-                f"{self._path} has ids that are not labelled texts of this dataset: {some(unknown)}.",
+                f"{self._path} has ids that are not labelled texts here: {some(unknown)}.",
                 "Ingest them first. If Excel saved the file, check that it kept leading zeros.",
             )
         if len(set(ids)) < len(ids):

@@ -72,7 +72,7 @@ def plan_build(bench: Bench, shard: Shard) -> Plan:
 
 
 def prompt_tokens(bench: Bench, rows: list[Row]) -> int:
-    """Roughly: the background once, a context for each row, and each target with the end of its prompt."""
+    """Roughly: the background once, a context for each row, and each target with its cue."""
     prompt = bench.recipe.prompt
     with closing(bench.model.source.load()) as engine:
 

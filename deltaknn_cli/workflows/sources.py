@@ -86,7 +86,7 @@ def _hidden_states(workspace: Workspace, settings: BuildSettings) -> Source[Embe
     if not (match := HIDDEN_STATES.fullmatch(name)) or settings.servers:
         raise UsageError(
             f"--embedder {name} cannot be used.",
-            "Write llm:mean or llm:end, with :LAYER if you like, and use a GGUF file, not a server.",
+            "Write llm:mean or llm:end, with :LAYER if you like. It needs a GGUF file.",
         )
     model = model_files.locate(settings.model)
     layer = int(match["layer"]) if match["layer"] else None

@@ -38,7 +38,7 @@ class Workspace:
             raise DeltaKnnError(
                 f"The dataset {self.dataset!r} has {state}, and needs texts of both "
                 f"{' and '.join(self.task.labels)}.",
-                "Ingest them with labels: see --label, --labels and --map in `deltaknn ingest --help`.",
+                "Ingest them with labels: `deltaknn ingest --help` shows the ways.",
             )
         return examples
 

@@ -42,7 +42,7 @@ class HiddenStateEmbedder:
                 if inner_layer is not None:
                     llama_cpp.llama_set_embeddings_layer_inp(cache.pointer, inner_layer, True)
                 states = (_states(cache, weights, tokens, inner_layer) for tokens in inputs)
-                # A start token's state is the same for every text, and large enough to swamp a mean.
+                # A start token's state is the same for every text, and would swamp a mean.
                 first = -1 if self._at_end else bool(start)
                 vectors = np.array([each[first:].mean(axis=0) for each in states])
         return np.divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True))

@@ -1,0 +1,3 @@
+from deltaknn_cli.cli.main import app
+
+app(prog_name="deltaknn")

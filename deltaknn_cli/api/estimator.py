@@ -1,0 +1,115 @@
+"""Delta-KNN as a scikit-learn classifier."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from deltaknn_cli.api.lab import AnyPath
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.hashing import digest, text_digest
+from deltaknn_cli.core.matrix import Floats
+from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.task import Task, load_task
+from deltaknn_cli.core.transcripts import Document, Transcript
+from deltaknn_cli.readers.cleaning import one_line
+from deltaknn_cli.store.store import open_store
+from deltaknn_cli.workflows.build import build_matrix
+from deltaknn_cli.workflows.choices import Choices, bench_for
+from deltaknn_cli.workflows.classify import ClassifyOptions, predict
+from deltaknn_cli.workflows.workspace import Workspace
+
+
+class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`X` is a sequence of texts. `y` holds the task's labels, or 1 for its positive and 0.
+
+    Give `db` to keep replies between fits, so that cross-validation computes each cell once.
+    Without it, the texts stay in a private temporary folder for as long as the classifier lives.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: str | None = None,
+        embedder: str | None = None,
+        task: AnyPath | None = None,
+        db: AnyPath | None = None,
+        k: int | Literal["auto"] = MethodSettings.k,
+        shots: int = MethodSettings.shots,
+        prompt: int | None = None,
+        budget: float | Literal["auto"] = 1.0,
+    ) -> None:
+        self.model = model
+        self.embedder = embedder
+        self.task = task
+        self.db = db
+        self.k = k
+        self.shots = shots
+        self.prompt = prompt
+        self.budget = budget
+
+    def fit(self, X: Iterable[str], y: ArrayLike, groups: Iterable[object] | None = None) -> Self:  # noqa: N803
+        """`groups` names each text's participant."""
+        task = load_task(Path(self.task)) if self.task else load_task()
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        self._labels = _labels_of(self.classes_.tolist(), task)
+        documents = [
+            Document(transcript, self._labels[index], "DeltaKNNClassifier")
+            for transcript, index in zip(_transcripts(X, groups), indices, strict=True)
+        ]
+        if self.db is None:
+            self._scratch = tempfile.TemporaryDirectory()
+        self._path = Path(self.db or Path(self._scratch.name, "store.db")).absolute()
+        self._dataset = f"fit-{digest(task, documents)[:12]}"
+        choices = Choices(
+            self.model, embedder=self.embedder, prompt=self.prompt, budget=self.budget
+        )
+        with open_store(self._path, create=True) as store:
+            store.documents.save(self._dataset, task, documents)
+            build_matrix(Workspace(store, self._dataset), choices)
+        return self
+
+    def predict_proba(self, X: Iterable[str]) -> Floats:  # noqa: N803
+        check_is_fitted(self)
+        options = ClassifyOptions(settings=MethodSettings(self.k, self.shots))
+        with open_store(self._path) as store:
+            workspace = Workspace(store, self._dataset)
+            with bench_for(workspace, Choices()) as bench:
+                predictions = predict(bench, _transcripts(X, None), options)
+        positive = np.array([each.probability for each in predictions])
+        first_is_positive = self._labels[0] == bench.task.positive
+        return np.column_stack([1 - positive, positive][:: -1 if first_is_positive else 1])
+
+    def predict(self, X: Iterable[str]) -> NDArray[Any]:  # noqa: N803
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likelier])
+
+
+def _transcripts(texts: Iterable[str], groups: Iterable[object] | None) -> list[Transcript]:
+    given = list(texts)
+    if isinstance(texts, str) or not all(isinstance(each, str) and each.strip() for each in given):
+        raise DeltaKnnError("X must be a sequence of texts, none of them empty.")
+    lines = list(map(one_line, given))
+    digests = [text_digest(line)[:12] for line in lines]
+    people = digests if groups is None else list(map(str, groups))
+    return [
+        Transcript(f"{name}-{index}", line, person)
+        for index, (name, line, person) in enumerate(zip(digests, lines, people, strict=True))
+    ]
+
+
+def _labels_of(classes: list[object], task: Task) -> list[str]:
+    labels = [task.label_spelt(str(each)) for each in classes]
+    if set(labels) == set(task.labels) and len(labels) == 2:
+        return list(map(str, labels))
+    if classes == [0, 1]:
+        return [task.negative, task.positive]
+    raise DeltaKnnError(
+        f"y holds {classes[:5]}, and the task {task.name} has the labels {list(task.labels)}.",
+        "Use those, or 0 and 1, or give another `task`.",
+    )

@@ -1,0 +1,127 @@
+"""The commands as methods. Each returns what the command prints with `--json`."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from deltaknn_cli.core.settings import MethodSettings, Reasoning, Runtime, Scoring
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.reading import read_documents
+from deltaknn_cli.reports.records import classification_record, ingest_record, plain
+from deltaknn_cli.reports.study_records import evaluation_record
+from deltaknn_cli.store import store
+from deltaknn_cli.studies.evaluation import Design, evaluate
+from deltaknn_cli.workflows.build import build_matrix
+from deltaknn_cli.workflows.choices import Choices
+from deltaknn_cli.workflows.classify import ClassifyOptions, classify
+from deltaknn_cli.workflows.ingest import IngestOptions, ingest
+from deltaknn_cli.workflows.workspace import Workspace
+
+AnyPath = str | os.PathLike[str]
+Record = dict[str, Any]
+
+
+class Reading(TypedDict, total=False):
+    label: str
+    mapping: Mapping[str, str]
+    speaker: str
+    gem: str
+    id_column: str
+    text_column: str
+    label_column: str
+    participant_column: str
+
+
+class Recipe(TypedDict, total=False):
+    model: str
+    servers: tuple[str, ...]
+    embedder: str
+    preset: Literal["paper"]
+    prompt: int
+    reasoning: Reasoning
+    scoring: Scoring
+    runs: int
+    budget: float | Literal["auto"]
+    representatives: int
+
+
+class Tuning(TypedDict, total=False):
+    k: int | Literal["auto"]
+    shots: int
+    calibrate: bool
+    abstain: float
+
+
+@dataclass(frozen=True)
+class Lab:
+    """A store on disk. Each call opens and closes it, so there is nothing to close."""
+
+    path: Path
+    runtime: Runtime
+
+    def ingest(
+        self,
+        *paths: AnyPath,
+        dataset: str = "train",
+        task: AnyPath | None = None,
+        labels: AnyPath | None = None,
+        replace: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Record:
+        read = ReadOptions(labels_file=Path(labels) if labels else None, **reading)
+        options = IngestOptions(dataset, Path(task) if task else None, read, replace)
+        return plain(ingest_record(ingest(self.path, list(map(Path, paths)), options)))
+
+    def build(
+        self, *, dataset: str = "train", resume: bool = False, **recipe: Unpack[Recipe]
+    ) -> Record:
+        with self._workspace(dataset) as workspace:
+            return plain(build_matrix(workspace, Choices(**recipe), resume))
+
+    def classify(
+        self,
+        *paths: AnyPath,
+        dataset: str = "train",
+        method: str = "delta-knn",
+        rationale: bool = True,
+        speaker: str | None = None,
+        **tuning: Unpack[Tuning],
+    ) -> Record:
+        options = ClassifyOptions(method, MethodSettings(**tuning), rationale=rationale)
+        with self._workspace(dataset) as workspace:
+            read = ReadOptions(speaker=speaker, with_labels=False)
+            reading = read_documents(list(map(Path, paths)), workspace.task, read)
+            transcripts = [document.transcript for document in reading.documents]
+            return plain(classification_record(classify(workspace, transcripts, options)))
+
+    def evaluate(
+        self,
+        *,
+        dataset: str = "train",
+        methods: Sequence[str] = (),
+        test: str | None = None,
+        folds: int | None = None,
+        **tuning: Unpack[Tuning],
+    ) -> Record:
+        design = Design(tuple(methods), test, folds, settings=MethodSettings(**tuning))
+        with self._workspace(dataset) as workspace:
+            return plain(evaluation_record(evaluate(workspace, design)))
+
+    @contextmanager
+    def _workspace(self, dataset: str) -> Iterator[Workspace]:
+        with store.open_store(self.path) as opened:
+            yield Workspace(opened, dataset, self.runtime)
+
+
+def open_store(
+    path: AnyPath = "deltaknn.db",
+    *,
+    gpu_layers: int | None = None,
+    threads: int | None = None,
+    allow_remote: bool = False,
+) -> Lab:
+    """The first `ingest` makes the file."""
+    return Lab(Path(path).absolute(), Runtime(gpu_layers, threads, allow_remote=allow_remote))

@@ -1,6 +1,7 @@
 """A CHAT utterance as it was spoken. CHAT libraries drop the disfluency that matters here."""
 
 import re
+from functools import lru_cache
 
 from deltaknn_cli.readers.limits import MAX_NESTING
 
@@ -8,12 +9,14 @@ MAX_REPEATED_WORDS = 1_000
 
 _BULLET = re.compile(r"\x15[^\x15]*\x15|[\x15\u2022\xb7]?\b\d+_\d+\b[\x15\u2022\xb7]?")
 _TOKEN = re.compile(
-    r"""(?P<code>\[[^\[\]]*\])
+    r"""(?=\S)(?:
+        (?P<code>\[[^\[\]]*\])
       | (?P<terminator>\+[./"!]*[.?!](?!\w))
       | (?P<silent>\+[<^,+"\u2248\u224b] | \([\d:.]+\) | \#[\w#]*)
       | (?P<bracket>[<>\[\]])
       | (?P<punctuation>[.?!]+|[,;\u2021\u201e])
-      | (?P<word>(?:[^\s<>\[\](),;.?!\u2021\u201e] | \((?![\d:.]+\)) | \) | [.,](?=\w))+)""",
+      | (?P<word>(?:[^\s<>\[\](,;.?!\u2021\u201e]++ | \((?![\d:.]+\)) | [.,](?=\w))+)
+    )""",
     re.VERBOSE,
 )
 _REPEAT = re.compile(r"\[\s*[xX\xd7]\s*(\d{1,9})\s*\]")
@@ -56,14 +59,13 @@ def spoken_words(utterance: str) -> str:
     return _joined(said)
 
 
-def _pronounced(word: str) -> list[str]:
+@lru_cache(maxsize=10_000)
+def _pronounced(word: str) -> tuple[str, ...]:
     if _UNSAID.fullmatch(word.strip('"\u201c\u201d')):
-        return []
-    if word.isascii() and word.isalpha():
-        return [word]
+        return ()
     parts = _WORD_BREAK.split(_FORM_MARKER.sub("", word))
     letters = (_NOT_A_LETTER.sub("", part) for part in parts)
-    return [part for part in letters if any(map(str.isalnum, part))]
+    return tuple(part for part in letters if any(map(str.isalnum, part)))
 
 
 def _repeats(words: list[str], times: int) -> list[str]:

@@ -56,7 +56,9 @@ def clean(text: str, spoken: bool) -> str:
     text = _ENCLOSED.sub(lambda each: _GAP if _is_placeholder(each[0], spoken) else each[0], text)
     if spoken:
         text = _UNINTELLIGIBLE.sub(_GAP, text).translate(_APOSTROPHES)
-    return " ".join(_GAP_BEFORE_PUNCTUATION.sub(_one_mark, text).replace(_GAP, " ").split())
+    if _GAP in text:
+        text = _GAP_BEFORE_PUNCTUATION.sub(_one_mark, text).replace(_GAP, " ")
+    return " ".join(text.split())
 
 
 def _one_mark(gap: re.Match[str]) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import TIME
@@ -52,7 +51,7 @@ def attribute(
     attributed: list[Turn] = []
     for turn in turns:
         if turn.speaker or attributed:
-            attributed.append(replace(turn, speaker=turn.speaker or attributed[-1].speaker))
+            attributed.append(turn if turn.speaker else Turn(turn.text, attributed[-1].speaker))
         else:
             left_out.append(turn.text)
     return attributed, left_out

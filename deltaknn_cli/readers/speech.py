@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
@@ -31,7 +30,7 @@ def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None
     spoken = spoken or entry.has_speakers
     if spoken and any(has_chat_codes(turn.text) for turn in turns):
         turns = _without_chat_codes(entry, turns)
-    turns = [replace(turn, text=clean(turn.text, spoken)) for turn in turns]
+    turns = [Turn(clean(turn.text, spoken), turn.speaker) for turn in turns]
     if entry.has_speakers:
         speaker = _participant(entry, turns, recording, options.speaker)
         turns = [turn for turn in turns if fold(turn.speaker) == speaker]
@@ -62,7 +61,7 @@ def _without_chat_codes(entry: Entry, turns: list[Turn]) -> list[Turn]:
     entry.guesses["notation"] = "CHAT codes"
     try:
         return [
-            replace(turn, text=spoken_words(turn.text))
+            Turn(spoken_words(turn.text), turn.speaker)
             for turn in turns
             if not _CHAT_ASIDE.match(turn.text)
         ]

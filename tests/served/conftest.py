@@ -1,7 +1,10 @@
+import socket
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -9,6 +12,7 @@ from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served import endpoint
 from deltaknn_cli.engines.served.engine import ServerEngine
 from tests.served.mock_server import MockServer
+from tests.served.real_server import installed
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +27,15 @@ def pauses(monkeypatch: pytest.MonkeyPatch) -> list[float]:
     noted: list[float] = []
     monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=noted.append))
     return noted
+
+
+@pytest.fixture
+def no_network(monkeypatch: pytest.MonkeyPatch) -> None:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        pytest.fail("The network was touched.")
+
+    for name in ("socket", "create_connection", "getaddrinfo", "gethostbyname"):
+        monkeypatch.setattr(socket, name, refuse)
 
 
 @pytest.fixture
@@ -49,3 +62,13 @@ def connect() -> Iterator[Callable[..., ServerEngine]]:
             return stack.enter_context(closing(engine))
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def quantised(smollm: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """conda-forge's x86 build has no F16 instructions, and runs Q8_0 several times as fast."""
+    path = tmp_path_factory.mktemp("served") / "smollm-q8.gguf"
+    command = [installed("llama-quantize"), str(smollm), str(path), "Q8_0", "1"]
+    subprocess.run(command, check=True, capture_output=True)
+    yield path
+    path.unlink()

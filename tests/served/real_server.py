@@ -1,6 +1,5 @@
 """A real llama-server on loopback."""
 
-import os
 import shutil
 import socket
 import subprocess
@@ -14,11 +13,14 @@ import pytest
 INSTALLED_BY_MAKE = Path(__file__).parents[2] / ".tools/llama/bin"
 
 
+def installed(name: str) -> str:
+    program = shutil.which(name) or shutil.which(INSTALLED_BY_MAKE / name)
+    return program or pytest.skip(f"llama.cpp's {name} is neither on PATH nor in .tools/llama/bin")
+
+
 class RealServer:
     def __init__(self, model: Path, *flags: str) -> None:
-        program = shutil.which("llama-server") or shutil.which(INSTALLED_BY_MAKE / "llama-server")
-        if program is None:
-            pytest.skip("llama-server is neither on PATH nor in .tools/llama/bin")
+        program = installed("llama-server")
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
@@ -28,10 +30,7 @@ class RealServer:
 
     def start(self, *flags: str) -> None:
         self._process = subprocess.Popen(
-            [*self._command, *flags],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"MKL_NUM_THREADS": "1"},
+            [*self._command, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
         while self._process.poll() is None:
             with suppress(httpx.TransportError):

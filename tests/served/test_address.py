@@ -1,8 +1,6 @@
 """Where transcripts and keys may go."""
 
-import socket
 from collections.abc import Callable
-from typing import NoReturn
 
 import pytest
 
@@ -16,15 +14,6 @@ from tests.served.scripts import LABELS, conversation
 
 Serve = Callable[..., MockServer]
 Connect = Callable[..., ServerEngine]
-
-
-@pytest.fixture
-def no_network(monkeypatch: pytest.MonkeyPatch) -> None:
-    def refuse(*_: object, **__: object) -> NoReturn:
-        pytest.fail("The network was touched.")
-
-    for name in ("socket", "create_connection", "getaddrinfo", "gethostbyname"):
-        monkeypatch.setattr(socket, name, refuse)
 
 
 @pytest.mark.usefixtures("no_network")

@@ -18,22 +18,23 @@ from tests.served.scripts import LABELS, TARGET, chat, conversation
 
 
 @pytest.fixture(scope="module")
-def served(smollm: Path) -> Iterator[ServerEngine]:
+def served(quantised: Path) -> Iterator[ServerEngine]:
     with (
-        closing(RealServer(smollm, "--ctx-size", "512", "--parallel", "2")) as server,
+        closing(RealServer(quantised, "--ctx-size", "512", "--parallel", "2")) as server,
         closing(ServerEngine([f"{server.url}/v1"], None, Runtime())) as engine,
     ):
         yield engine
 
 
 @pytest.fixture(scope="module")
-def local(smollm: Path) -> Iterator[LlamaEngine]:
-    with closing(LlamaEngine(smollm, Runtime(threads=1))) as engine:
+def local(quantised: Path) -> Iterator[LlamaEngine]:
+    with closing(LlamaEngine(quantised, Runtime(threads=1))) as engine:
         yield engine
 
 
 def test_the_prompt_is_the_local_engines(served: ServerEngine, local: LlamaEngine) -> None:
     assert served.render(chat()) == local.render(chat())
+    assert served.count_tokens(chat()) == local.count_tokens(chat())
 
 
 @pytest.mark.parametrize(
@@ -84,9 +85,9 @@ def test_surprisal_is_refused(served: ServerEngine) -> None:
         served.surprisal([chat()])
 
 
-def test_a_server_restarted_with_another_model_is_noticed(smollm: Path) -> None:
+def test_a_server_restarted_with_another_model_is_noticed(quantised: Path) -> None:
     with (
-        closing(RealServer(smollm, "--ctx-size", "256", "--alias", "first")) as server,
+        closing(RealServer(quantised, "--ctx-size", "256", "--alias", "first")) as server,
         closing(ServerEngine([server.url], "first", Runtime())) as engine,
     ):
         server.close()
@@ -95,10 +96,10 @@ def test_a_server_restarted_with_another_model_is_noticed(smollm: Path) -> None:
             engine.converse([conversation(Write("", 1))])
 
 
-def test_the_end_of_a_text_longer_than_the_batch_is_embedded(smollm: Path) -> None:
+def test_the_end_of_a_text_longer_than_the_batch_is_embedded(quantised: Path) -> None:
     flags = "--embeddings", "--pooling", "mean", "--ctx-size", "256", "--ubatch-size", "32"
     start = f"{TARGET} and " * 4
-    with closing(RealServer(smollm, *flags)) as server:
+    with closing(RealServer(quantised, *flags)) as server:
         embedder = ServedEmbedder(f"{server.url}#any", Runtime())
         sink, cookie = embedder.embed([f"{start}the sink runs over", f"{start}he takes a cookie"])
     assert sink @ sink == pytest.approx(1)

@@ -28,6 +28,7 @@ class ServerEngine:
             self.close()
             raise
         self._fleet = Fleet(self._servers, runtime.concurrency)
+        self.context_length = min(server.dialect.context_length for server in self._servers)
 
     @property
     def tokens_evaluated(self) -> int:
@@ -46,6 +47,9 @@ class ServerEngine:
 
     def surprisal(self, chats: Sequence[Chat]) -> list[float]:
         return self._fleet.run([partial(Server.surprisal, chat=chat) for chat in chats])
+
+    def count_tokens(self, chat: Chat) -> int:
+        return len(self._fleet.run([lambda server: server.prompts.tokens(chat, "")])[0])
 
     def render(self, chat: Chat) -> str:
         return self._servers[0].prompts.render(chat)

@@ -92,6 +92,6 @@ def _register(target: typer.Typer, commands: Commands, panel: str | None = None)
 
 for panel, commands in PANELS.items():
     _register(app, commands, panel)
-for name, (panel, summary, commands) in GROUPS.items():
-    _register(group := typer.Typer(no_args_is_help=True, help=summary), commands)
+for name, (panel, summary, subcommands) in GROUPS.items():
+    _register(group := typer.Typer(no_args_is_help=True, help=summary), subcommands)
     app.add_typer(group, name=name, rich_help_panel=panel)

@@ -26,6 +26,11 @@ class Bar:
         self._task = self._display.add_task("Preparing", total=None)
         self._reset("Preparing", 0, None)
 
+    def _reset(self, description: str, steps: int, calls: int | None) -> None:
+        self._description, self._steps, self._calls = description, steps, calls
+        self._steps_done = self._calls_done = 0
+        self._started = self._last_line = time.monotonic()
+
     def __enter__(self) -> Self:
         self._display.start()
         return self
@@ -60,8 +65,3 @@ class Bar:
         if not err.is_interactive and now - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = now
             tell(line)
-
-    def _reset(self, description: str, steps: int, calls: int | None) -> None:
-        self._description, self._steps, self._calls = description, steps, calls
-        self._steps_done = self._calls_done = 0
-        self._started = self._last_line = time.monotonic()

@@ -52,7 +52,8 @@ def planned_cells(examples: Sequence[Example], fraction: float) -> Mask:
     row_cut = np.partition(draws, last, axis=1)[:, last, None]
     column_cut = np.partition(draws, last, axis=0)[last]
     covering = (draws <= np.maximum(row_cut, column_cut)) & np.isfinite(draws)
-    return (draws < fraction) | covering
+    planned: Mask = (draws < fraction) | covering
+    return planned
 
 
 def _draws(examples: Sequence[Example]) -> Floats:

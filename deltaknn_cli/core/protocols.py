@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from deltaknn_cli.core.conversation import Chat, Conversation, Result
 from deltaknn_cli.core.matrix import DeltaMatrix
@@ -14,6 +14,12 @@ from deltaknn_cli.core.transcripts import Example, Transcript
 
 Vectors = NDArray[np.float32]
 """One row of unit length for each text."""
+
+
+def unit_length(rows: ArrayLike) -> Vectors:
+    vectors = np.array(rows, np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors
 
 
 class Engine(Protocol):

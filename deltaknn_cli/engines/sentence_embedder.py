@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 from sentence_transformers import SentenceTransformer
 from transformers.utils import logging as transformers_logging
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.core.protocols import Vectors
+from deltaknn_cli.core.protocols import Vectors, unit_length
 
 # Room for the special tokens, and for a word cut in two, which may take more tokens.
 SPARE_TOKENS = 8
@@ -35,16 +35,8 @@ class SentenceEmbedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Each text runs alone, so that its vector does not depend on which others are new."""
-        vectors = np.array(
-            [
-                self._model.encode(
-                    self._windows(text), normalize_embeddings=True, show_progress_bar=False
-                ).mean(axis=0)
-                for text in texts
-            ],
-            np.float32,
-        )
-        return np.divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True))
+        encode = partial(self._model.encode, normalize_embeddings=True, show_progress_bar=False)
+        return unit_length([encode(self._windows(text)).mean(axis=0) for text in texts])
 
     def _windows(self, text: str) -> list[str]:
         """Equal parts that each fit the model, which would cut a longer text in silence."""

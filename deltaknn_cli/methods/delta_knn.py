@@ -19,7 +19,8 @@ def mean_delta(delta: Floats, neighbours: NDArray[np.intp]) -> Floats:
     """Equation 3: each row's mean over the neighbours' columns, skipping cells with no value."""
     columns = delta[:, neighbours]
     with np.errstate(invalid="ignore"):
-        return np.divide(np.nansum(columns, axis=1), np.isfinite(columns).sum(axis=1))
+        means: Floats = np.nansum(columns, axis=1) / np.isfinite(columns).sum(axis=1)
+    return means
 
 
 def choose(matrix: DeltaMatrix, similarity: Floats, k: int, shots: int) -> dict[int, float]:
@@ -64,4 +65,4 @@ class DeltaKnn(BalancedSelector):
                     np.nansum(true_delta[list(choose(inner, similarity, k, self.settings.shots))])
                     for k in K_CHOICES
                 ]
-        return K_CHOICES[best_first(gains)[0]]
+        return K_CHOICES[int(best_first(gains)[0])]

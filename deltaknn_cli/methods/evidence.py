@@ -1,5 +1,6 @@
 """What can be measured in a transcript, to set beside a rationale that may be invented."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -114,7 +115,7 @@ def without_others_words(rationale: str, text: str, others: Sequence[str]) -> st
     for start, end in (*runs, *invented_quotes(rationale, text)):
         if (phrase := _plain(rationale[start:end])) in theirs and phrase not in own:
             letters[start:end] = "\0" * (end - start)
-    return regex.sub(r"\0[\0\s]*(?<=\0)", WITHHELD, "".join(letters))
+    return re.sub(r"\0[\0\s]*(?<=\0)", WITHHELD, "".join(letters))
 
 
 def _plain(text: str) -> str:

@@ -8,7 +8,6 @@ from functools import cache
 from math import log10
 
 import regex
-import wordfreq
 
 # Chinese and Japanese put no spaces between words, so each character counts as one.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -65,6 +64,8 @@ def language_of(words: Sequence[str]) -> Language:
 
 @cache
 def _languages_by_word() -> dict[str, list[str]]:
+    import wordfreq
+
     languages = defaultdict(list)
     for code in sorted(wordfreq.available_languages("small")):
         for word in filter(str.isalpha, wordfreq.top_n_list(code, TELLING_WORDS, "small")):
@@ -74,6 +75,8 @@ def _languages_by_word() -> dict[str, list[str]]:
 
 @cache
 def _language(code: str) -> Language:
+    import wordfreq
+
     return Language(
         code,
         wordfreq.get_frequency_dict(code, "small"),

@@ -67,4 +67,4 @@ class KnnVote:
                 nearest = index.neighbours(row, K_CHOICES[-1])
                 truth = example.label == self._workbench.task.positive
                 errors += [(self._vote(nearest[:k]) - truth) ** 2 for k in K_CHOICES]
-        return K_CHOICES[best_first(-errors)[0]]
+        return K_CHOICES[int(best_first(-errors)[0])]

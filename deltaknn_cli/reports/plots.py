@@ -21,7 +21,7 @@ from deltaknn_cli.studies.ablations import Study
 from deltaknn_cli.studies.metrics import METRICS
 from deltaknn_cli.studies.results import REFERENCE, Evaluation
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 9,

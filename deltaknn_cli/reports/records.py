@@ -85,8 +85,8 @@ def classification_rows(result: Classification) -> list[dict[str, Cell]]:
             "demonstrations": "; ".join(
                 each.transcript.id for each in verdict.prediction.selection.context
             ),
-            "rationale": verdict.rationale and verdict.rationale.text,
-            "rationale_origin": verdict.rationale and verdict.rationale.origin,
+            "rationale": verdict.rationale.text if verdict.rationale else None,
+            "rationale_origin": verdict.rationale.origin if verdict.rationale else None,
             "warnings": " ".join(verdict.warnings),
         }
         for verdict in result.verdicts

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 
 import msgspec
@@ -34,9 +35,12 @@ INSERT_REPLY = f"""
 class Replies:
     def __init__(self, database: Database) -> None:
         self._database = database
-        # An id is never reused, so one that outlives its text fails a foreign key, safely.
-        with database.transaction() as connection:
-            self._text_ids = text_ids(connection)
+
+    @cached_property
+    def _text_ids(self) -> dict[str, int]:
+        """An id is never reused, so one that outlives its text fails a foreign key, safely."""
+        with self._database.transaction() as connection:
+            return text_ids(connection)
 
     def find(
         self, recipe: str, context: Context, run: int, targets: Sequence[Transcript]
@@ -118,8 +122,8 @@ class Replies:
     def _context_id(self, connection: sa.Connection, context: Context) -> int:
         context_id = row_id(connection, schema.contexts.c.digest, digest=context_digest(context))
         rows = [
-            (context_id, position, self._text_ids[example.transcript.digest], example.label)
-            for position, example in enumerate(context)
+            (context_id, position, self._text_ids.get(each.transcript.digest, 0), each.label)
+            for position, each in enumerate(context)
         ]
         if rows:
             connection.execute(schema.demonstrations.insert().prefix_with("OR IGNORE").values(rows))

@@ -18,6 +18,7 @@ from deltaknn_cli.workflows.sources import Source
 from deltaknn_cli.workflows.workspace import Workspace
 
 TINY_LABEL_MASS = 0.01
+TOO_LONG_FIX = "Prompts are never cut: give the model a longer context, or use fewer --shots."
 
 log = logging.getLogger(__name__)
 
@@ -140,6 +141,5 @@ def naming_texts(row: Row) -> Iterator[None]:
         after = f", after {shown}," if shown else ""
         raise PromptTooLongError(
             f"The text {target.id}{after} is too long for the model. {error.problem}",
-            "Prompts are never cut: use a model with a longer context, fewer --shots, or "
-            "shorter texts.",
+            error.fix or TOO_LONG_FIX,
         ) from None

@@ -8,7 +8,7 @@ import llama_cpp
 import numpy as np
 
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
-from deltaknn_cli.core.protocols import Vectors
+from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama.cache import Cache, Feed, Shape
 from deltaknn_cli.engines.llama.vocabulary import Tokens, Vocabulary
@@ -44,8 +44,7 @@ class HiddenStateEmbedder:
                 states = (_states(cache, weights, tokens, inner_layer) for tokens in inputs)
                 # A start token's state is the same for every text, and would swamp a mean.
                 first = -1 if self._at_end else bool(start)
-                vectors = np.array([each[first:].mean(axis=0) for each in states])
-        return np.divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True))
+                return unit_length([each[first:].mean(axis=0) for each in states])
 
     def _inner_layer(self, weights: Weights) -> int | None:
         if self._layer is None or self._layer == weights.layers:

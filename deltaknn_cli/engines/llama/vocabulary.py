@@ -62,7 +62,7 @@ class Vocabulary:
         return buffer.raw[:length]
 
     def ends_turn(self, token: int) -> bool:
-        return llama_cpp.llama_vocab_is_eog(self._pointer, token)
+        return bool(llama_cpp.llama_vocab_is_eog(self._pointer, token))
 
     @cached_property
     def words(self) -> Mask:
@@ -73,7 +73,7 @@ class Vocabulary:
     def _spelling(self, token: int) -> str:
         if token < 0:
             return ""
-        return llama_cpp.llama_vocab_get_text(self._pointer, token).decode(errors="replace")
+        return str(llama_cpp.llama_vocab_get_text(self._pointer, token), errors="replace")
 
     def _tokenise_uncached(self, span: str) -> Tokens:
         data = span.encode()

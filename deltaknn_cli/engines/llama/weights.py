@@ -43,7 +43,7 @@ class Weights:
         with library.watched() as errors:
             pointer = llama_cpp.llama_model_load_from_file(os.fsencode(self.path), parameters)
         if pointer:
-            return pointer
+            return llama_cpp.llama_model_p(pointer)
         cause = errors[0].rpartition("error loading model: ")[2] if errors else "unknown cause"
         if "alloc" in cause:
             raise DeltaKnnError(
@@ -68,13 +68,13 @@ class Weights:
         heads = max(llama_cpp.llama_model_n_head(self.pointer), 1)
         key_width = self.width * llama_cpp.llama_model_n_head_kv(self.pointer) // heads
         keys_and_values, half_precision = 2, 2
-        return self.layers * key_width * keys_and_values * half_precision
+        return int(self.layers * key_width * keys_and_values * half_precision)
 
     def free_memory(self) -> int:
         if self.on_gpu:
             return sum(gpu.free_bytes for gpu in library.gpus())
         # Mapped weights count as available, and the cache must not push them out.
-        return int(psutil.virtual_memory().available) - llama_cpp.llama_model_size(self.pointer)
+        return int(psutil.virtual_memory().available - llama_cpp.llama_model_size(self.pointer))
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.pointer)

@@ -1,0 +1,255 @@
+"""The engine against other ways of getting the same cells, on one GGUF and the same prompts.
+
+Texts are transcript-length: three sample descriptions joined. Every contender starts warm, with
+the background already read, and is timed on rows whose demonstrations it has not seen.
+"""
+
+import argparse
+import json
+import random
+import socket
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+import llama_cpp
+import numpy as np
+
+from deltaknn_cli.core.bundled import bundled
+from deltaknn_cli.core.conversation import Conversation, Sampling, Write
+from deltaknn_cli.core.prompts import Prompt
+from deltaknn_cli.core.recipes import Recipe
+from deltaknn_cli.core.settings import BuildSettings, Runtime
+from deltaknn_cli.core.task import load_task
+from deltaknn_cli.core.transcripts import Example, Transcript
+from deltaknn_cli.engines.llama.engine import LlamaEngine
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.reading import read_documents
+
+TASK = load_task()
+RECIPE = Recipe("", Prompt.of(TASK, BuildSettings()), "logit")
+CUE, SAMPLING = RECIPE.prompt.answer_cue, Sampling()
+# The small model goes on from here for as long as it is allowed to, so all write the same amount.
+LEAD = "Here are fifty numbered observations on the text.\n1. The speaker"
+CONTEXT_LENGTH = 1024
+
+
+def make_rows(count, width):
+    documents = read_documents([bundled("sample_data")], TASK, ReadOptions()).documents
+    texts, pick = [each.transcript.text for each in documents], random.Random(0).sample
+    targets = [" ".join([texts[i % len(texts)], *pick(texts, 2)]) for i in range(width)]
+    shown = (Example(Transcript("", " ".join(pick(texts, 3)), ""), "P") for _ in range(count))
+    return [RECIPE.prompt.chats((example,), targets) for example in shown]
+
+
+class Ours:
+    name = "deltaknn"
+
+    def __init__(self, engine):
+        self.engine = engine
+
+    def score(self, row):
+        replies = self.engine.converse([RECIPE.conversation(c, RECIPE.reply(), 0) for c in row])
+        return [reply.score for reply in replies]
+
+    def generate(self, row, tokens):
+        def script():
+            return (yield Write(LEAD, tokens))
+
+        return self.engine.converse([Conversation(c, script(), tokens, SAMPLING, 0) for c in row])
+
+
+class Peer:
+    def __init__(self, engine):
+        self.engine = engine
+        self.firsts = [engine.vocabulary.tokenise(f" {p}")[0] for p in RECIPE.prompt.phrases]
+
+    def tokens(self, chat, lead):
+        return self.engine.vocabulary.tokenise(self.engine.render(chat) + lead)
+
+
+class LlamaLoop(Peer):
+    """llama-cpp-python's own class, which keeps the prefix that one prompt shares with the last."""
+
+    name = "Llama, one at a time"
+
+    def load(self, **options):
+        weights = self.engine.weights
+        self.llama = llama_cpp.Llama(
+            str(weights.path),
+            n_ctx=CONTEXT_LENGTH,
+            n_threads=weights.threads,
+            n_threads_batch=weights.threads,
+            n_gpu_layers=-1,
+            flash_attn=True,
+            verbose=False,
+            **options,
+        )
+        return closing(self.llama)
+
+    def score(self, row):
+        scores = []
+        for chat in row:
+            self.llama.create_completion(
+                tokens := self.tokens(chat, CUE), max_tokens=1, logprobs=20
+            )
+            p, h = np.exp(self.llama.scores[len(tokens) - 1, self.firsts].astype(float))
+            scores.append(p / (p + h))
+        return scores
+
+    def generate(self, row, tokens):
+        options = {
+            "max_tokens": tokens,
+            "temperature": SAMPLING.temperature,
+            "top_k": SAMPLING.top_k,
+        }
+        completions = (self.llama.create_completion(self.tokens(c, LEAD), **options) for c in row)
+        return [completion["choices"][0]["text"] for completion in completions]
+
+    def raw_speed(self, tokens=512, repeats=4):
+        """As llama-bench measures it: one batch into an empty cache."""
+        started = time.perf_counter()
+        for _ in range(repeats):
+            self.llama.reset()
+            self.llama.eval(random.Random(0).choices(range(100, 20000), k=tokens))
+            llama_cpp.llama_synchronize(self.llama.ctx)
+        return tokens * repeats / (time.perf_counter() - started)
+
+
+class Server(Peer):
+    """A slot for each request in flight, each with the prompt cache on."""
+
+    @contextmanager
+    def load(self, program, slots):
+        self.name, self.slots = f"llama-server, {slots} slot{'s' * (slots > 1)}", slots
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        weights = self.engine.weights
+        options = (
+            f"--port {port} -np {slots} -c {CONTEXT_LENGTH * slots} -t {weights.threads} -fa on"
+        )
+        command = [program, "-m", weights.path, *options.split(), "-ngl", "999", "--log-disable"]
+        self.client = httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False
+        )
+        with self.client, subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                while process.poll() is None and not self._ready():
+                    time.sleep(0.2)
+                yield
+            finally:
+                process.kill()
+
+    def _ready(self):
+        try:
+            return self.client.get("/health").is_success
+        except httpx.TransportError:
+            return False
+
+    def _complete(self, row, lead, **options):
+        def one(chat):
+            request = {"prompt": self.tokens(chat, lead), "cache_prompt": True, **options}
+            return self.client.post("/completion", json=request).raise_for_status().json()
+
+        with ThreadPoolExecutor(self.slots) as pool:
+            return list(pool.map(one, row))
+
+    def score(self, row):
+        scores = []
+        for reply in self._complete(row, CUE, n_predict=1, n_probs=20):
+            top = {
+                t["id"]: t["logprob"] for t in reply["completion_probabilities"][0]["top_logprobs"]
+            }
+            p, h = np.exp([top.get(token, np.nan) for token in self.firsts])
+            scores.append(p / (p + h))
+        return scores
+
+    def generate(self, row, tokens):
+        options = {
+            "n_predict": tokens,
+            "temperature": SAMPLING.temperature,
+            "top_k": SAMPLING.top_k,
+        }
+        return [reply["content"] for reply in self._complete(row, LEAD, **options)]
+
+
+class Race:
+    def __init__(self, engine, rows, new_tokens):
+        self.engine, self.new_tokens = engine, new_tokens
+        self.warm_up, *self.rows = rows
+        self.ours = {}
+
+    def time(self, contender, job):
+        contender.score(self.warm_up[: getattr(contender, "slots", 1)])
+        rows = self.rows if job == "logit" else self.rows[:1]
+        before, started = self.engine.tokens_evaluated, time.perf_counter()
+        if job == "logit":
+            results = [score for row in rows for score in contender.score(row)]
+        else:
+            results = contender.generate(rows[0], self.new_tokens)
+        seconds = time.perf_counter() - started
+        our_seconds, our_results = self.ours.setdefault(job, (seconds, results))
+        if job == "logit":
+            check = (
+                f"probabilities within {np.nanmax(np.abs(np.subtract(results, our_results))):.4f}"
+            )
+        else:
+            written = np.mean([len(self.engine.vocabulary.tokenise(text)) for text in results])
+            check = f"{written:.0f} tokens written"
+        each = seconds / len(results)
+        print(
+            f"{job:10}{contender.name:26}{each:6.2f} s a cell {seconds / our_seconds:5.2f}x  {check}",
+            flush=True,
+        )
+        return self.engine.tokens_evaluated - before, seconds
+
+    def least_tokens(self):
+        """One whole context for each row, and each target's own tokens from there to the cue."""
+        total = 0
+        for row in self.rows:
+            before = self.engine.render(row[0]).rpartition(row[0].target)[0]
+            context = len(self.engine.vocabulary.tokenise(before))
+            total += context + sum(
+                len(Peer(self.engine).tokens(chat, CUE)) - context for chat in row
+            )
+        return total
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--llama-server", type=Path, help="the program, to race it too")
+    parser.add_argument("--rows", type=int, default=1)
+    parser.add_argument("--targets", type=int, default=16)
+    parser.add_argument("--new-tokens", type=int, default=200)
+    parser.add_argument("--slots", type=int, default=4, help="the server's, when generating")
+    arguments = parser.parse_args()
+    with closing(LlamaEngine(arguments.model, Runtime())) as engine:
+        print(json.dumps(engine.environment))
+        race = Race(engine, make_rows(arguments.rows + 1, arguments.targets), arguments.new_tokens)
+        tokens, seconds = race.time(Ours(engine), "logit")
+        loop, server = LlamaLoop(engine), Server(engine)
+        with loop.load(logits_all=True):
+            race.time(loop, "logit")
+        with loop.load():
+            raw = loop.raw_speed()
+            print(
+                f"tokens evaluated: {tokens}, {tokens / race.least_tokens():.1%} of the allowance"
+            )
+            print(
+                f"tokens a second: {tokens / seconds:.0f}, {tokens / seconds / raw:.0%} of raw {raw:.0f}"
+            )
+            race.time(Ours(engine), "generated")
+            race.time(loop, "generated")
+        if arguments.llama_server:
+            # Slots do not share a prefix, so one is quickest for scoring.
+            for job, slots in (("logit", 1), ("generated", arguments.slots)):
+                with server.load(arguments.llama_server, slots):
+                    race.time(server, job)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deltaknn_cli.core.builds import budget_fraction, planned_cells
+from deltaknn_cli.core.matrix import DeltaMatrix, comparable
+from deltaknn_cli.core.settings import BuildSettings
+from deltaknn_cli.core.transcripts import Example, Transcript
+from deltaknn_cli.methods.completion import completed, completion_error
+from tests.cohort import cohort, read_csv
+
+
+def examples(count, salt=0):
+    return [Example(Transcript(str(i), f"{salt} {i}", str(i)), "PH"[i % 2]) for i in range(count)]
+
+
+@given(st.integers(2, 40), st.floats(0.001, 1), st.floats(0.001, 1), st.integers())
+def test_every_line_is_covered_and_a_higher_budget_keeps_every_cell(count, one, other, salt):
+    texts = examples(count, salt)
+    lower, higher = (planned_cells(texts, budget) for budget in sorted([one, other]))
+    assert lower.any(axis=0).all() and lower.any(axis=1).all()
+    assert not (lower & ~higher).any() and not higher.diagonal().any()
+
+
+def test_the_budget_is_the_share_of_cells_and_auto_grows_linearly():
+    assert abs(planned_cells(examples(200), 0.2).mean() - 0.2) < 0.01
+    for count in (100, 400):
+        fraction = budget_fraction(BuildSettings(budget="auto"), count)
+        assert abs(planned_cells(examples(count), fraction).sum() / count - 24) < 1
+
+
+def test_completion_recovers_label_shifts_and_a_factor_and_keeps_what_was_measured():
+    random, texts = np.random.default_rng(0), examples(80)
+    shift = np.outer([1, -1] * 40, random.normal(scale=0.15, size=80))
+    truth = shift + np.outer(*random.normal(scale=0.4, size=(2, 80))).clip(-0.5, 0.5)
+    planned = planned_cells(texts, 0.3)
+    sampled = DeltaMatrix(tuple(texts), np.where(planned, truth, np.nan))
+    filled = completed(sampled).delta
+    assert (filled[planned] == truth[planned]).all()
+    assert (np.isfinite(filled) == comparable(texts)).all()
+    assert (filled - truth)[sampled.unmeasured].std() < 0.6 * (shift - truth).std()
+    error, baseline = completion_error(sampled)
+    assert error < baseline / 2
+
+
+def test_raising_the_budget_or_adding_texts_reuses_what_is_stored(cli, engine):
+    cli.ingest(cohort(40))
+    low = cli.json("build-matrix", "--budget", 0.2)["calls_computed"]
+    assert 300 < low < 420
+    assert cli.json("build-matrix", "--budget", 0.4)["calls_reused"] == low
+    cli.ingest(cohort(1, seed=1, prefix="added"))
+    assert cli.json("build-matrix", "--resume")["calls_computed"] < 50
+
+
+def test_a_budgets_matrix_does_not_depend_on_what_else_is_stored(cli, built):
+    cli.ingest(built, "--db", "small.db")
+    for store in ("deltaknn.db", "small.db"):
+        cli("build-matrix", "--budget", 0.3, "--db", store)
+    assert cli.matrix("--completed") == cli.matrix("--completed", "--db", "small.db")
+
+
+def test_estimated_cells_are_marked_and_their_error_is_shown(cli, built):
+    cli("build-matrix", "--budget", 0.4)
+    cli.matrix()
+    measured = np.array(read_csv("exported.csv"))[1:, 2:]
+    cli.matrix("--completed")
+    filled = np.array(read_csv("exported.csv"))[1:, 2:]
+    estimated = np.char.startswith(filled, "~")
+    assert (estimated == ((measured == "") & ~np.eye(12, dtype=bool))).all() and estimated.any()
+    assert cli.json("status")["datasets"][0]["builds"][0]["completion_error"] > 0
+    assert "held-back cells" in cli("status", "--matrix").stdout
+
+
+def test_representatives_alone_are_built_on_and_shown(cli, engine, tmp_path):
+    cli.ingest(cohort(30))
+    assert cli.json("build-matrix", "--representatives", 10)["calls_computed"] == 100
+    members = set(cli.matrix().splitlines()[0].split(",")[2:])
+    (tmp_path / "new.txt").write_text("The um thing.")
+    [verdict] = cli.json("classify", "new.txt")["results"]
+    assert {each["id"] for each in verdict["neighbours"]} == members
+    assert {each["id"] for each in verdict["demonstrations"]} < members

@@ -1,0 +1,158 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.cohort import cohort, read_csv, write_csv
+
+HEADINGS = [
+    "Vocabulary richness",
+    "Syntactic complexity",
+    "Information content",
+    "Semantic coherence",
+    "Fluency and repetitiveness",
+]
+
+
+def verdict(cli, *words):
+    [result] = cli.json("classify", *words)["results"]
+    return result
+
+
+def test_the_demonstrations_are_the_best_rows_over_the_neighbours_columns(cli, built, engine):
+    result = verdict(cli, "new.txt", "--k", 3, "--no-rationale")
+    similarities = [each["similarity"] for each in result["neighbours"]]
+    assert len(similarities) == 3 and similarities == sorted(similarities, reverse=True)
+    cli.matrix()
+    header, *rows = read_csv("exported.csv")
+    columns = [header.index(each["id"]) for each in result["neighbours"]]
+    means = {row[0]: np.mean([float(row[j]) for j in columns if row[j]]) for row in rows}
+    best = [
+        name
+        for label in "PH"
+        for name in sorted((row[0] for row in rows if row[1] == label), key=means.get)[-2:]
+    ]
+    best.sort(key=means.get, reverse=True)
+    shown = {each["id"]: each["mean_delta"] for each in result["demonstrations"]}
+    assert list(shown) == best and shown == pytest.approx({name: means[name] for name in best})
+
+    [chat] = engine.calls
+    texts = {row["id"]: row["text"] for row in built}
+    places = [chat.examples.index(texts[name]) for name in best]
+    assert places == sorted(places)
+    p = engine.probability(chat)
+    assert result["probabilities"] == pytest.approx({"P": p, "H": 1 - p})
+    assert (result["label"], result["rationale"]) == ("P", None)
+
+
+def test_the_terminal_shows_every_part(cli, built):
+    shown = cli("classify", "new.txt").stdout
+    parts = ["dementia patient (P), probability", "after the verdict", "Mean delta", "Similarity"]
+    for part in [*parts, *HEADINGS, "Missed:", "Fillers", "not a diagnosis"]:
+        assert part in shown
+
+
+def test_with_reasoning_the_rationale_is_what_led_to_the_verdict(cli, built, engine):
+    cli("build-matrix", "--reasoning", "guided")
+    engine.calls.clear()
+    result = verdict(cli, "new.txt")
+    assert len(engine.calls) == 1 and result["rationale_after_verdict"] is False
+    assert [line[3:].partition(":")[0] for line in result["rationale"].splitlines()] == HEADINGS
+
+
+def test_a_text_never_meets_itself_or_its_participant(cli, built):
+    targets = [
+        {"id": "copy", "text": built[0]["text"], "participant": "someone"},
+        {"id": "later", "text": "The boy um falls.", "participant": "s01"},
+    ]
+    results = cli.json("classify", write_csv("new.csv", targets), "--shots", 10)["results"]
+    for result, own in zip(results, ("s00", "s01"), strict=True):
+        met = {each["id"] for each in result["neighbours"] + result["demonstrations"]}
+        assert met == {row["id"] for row in built} - {own}
+
+
+def test_the_new_text_leaves_no_trace(cli, built):
+    before = Path("deltaknn.db").read_bytes()
+    cli("classify", "new.txt")
+    assert Path("deltaknn.db").read_bytes() == before
+
+
+def test_a_folder_gives_a_table(cli, built):
+    Path("visit").mkdir()
+    Path("visit/a.txt").write_text("Um, uh, um, the thing.")
+    Path("visit/é.txt").write_text("The boy is on the stool.")
+    results = cli.json("classify", "visit", "--output", "results.csv")["results"]
+    header, *rows = read_csv("results.csv")
+    assert header[:4] == ["id", "label", "probability_P", "probability_H"]
+    assert [(r[0], r[1], float(r[2])) for r in rows] == [
+        (r["id"], r["label"], r["probabilities"]["P"]) for r in results
+    ]
+    assert Path("results.csv").read_bytes().startswith("\ufeff".encode())
+
+
+def test_invented_quotes_are_marked_and_the_page_holds_no_one_elses_words(cli, built, engine):
+    def quote_everything(_, chat):
+        demonstration = chat.examples.splitlines()[1].removeprefix("Text: ")
+        return f' Says "um boy" and "a purple giraffe", like {demonstration}'
+
+    engine.writes = quote_everything
+    result = verdict(cli, "new.txt", "--report", "page.html")
+    assert result["invented_quotes"] == ["a purple giraffe"]
+    page = Path("page.html").read_text()
+    assert '<span class="invented">a purple giraffe</span>' in page and "<mark>boy</mark>" in page
+    rare_words = [row["text"].split()[-1].rstrip(".") for row in built]
+    assert any(word in result["rationale"] for word in rare_words)
+    assert not any(word in page for word in rare_words)
+
+
+def test_an_unusual_text_is_warned_of(cli, built):
+    Path("long.txt").write_text("The boy is on the stool and the sink runs over. " * 40)
+    assert "long" in cli("classify", "long.txt").stderr.partition("Warning: ")[2]
+
+
+def test_a_method_with_no_llm_needs_no_model_and_no_build(cli):
+    cli.ingest(cohort(20))
+    Path("new.txt").write_text("The um thing uh there um going over uh it.")
+    assert verdict(cli, "new.txt", "--method", "ngram")["label"] == "P"
+
+
+def test_stacked_shows_its_members_and_reuses_its_inner_pass(cli, built, engine):
+    first = verdict(cli, "new.txt", "--method", "stacked", "--no-rationale")
+    log_odds = np.log(first["probabilities"]["P"] / first["probabilities"]["H"])
+    assert sum(first["contributions"].values()) == pytest.approx(log_odds)
+    engine.calls.clear()
+    assert verdict(cli, "new.txt", "--method", "stacked", "--no-rationale") == first
+    assert len(engine.calls) == 1
+
+
+def test_a_trained_retriever_is_kept(cli, built, monkeypatch):
+    first = verdict(cli, "new.txt", "--method", "epr")
+    monkeypatch.setattr("deltaknn_cli.methods.epr._train", None)
+    assert verdict(cli, "new.txt", "--method", "epr") == first
+
+
+def test_a_model_replaced_under_the_same_name_is_noticed(cli, built):
+    model = Path("home/scripted.gguf")
+    before = model.stat()
+    model.write_bytes(b"GGUF SCRIPTED")
+    os.utime(model, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "has changed since the last build" in cli.fails("classify", "new.txt")
+    assert "has changed since the last build" in cli.fails("build-matrix", "--resume")
+    assert cli.json("build-matrix")["calls_reused"] == 0
+
+
+def test_what_cannot_be_classified_says_why(cli, built):
+    Path("empty.txt").write_text("")
+    Path("long.txt").write_text("word " * 5000)
+    assert "empty.txt" in cli.fails("classify", "empty.txt")
+    assert "absent.txt" in cli.fails("classify", "absent.txt")
+    assert "The text long, after" in cli.fails("classify", "long.txt")
+    assert "Too few training texts for 14 shots" in cli.fails("classify", "new.txt", "--shots", 14)
+    assert "needs 19 training texts" in cli.fails("classify", "new.txt", "--abstain", 0.05)
+    assert "knn-vote" in cli.fails("classify", "new.txt", "--method", "best", status=2)
+    assert "also being read" in cli.fails("classify", "new.txt", "--output", "new.txt")
+    cli.ingest(cohort(1, seed=1, prefix="added"))
+    assert "144 of 169 replies" in cli.fails("classify", "new.txt")
+    cli.ingest(built, "--dataset", "unbuilt")
+    assert "build-matrix" in cli.fails("classify", "new.txt", "--dataset", "unbuilt")

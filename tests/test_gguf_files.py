@@ -1,0 +1,119 @@
+"""Other models' templates and vocabularies, and files that are not whole."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from deltaknn_cli.core.conversation import Chat
+from deltaknn_cli.core.settings import Runtime
+from deltaknn_cli.engines.llama import library
+from deltaknn_cli.engines.llama.engine import LlamaEngine
+from tests.cohort import cohort
+from tests.tiny_gguf import TURNS, tiny_gguf
+
+NO_SYSTEM = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + TURNS
+UNKNOWN, BOS, EOS, THINK = 0, 1, 2, 260
+
+
+@pytest.fixture
+def build(cli, embedder):
+    cli.ingest(cohort(2))
+    return "build-matrix", "--model", "m.gguf", "--prompt", 1
+
+
+@pytest.mark.parametrize(
+    ("template", "start"),
+    [
+        (TURNS, "<s>[system]You are"),
+        ("{{ bos_token }}" + TURNS, "<s>[system]You are"),
+        (NO_SYSTEM, "<s>[user]You are"),
+        ("{{ strftime_now('%d %b %Y') }}" + TURNS, "<s>26 Jul 2024[system]"),
+        ("{% if enable_thinking is false %}quick{% endif %}" + TURNS, "<s>quick[system]"),
+    ],
+)
+def test_templates(cli, build, template, start):
+    tiny_gguf("m.gguf", template)
+    assert cli.json("prompt", "s00", "--model", "m.gguf")["text"].startswith(start)
+
+
+def test_special_tokens_of_every_kind_stay_text(tmp_path):
+    with closing(LlamaEngine(tiny_gguf(tmp_path / "m.gguf"), Runtime())) as engine:
+        tokens = engine.tokens(Chat("", "<s>", "", "<unk> </s> <think>"))
+    assert [token for token in tokens if token in (UNKNOWN, BOS, EOS, THINK)] == [BOS]
+
+
+def test_labels_that_both_start_with_a_bare_space_are_told_apart(cli, build):
+    tiny_gguf("m.gguf")
+    cli(*build)
+    cli.ingest(cohort(4))
+    scores = cli.json("evaluate", "--methods", "zero-shot", "--folds", 2)["predictions"]
+    assert len({each["probability"] for each in scores} - {0.5}) == 4
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: b"<html>Not found</html>", "does not begin as a GGUF"),
+        (lambda data: data[:-5000], "not within the file bounds"),
+        (lambda data: data[:-20000] + bytes(20000), "ends in zeros"),
+        (lambda data: data[:-20000] + b"\xff" * 20000, "not numbers"),
+    ],
+)
+def test_a_damaged_model_is_refused_and_stores_no_reply(cli, build, damage, cause):
+    Path("m.gguf").write_bytes(damage(tiny_gguf(Path("whole.gguf")).read_bytes()))
+    assert cause in cli.fails(*build)
+    assert not any(each["calls_stored"] for each in cli.json("status")["datasets"][0]["builds"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [
+        ({"template": None}, "no chat template"),
+        ({"template": "{{ messages.__class__.__mro__ }}"}, "template fails"),
+        ({"context": 200}, "never cut"),
+    ],
+)
+def test_an_unsuitable_model_is_refused(cli, build, shape, cause):
+    tiny_gguf("m.gguf", **shape)
+    assert cause in cli.fails(*build)
+
+
+def test_inner_layers_are_refused_where_they_would_abort(cli, build):
+    tiny_gguf("m.gguf", architecture="qwen2")
+    assert "architecture is qwen2" in cli.fails(*build, "--embedder", "llm:mean:1")
+    assert "from 0 to 2" in cli.fails(*build, "--embedder", "llm:mean:3")
+    assert cli.json(*build, "--embedder", "llm:end")["calls_computed"] == 4
+
+
+def test_the_encoders_study_tries_each_layer_and_pooling(cli, build):
+    tiny_gguf("m.gguf")
+    cli.ingest(cohort(6))
+    cli(*build)
+    study = cli.json("study", "encoders", "--folds", 3, "--methods", "knn-vote")
+    layers = [f"llm:{pooling}:{layer}" for pooling in ("mean", "end") for layer in range(3)]
+    assert [each["value"] for each in study["results"]][1:] == layers
+
+
+@pytest.mark.skipif(bool(library.gpus()), reason="needs a CPU-only build")
+def test_a_gpu_that_the_build_cannot_use_is_warned_of(cli, build, monkeypatch, tmp_path):
+    tiny_gguf("m.gguf")
+    Path("nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: A card'")
+    Path("nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    told = cli(*build, "--gpu-layers", 99).stderr
+    assert "-DGGML_CUDA=on" in told and "on CPU" in told
+    assert "-DGGML_CUDA=on" in cli("doctor").stdout
+
+
+def test_devices_are_named_with_their_memory():
+    [cpu] = library.devices(types=(0,))
+    assert cpu.name.startswith("CPU") and cpu.free_bytes > 0
+
+
+def test_doctor_gives_a_fix_for_each_thing_amiss(cli):
+    checks = {each["name"]: each for each in cli.json("doctor", "--embedder", "absent")["checks"]}
+    assert list(checks) == ["build", "device", "memory", "model", "embedder", "store"]
+    assert "models pull" in checks["model"]["fix"] and "ingest" in checks["store"]["fix"]
+    Path("m.gguf").write_bytes(tiny_gguf(Path("whole.gguf")).read_bytes()[:-5000])
+    assert "not a usable GGUF" in cli("doctor", "--model", "m.gguf", status=1).stdout

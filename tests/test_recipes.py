@@ -1,0 +1,72 @@
+from dataclasses import fields, replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deltaknn_cli.core.prompts import Prompt
+from deltaknn_cli.core.recipes import Recipe
+from deltaknn_cli.core.settings import BuildSettings
+from deltaknn_cli.core.task import load_task
+from deltaknn_cli.core.verdicts import stated_probability
+
+IN_THE_KEY = {"background": ("role",), "reasoning": "cot", "scoring": "stated"}
+# The model is in the key by its content, not by these names.
+NOT_IN_THE_KEY = {
+    "model": "another name",
+    "servers": ("http://localhost:1",),
+    "embedder": "another",
+    "runs": 3,
+    "budget": 0.2,
+    "representatives": 9,
+}
+
+
+def key(settings, model="hash"):
+    return Recipe(model, Prompt.of(load_task(), settings), settings.scoring).digest
+
+
+def test_every_setting_is_either_in_the_key_or_out_of_it():
+    base = BuildSettings()
+    assert {field.name for field in fields(base)} == {*IN_THE_KEY, *NOT_IN_THE_KEY}
+    assert key(replace(base, **NOT_IN_THE_KEY)) == key(base) != key(base, "another hash")
+    for name, value in IN_THE_KEY.items():
+        assert key(replace(base, **{name: value})) != key(base)
+
+
+def read(text):
+    return stated_probability(text, ("P", "H"), ("dementia patient (P)", "healthy control (H)"))
+
+
+@pytest.mark.parametrize(
+    ("text", "probability"),
+    [
+        ("I take this for a dementia patient (P), with a probability of 0.7.", 0.7),
+        ("**Healthy control (H)**\nProbability: 85%", 0.15),
+        ("H (0.9)", 0.1),
+        ("There is a probability of .8 that this is a dementia patient.", 0.8),
+        ("P: 0.35, H: 0.65", 0.35),
+        ("Probably H.\n\nProbability: 0,75", 0.25),
+        ("1. Few words. 2. Short sentences. So: P, probability 1.0. Patients often do this.", 1),
+        ("A dementia patient (P).", None),
+        ("The probability is 0.8.", None),
+        ("Not a dementia patient (P), with probability 0.9.", None),
+        ("A dementia patient or a healthy control, 0.6", None),
+        ("P with probability 0.8. H with probability 0.7.", None),
+        ("P with probability 0.7-0.9", None),
+        ("P with probability 140%", None),
+        ("up to a point, p = 0.3", None),
+    ],
+)
+def test_a_stated_verdict_is_read_only_when_it_is_clear(text, probability):
+    assert read(text) == (probability if probability is None else pytest.approx(probability))
+
+
+def test_a_label_whose_phrase_holds_the_other_is_told_apart():
+    labels, phrases = ("spam", "ham"), ("spam", "not spam")
+    assert stated_probability("It is not spam, 0.9", labels, phrases) == pytest.approx(0.1)
+
+
+@given(st.lists(st.sampled_from([*"PH .,%-\n019", "0.", " healthy control ", "not "])).map("".join))
+def test_any_reply_gives_a_probability_or_nothing(text):
+    assert (found := read(text)) is None or 0 <= found <= 1

@@ -1,0 +1,124 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from deltaknn_cli.store import schema, upgrade
+from deltaknn_cli.store.store import open_store
+from tests.cohort import cohort
+from tests.conftest import ROOT
+
+RELEASED = sorted((ROOT / "tests" / "stores").glob("*.sqlite"))
+NEXT_MIGRATION = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "next", "{current}"
+
+def upgrade():
+    with op.batch_alter_table("texts", recreate="always") as texts:
+        texts.add_column(sa.Column("language", sa.Text))
+    {then}
+"""
+
+
+def sql(statement, path="deltaknn.db"):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_the_migrations_make_the_schema(tmp_path):
+    assert ScriptDirectory(ROOT / "migrations").get_current_head() == schema.REVISION
+    with open_store(tmp_path / "s.db", create=True) as store, store.database.transaction() as db:
+        assert compare_metadata(MigrationContext.configure(db), schema.metadata) == []
+        pragmas = ("journal_mode", "secure_delete", "foreign_keys")
+        assert [db.exec_driver_sql(f"PRAGMA {p}").scalar() for p in pragmas] == ["delete", 1, 1]
+
+
+def test_there_is_a_store_of_the_current_format_to_test_later_versions_on():
+    assert f"format-{schema.REVISION}" in [path.stem for path in RELEASED]
+
+
+@pytest.mark.parametrize("released", RELEASED, ids=lambda path: path.stem)
+def test_a_released_store_opens_whole_and_its_replies_are_reused(cli, engine, embedder, released):
+    shutil.copy(released, "deltaknn.db")
+    assert cli.matrix() == released.with_suffix(".csv").read_text()
+    assert cli.json("build-matrix", "--resume")["calls_computed"] == 0
+    assert cli.json("build-matrix", "--preset", "paper")["calls_computed"] == 0
+    cli("build-matrix")
+    assert cli.json("evaluate", "--methods", "cone,delta-knn", "--folds", 4)["calls_computed"] == 0
+    assert (engine.calls, embedder.texts) == ([], [])
+    assert cli.json("show", "s00")["metadata"] == {"age": 70}
+
+
+@pytest.fixture
+def next_release(built, tmp_path, monkeypatch):
+    def install(then="pass"):
+        folder = shutil.copytree(ROOT / "migrations", tmp_path / "migrations")
+        source = NEXT_MIGRATION.format(current=schema.REVISION, then=then)
+        (folder / "versions" / "next.py").write_text(source)
+        monkeypatch.setattr(upgrade, "bundled", lambda _: folder)
+        monkeypatch.setattr(schema, "REVISION", "next")
+
+    return install
+
+
+def test_a_migration_makes_a_backup_and_keeps_child_rows(cli, next_release):
+    before = cli.matrix()
+    next_release()
+    assert cli.matrix() == before
+    [backup] = Path().glob("deltaknn.format-*.db")
+    assert sql("SELECT count(*) FROM replies", backup) == [(144,)]
+    assert sql("SELECT version_num FROM alembic_version") == [("next",)]
+    assert cli.json("forget", "s00", "--yes")["backups"] == [str(backup.resolve())]
+
+
+def test_a_failed_migration_changes_nothing(cli, next_release):
+    before = Path("deltaknn.db").read_bytes()
+    next_release(then="raise OSError('the power failed')")
+    assert "the power failed" in cli.fails("status")
+    assert Path("deltaknn.db").read_bytes() == before
+
+
+def overwrite(start, length):
+    with Path("deltaknn.db").open("r+b") as file:
+        file.seek(start if start >= 0 else Path("deltaknn.db").stat().st_size + start)
+        file.write(b"\xa5" * length)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda: overwrite(0, 100), "not a deltaknn store"),
+        (lambda: overwrite(-4096, 4096), "is damaged"),
+        (
+            lambda: Path("deltaknn.db").write_bytes(Path("deltaknn.db").read_bytes()[:-9000]),
+            "damaged",
+        ),
+        (lambda: sql("PRAGMA application_id = 0"), "not a deltaknn store"),
+        (lambda: sql("UPDATE alembic_version SET version_num = '9999'"), "newer deltaknn"),
+    ],
+)
+def test_a_damaged_foreign_or_newer_store_is_left_untouched(cli, built, damage, cause):
+    damage()
+    before = Path("deltaknn.db").read_bytes()
+    for words in ("status", "build-matrix", "ingest cohort.csv", "forget s00 --yes", "backup b.db"):
+        assert cause in cli.fails(*words.split())
+    assert Path("deltaknn.db").read_bytes() == before
+
+
+def test_a_backup_is_private_and_whole_and_overwrites_nothing(cli, built):
+    cli("backup", "copy.db")
+    assert cli.matrix("--db", "copy.db") == cli.matrix()
+    assert Path("copy.db").stat().st_mode & 0o777 == 0o600
+    assert "already exists" in cli.fails("backup", "copy.db")
+
+
+def test_a_folder_is_not_a_store(cli, tmp_path):
+    cli.ingest(cohort(2))
+    assert "cannot be opened" in cli.fails("status", "--db", tmp_path)

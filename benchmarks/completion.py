@@ -1,8 +1,8 @@
 """How much of the full matrix's gain a budget keeps, on a matrix in the format of `export matrix`.
 
 Gain is the picked demonstrations' true delta on a held-out target, above that of a random balanced
-pick. With no texts to embed, each target's 13 neighbours are drawn at random, each sharing its label
-with probability 0.7. Representatives are drawn at random too, to the same number of cells.
+pick. With no texts to embed, each target's 13 neighbours are drawn at random, and each shares its
+label with probability 0.7. A subset of the same cost is drawn at random too.
 """
 
 import argparse
@@ -84,10 +84,9 @@ def main():
     full = np.array([gains["full"] for gains in by_seed])
     for name in by_seed[0]:
         own = np.array([gains[name] for gains in by_seed])
+        kept = own.mean() / full.mean()
         error = (own - full).std(ddof=1) / len(own) ** 0.5 / full.mean()
-        print(
-            f"{name:28} gain {own.mean():.4f}, kept {own.mean() / full.mean():4.0%} (s.e. {error:.0%})"
-        )
+        print(f"{name:28} gain {own.mean():.4f}, kept {kept:4.0%} (s.e. {error:.0%})")
 
 
 if __name__ == "__main__":

@@ -199,9 +199,9 @@ class Race:
         else:
             written = np.mean([len(self.engine.vocabulary.tokenise(text)) for text in results])
             check = f"{written:.0f} tokens written"
-        each = seconds / len(results)
+        each, ratio = seconds / len(results), seconds / our_seconds
         print(
-            f"{job:10}{contender.name:26}{each:6.2f} s a cell {seconds / our_seconds:5.2f}x  {check}",
+            f"{job:10}{contender.name:26}{each:6.2f} s a cell {ratio:5.2f}x  {check}",
             flush=True,
         )
         return self.engine.tokens_evaluated - before, seconds
@@ -235,13 +235,11 @@ def main():
         with loop.load(logits_all=True):
             race.time(loop, "logit")
         with loop.load():
-            raw = loop.raw_speed()
+            speed, raw = tokens / seconds, loop.raw_speed()
             print(
                 f"tokens evaluated: {tokens}, {tokens / race.least_tokens():.1%} of the allowance"
             )
-            print(
-                f"tokens a second: {tokens / seconds:.0f}, {tokens / seconds / raw:.0%} of raw {raw:.0f}"
-            )
+            print(f"tokens a second: {speed:.0f}, {speed / raw:.0%} of raw {raw:.0f}")
             race.time(Ours(engine), "generated")
             race.time(loop, "generated")
         if arguments.llama_server:

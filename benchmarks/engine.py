@@ -183,7 +183,7 @@ class Race:
         self.ours = {}
 
     def time(self, contender, job):
-        contender.score(self.warm_up[: getattr(contender, "slots", 1)])
+        contender.generate(self.warm_up[: getattr(contender, "slots", 1)], 1)
         rows = self.rows if job == "logit" else self.rows[:1]
         before, started = self.engine.tokens_evaluated, time.perf_counter()
         if job == "logit":

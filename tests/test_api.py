@@ -19,6 +19,11 @@ def test_each_method_returns_what_its_command_prints(cli, engine):
     assert evaluated == cli.json("evaluate", "--methods", "delta-knn", "--folds", 3)["methods"]
     with pytest.raises(api.DeltaKnnError, match="no dataset"):
         lab.build(dataset="absent")
+    for slip in ({"scoring": "logits"}, {"preset": "papers"}, {"runs": 0}):
+        with pytest.raises(api.DeltaKnnError, match="option is wrong"):
+            lab.build(**slip)
+    with pytest.raises(api.DeltaKnnError, match="absent"):
+        lab.ingest("a.csv", task="absent.toml")
 
 
 @pytest.mark.parametrize("spell", [str, {"P": 1, "H": 0}.get, {"P": "AD", "H": "control"}.get])

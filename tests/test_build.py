@@ -184,6 +184,7 @@ def test_two_shards_merged_equal_one_build(cli, engine):
     cli("merge", "2.db", "1.db", "--db", "fresh.db")
     assert cli.matrix() == cli.matrix("--db", "one.db") == cli.matrix("--db", "fresh.db")
     assert calls(cli.json("build-matrix", "--resume"))[0] == 0
+    assert len(cli.json("forget", "s00", "--yes", "--db", "fresh.db")["backups"]) == 2
 
 
 def test_a_text_too_long_is_named_before_any_call(cli, engine):

@@ -142,6 +142,21 @@ def test_a_model_replaced_under_the_same_name_is_noticed(cli, built):
     assert cli.json("build-matrix")["calls_reused"] == 0
 
 
+def test_an_output_never_replaces_a_transcript_or_a_store(cli, built):
+    cli("backup", "copy.db")
+    assert "is a store" in cli.fails("classify", "new.txt", "--output", "copy.db")
+    assert "also being read" in cli.fails("classify", ".", "--output", "cohort.csv")
+    assert "two outputs" in cli.fails("classify", ".", "--output", "x", "--report", "x", status=2)
+
+
+def test_a_closed_pipe_loses_no_file_and_prints_no_traceback(cli, built):
+    with cli.spawn("classify", "cohort.csv", "--output", "results.csv") as command:
+        command.stdout.close()
+        assert "Traceback" not in command.stderr.read()
+    assert len(read_csv("results.csv")) == 13
+    assert Path("results.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_what_cannot_be_classified_says_why(cli, built):
     Path("empty.txt").write_text("")
     Path("long.txt").write_text("word " * 5000)
@@ -155,4 +170,6 @@ def test_what_cannot_be_classified_says_why(cli, built):
     cli.ingest(cohort(1, seed=1, prefix="added"))
     assert "144 of 169 replies" in cli.fails("classify", "new.txt")
     cli.ingest(built, "--dataset", "unbuilt")
-    assert "build-matrix" in cli.fails("classify", "new.txt", "--dataset", "unbuilt")
+    assert "build-matrix --dataset unbuilt" in cli.fails(
+        "classify", "new.txt", "--dataset", "unbuilt"
+    )

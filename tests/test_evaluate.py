@@ -124,6 +124,13 @@ def test_the_report_stands_alone_and_quotes_only_when_asked(cli, engine):
     assert any(row["text"] in Path("r.html").read_text() for row in rows)
 
 
+def test_a_narrow_colourless_terminal_folds_no_name_or_number(cli, built):
+    words = ("evaluate", "--methods", "delta-knn,knn-vote", "--folds", 3)
+    shown, warned = cli.spawn(*words, COLUMNS="50", FORCE_COLOR="1", NO_COLOR="1").communicate()
+    assert not re.search(r"\x1b\[[\d;]*3\dm", shown + warned) and "knn-vote is blind" in warned
+    assert "Specificity" in shown and len(re.findall(r"\d\.\d\d-\d\.\d\d", shown)) == 10
+
+
 def test_what_cannot_be_evaluated_says_why(cli, built):
     assert "13 folds need as many participants" in cli.fails("evaluate", "--folds", 13)
     assert "zero-shot, random" in cli.fails("evaluate", "--methods", "best", status=2)

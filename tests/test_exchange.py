@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cohort import read_csv
+from tests.cohort import cohort, read_csv
 
 
 @pytest.fixture
@@ -21,6 +21,8 @@ def test_an_imported_matrix_classifies_as_the_built_one_and_records_its_origin(c
     assert cli.json(*import_text(exported))["cells"] == 132
     assert cli.json("classify", "new.txt", "--db", "other.db") == cli.json("classify", "new.txt")
     assert "imported from m.csv, sha256" in cli("status", "--db", "other.db").stdout
+    cli.ingest(cohort(1, seed=1, prefix="added"), "--db", "other.db")
+    assert "does not use them: added00" in cli("classify", "new.txt", "--db", "other.db").stderr
     assert cli.json("forget", "s00", "--yes", "--db", "other.db")["imported_cells"] == 22
 
 

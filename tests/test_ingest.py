@@ -69,6 +69,23 @@ def test_a_label_can_be_added_later_and_is_not_lost_by_a_plain_ingest(cli):
     assert stored(cli) == {"a": "H"}
 
 
+def test_a_label_is_taken_away_only_by_a_source_that_says_so(cli):
+    rows = [row | {"label": "MCI"} for row in cohort(1)]
+    cli.ingest(rows, "--map", "MCI=P")
+    assert "the label P, not none" in cli.fails("ingest", "cohort.csv", "--map", "MCI=none")
+    cli("ingest", "cohort.csv", "--map", "MCI=none", "--replace")
+    assert stored(cli) == {"s00": None}
+
+
+def test_a_task_can_be_reworded_but_keeps_its_positive_label(cli):
+    cli.ingest([{"id": "a", "text": "Win a prize", "label": "spam"}], "--task", SPAM_TASK)
+    again = ("ingest", "cohort.csv", "--task", "task.toml", "--replace")
+    Path("task.toml").write_text(SPAM_TASK.read_text().replace("You filter", "You sort"))
+    assert "build the matrix again" in cli(*again).stderr
+    Path("task.toml").write_text(SPAM_TASK.read_text().replace('= "spam"', '= "ham"'))
+    assert "positive label" in cli.fails(*again)
+
+
 def test_identical_texts_under_two_ids_are_pointed_out(cli):
     rows = cohort(2)
     cli.ingest(rows)

@@ -50,6 +50,8 @@ def read(text):
         ("1. Few words. 2. Short sentences. So: P, probability 1.0. Patients often do this.", 1),
         ("A dementia patient (P).", None),
         ("The probability is 0.8.", None),
+        ("Healthy control (H). Probability of dementia: 0.1", None),
+        ("A healthy control (H), with a 15% chance of Alzheimer's disease.", None),
         ("Not a dementia patient (P), with probability 0.9.", None),
         ("A dementia patient or a healthy control, 0.6", None),
         ("P with probability 0.8. H with probability 0.7.", None),

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+from deltaknn_cli.core.errors import plain_file_errors
 from deltaknn_cli.core.settings import MethodSettings, Reasoning, Runtime, Scoring
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.reports.records import classification_record, ingest_record, plain
 from deltaknn_cli.reports.study_records import evaluation_record
 from deltaknn_cli.store import store
 from deltaknn_cli.studies.evaluation import Design, evaluate
 from deltaknn_cli.workflows.build import build_matrix
 from deltaknn_cli.workflows.choices import Choices
-from deltaknn_cli.workflows.classify import ClassifyOptions, classify
+from deltaknn_cli.workflows.classify import ClassifyOptions, classify, read_targets
 from deltaknn_cli.workflows.ingest import IngestOptions, ingest
 from deltaknn_cli.workflows.workspace import Workspace
 
@@ -73,7 +73,8 @@ class Lab:
     ) -> Record:
         read = ReadOptions(labels_file=Path(labels) if labels else None, **reading)
         options = IngestOptions(dataset, Path(task) if task else None, read, replace)
-        return plain(ingest_record(ingest(self.path, list(map(Path, paths)), options)))
+        with plain_file_errors():
+            return plain(ingest_record(ingest(self.path, list(map(Path, paths)), options)))
 
     def build(
         self, *, dataset: str = "train", resume: bool = False, **recipe: Unpack[Recipe]
@@ -92,9 +93,9 @@ class Lab:
     ) -> Record:
         options = ClassifyOptions(method, MethodSettings(**tuning), rationale=rationale)
         with self._workspace(dataset) as workspace:
-            read = ReadOptions(speaker=speaker, with_labels=False)
-            reading = read_documents(list(map(Path, paths)), workspace.task, read)
-            transcripts = [document.transcript for document in reading.documents]
+            transcripts = read_targets(
+                workspace, list(map(Path, paths)), ReadOptions(speaker=speaker)
+            )
             return plain(classification_record(classify(workspace, transcripts, options)))
 
     def evaluate(
@@ -112,7 +113,7 @@ class Lab:
 
     @contextmanager
     def _workspace(self, dataset: str) -> Iterator[Workspace]:
-        with store.open_store(self.path) as opened:
+        with plain_file_errors(), store.open_store(self.path) as opened:
             yield Workspace(opened, dataset, self.runtime)
 
 

@@ -4,15 +4,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from deltaknn_cli.cli import options as o
-from deltaknn_cli.cli.ingest import guess_summary
-from deltaknn_cli.cli.terminal import print_json, tell, warn
+from deltaknn_cli.cli.terminal import print_json, warn
 from deltaknn_cli.cli.verdict_view import show_classification
-from deltaknn_cli.core.errors import some
 from deltaknn_cli.core.settings import MethodSettings, Runtime
-from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.catalogue import METHODS, method_named
-from deltaknn_cli.readers.options import Reading, ReadOptions
-from deltaknn_cli.readers.reading import read_documents
+from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.reports.pages import write_classification_page
 from deltaknn_cli.reports.records import classification_record, classification_rows
 from deltaknn_cli.reports.tables import write_records
@@ -55,7 +51,7 @@ def classify(
     Example: deltaknn classify visit-2026/ --output results.csv
     """
     method_named(method)
-    o.check_outputs(output, report, inputs=[*paths, db])
+    o.check_outputs(output, report, inputs=paths)
     settings = MethodSettings(
         o.neighbour_count(k),
         shots,
@@ -71,31 +67,22 @@ def classify(
         id_column=id_column,
         text_column=text_column,
         participant_column=participant_column,
-        with_labels=False,
     )
     with o.working_on(
         db, dataset, Runtime(gpu_layers, threads, concurrency, allow_remote)
     ) as workspace:
-        transcripts = _transcripts(read_documents(paths, workspace.task, reading))
+        transcripts = workflow.read_targets(workspace, paths, reading)
         options = workflow.ClassifyOptions(method, settings, choices, rationale)
         result = workflow.classify(workspace, transcripts, options)
     warn(
         f"{each.transcript.id}: {warning}" for each in result.verdicts for warning in each.warnings
     )
-    if as_json:
-        print_json(classification_record(result))
-    else:
-        show_classification(result)
+    # Files come first, as a closed pipe ends the command.
     if output:
         write_records(output, classification_rows(result))
     if report:
         write_classification_page(report, result)
-
-
-def _transcripts(reading: Reading) -> list[Transcript]:
-    warn(reading.warnings)
-    for guess in reading.guesses:
-        tell(guess_summary(guess), "dim")
-    if reading.skipped:
-        tell(f"Skipped {some([f'{each.path} ({each.reason})' for each in reading.skipped])}", "dim")
-    return [document.transcript for document in reading.documents]
+    if as_json:
+        print_json(classification_record(result))
+    else:
+        show_classification(result)

@@ -49,7 +49,7 @@ def evaluate(
     from deltaknn_cli.reports.study_records import evaluation_record
     from deltaknn_cli.studies import evaluation
 
-    o.check_outputs(output, report, inputs=[db])
+    o.check_outputs(output, report)
     settings = MethodSettings(
         o.neighbour_count(k),
         shots,
@@ -72,10 +72,6 @@ def evaluate(
     with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
         result = evaluation.evaluate(workspace, design)
     warn(result.warnings)
-    if as_json:
-        print_json(evaluation_record(result))
-    else:
-        show_evaluation(result)
     if output:
         write_records(output, result.prediction_rows())
     if report:
@@ -83,3 +79,7 @@ def evaluate(
 
         write_evaluation_page(report, result, include_text)
         tell(f"Wrote {report}")
+    if as_json:
+        print_json(evaluation_record(result))
+    else:
+        show_evaluation(result)

@@ -9,17 +9,20 @@ from deltaknn_cli.studies.metrics import METRICS, Estimate
 from deltaknn_cli.studies.results import Evaluation
 
 BAR_WIDTH = 12
+COLUMN_WIDTH = len("  Specificity")
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
     methods = evaluation.methods
-    out.print(
-        table(
-            ["Method", *METRICS.values()],
-            ([name, *map(_stacked, result.metrics.values())] for name, result in methods.items()),
-            f"{len(evaluation.targets)} texts, {evaluation.design}; 95% intervals",
+    say(f"{len(evaluation.targets)} texts, {evaluation.design}; 95% intervals", "bold")
+    # A narrow terminal gets several tables, rather than numbers folded over lines.
+    fitting = max(1, (out.width - max(map(len, methods))) // COLUMN_WIDTH)
+    for start in range(0, len(METRICS), fitting):
+        shown = list(METRICS)[start : start + fitting]
+        rows = (
+            [name, *(_stacked(each.metrics[m]) for m in shown)] for name, each in methods.items()
         )
-    )
+        out.print(table(["Method", *(METRICS[metric] for metric in shown)], rows))
     if differences := {name: each.difference for name, each in methods.items() if each.difference}:
         say()
         out.print(
@@ -34,10 +37,10 @@ def show_evaluation(evaluation: Evaluation) -> None:
         )
     if abstentions := {name: each.abstention for name, each in methods.items() if each.abstention}:
         say()
-        rows = (
+        shares = (
             (n, number(a.coverage), number(a.error_when_answered)) for n, a in abstentions.items()
         )
-        out.print(table(["Method", ">Answered", ">Error when answered"], rows, "Abstention"))
+        out.print(table(["Method", ">Answered", ">Error when answered"], shares, "Abstention"))
     say(f"\nCalls: {evaluation.calls_computed:,} computed, {evaluation.calls_reused:,} reused.")
 
 
@@ -63,7 +66,7 @@ def show_study(study: Study) -> None:
 
 def _stacked(estimate: Estimate) -> Text:
     spread = f" ± {number(estimate.sd)}" if estimate.sd > 0.0005 else ""
-    below = (interval(estimate.low, estimate.high), "dim")
+    below = (interval(estimate.low, estimate.high).replace(" to ", "-"), "dim")
     return Text.assemble(f"{number(estimate.value)}{spread}\n", below)
 
 

@@ -29,7 +29,7 @@ def export_matrix(
 
     Example: deltaknn export matrix matrix.csv
     """
-    o.check_outputs(file, inputs=[db])
+    o.check_outputs(file)
     with o.working_on(db, dataset) as workspace:
         rows = exchange.matrix_table(workspace, completed)
     write_table(file, rows)
@@ -43,7 +43,7 @@ def export_features(
 
     Example: deltaknn export features features.csv
     """
-    o.check_outputs(file, inputs=[db])
+    o.check_outputs(file)
     with o.working_on(db, dataset) as workspace:
         records = feature_table(workspace)
     write_records(file, records)

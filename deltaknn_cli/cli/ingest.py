@@ -7,7 +7,7 @@ from typer import Argument, Option
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.terminal import print_json, say, warn
 from deltaknn_cli.core.errors import UsageError, some
-from deltaknn_cli.readers.options import Guess, ReadOptions
+from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.reports.records import ingest_record
 from deltaknn_cli.workflows import ingest as workflow
 
@@ -78,10 +78,6 @@ def ingest(
         _show(result)
 
 
-def guess_summary(guess: Guess) -> str:
-    return f"{guess.subject.capitalize()}: {guess.choice} ({some(guess.ids, 3)})"
-
-
 def _pair(mapping: str) -> tuple[str, str]:
     old, _, new = mapping.rpartition("=")
     if not old.strip() or not new.strip():
@@ -103,7 +99,7 @@ def _show(result: workflow.IngestResult) -> None:
         "bold",
     )
     for guess in reading.guesses:
-        say(f"  {guess_summary(guess)}")
+        say(f"  {guess.summary}")
     skipped = defaultdict(list)
     for each in reading.skipped:
         skipped[each.reason].append(each.path)

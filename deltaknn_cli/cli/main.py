@@ -42,29 +42,6 @@ PANELS: dict[str, Commands] = {
     "Set up": {"demo": demo.demo, "doctor": doctor.doctor},
     "The store": {"forget": upkeep.forget, "backup": upkeep.backup, "merge": upkeep.merge},
 }
-GROUPS: dict[str, tuple[str, str, Commands]] = {
-    "models": (
-        "Set up",
-        "Get, list and carry models.",
-        {
-            "pull": models.pull,
-            "list": models.list_models,
-            "bundle": models.bundle,
-            "install": models.install,
-        },
-    ),
-    "export": (
-        "The store",
-        "Write the matrix, the features or the task to a file.",
-        {
-            "matrix": exchange.export_matrix,
-            "features": exchange.export_features,
-            "task": exchange.export_task,
-        },
-    ),
-    "import": ("The store", "Read a matrix from a file.", {"matrix": exchange.import_matrix}),
-}
-
 # A traceback's local variables would show transcripts.
 app = typer.Typer(name="deltaknn", no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -85,13 +62,33 @@ def main(
     """Screen picture descriptions with a local language model. For research, not diagnosis."""
 
 
-def _register(target: typer.Typer, commands: Commands, panel: str | None = None) -> None:
+def _add(target: typer.Typer, commands: Commands, panel: str | None = None) -> None:
     for name, function in commands.items():
         target.command(name, rich_help_panel=panel)(reporting()(function))
 
 
-for panel, commands in PANELS.items():
-    _register(app, commands, panel)
-for name, (panel, summary, subcommands) in GROUPS.items():
-    _register(group := typer.Typer(no_args_is_help=True, help=summary), subcommands)
+def _add_group(name: str, panel: str, summary: str, **commands: Callable[..., None]) -> None:
+    _add(group := typer.Typer(no_args_is_help=True, help=summary), commands)
     app.add_typer(group, name=name, rich_help_panel=panel)
+
+
+for panel, commands in PANELS.items():
+    _add(app, commands, panel)
+_add_group(
+    "models",
+    "Set up",
+    "Get, list and carry models.",
+    pull=models.pull,
+    list=models.list_models,
+    bundle=models.bundle,
+    install=models.install,
+)
+_add_group(
+    "export",
+    "The store",
+    "Write the matrix, the features or the task to a file.",
+    matrix=exchange.export_matrix,
+    features=exchange.export_features,
+    task=exchange.export_task,
+)
+_add_group("import", "The store", "Read a matrix from a file.", matrix=exchange.import_matrix)

@@ -45,7 +45,7 @@ def bundle(
 
     Example: deltaknn models bundle models.tar llama-3.1-8b all-mpnet-base-v2
     """
-    o.check_outputs(file, inputs=[])
+    o.check_outputs(file)
     _show(models.pack(file, names or []), as_json)
     if not as_json:
         say(f"Wrote {file}")

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,10 +11,10 @@ from deltaknn_cli.cli.progress import Bar
 from deltaknn_cli.cli.terminal import tell
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.settings import Runtime
-from deltaknn_cli.store.store import open_store
+from deltaknn_cli.readers.formats import FORMATS
+from deltaknn_cli.store.store import DEFAULT_DB as DEFAULT_DB
+from deltaknn_cli.store.store import is_database, open_store
 from deltaknn_cli.workflows.workspace import Workspace
-
-DEFAULT_DB = Path("deltaknn.db")
 
 Db = Annotated[Path, Option("--db", envvar="DELTAKNN_DB", help="The store.")]
 Dataset = Annotated[str, Option(help="The dataset's name in the store.")]
@@ -125,17 +125,23 @@ def servers_given(servers: list[str] | None) -> tuple[str, ...] | None:
     return tuple(servers) if servers else None
 
 
-def check_outputs(*outputs: Path | None, inputs: list[Path]) -> None:
-    """Before the work is done, so that none is wasted, and no input is overwritten."""
-    for output in filter(None, outputs):
+def check_outputs(*outputs: Path | None, inputs: Sequence[Path] = ()) -> None:
+    """Before the work is done, so that none is wasted, and no transcript or store is lost."""
+    named = [output for output in outputs if output]
+    if len({output.resolve() for output in named}) < len(named):
+        raise UsageError(f"{named[0]} is named for two outputs.", "Give each its own file.")
+    for output in named:
         if output.is_dir() or not output.parent.is_dir():
             raise DeltaKnnError(
                 f"{output} cannot be written.", "Name a file in a folder that exists."
             )
-        if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
-            raise DeltaKnnError(
-                f"{output} is also being read.", "Choose another name for the output."
-            )
+        if not output.is_file():
+            continue
+        if is_database(output):
+            raise DeltaKnnError(f"{output} is a store.", "Choose another name for the output.")
+        read = output.suffix.lower() in FORMATS or output in inputs
+        if read and any(output.resolve().is_relative_to(each.resolve()) for each in inputs):
+            raise DeltaKnnError(f"{output} is also being read.", "Write the output somewhere else.")
 
 
 @contextmanager

@@ -25,7 +25,8 @@ def status(
     """
     with open_store(db) as store:
         names = [dataset] if dataset else store.documents.tasks()
-        datasets = [inspection.status(Workspace(store, name)) for name in names]
+        workspaces = [Workspace(store, name) for name in names]
+        datasets = list(map(inspection.status, workspaces))
     if as_json:
         print_json({"store": db, "datasets": [_record(each) for each in datasets]})
         return
@@ -41,8 +42,8 @@ def status(
                 say(f"  {line}")
             if matrix and not number:
                 show_heat_map(build.stored.matrix)
-    if not any(each.builds for each in datasets):
-        say("\nNo matrix yet: run `deltaknn build-matrix`.")
+    if workspaces and not any(each.builds for each in datasets):
+        say(f"\nNo matrix yet: run `{workspaces[0].build_command}`.")
 
 
 def _record(dataset: DatasetStatus) -> Record:

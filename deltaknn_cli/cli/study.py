@@ -51,7 +51,7 @@ def study(
     from deltaknn_cli.studies import ablations
     from deltaknn_cli.studies.evaluation import Design
 
-    o.check_outputs(output, report, inputs=[db])
+    o.check_outputs(output, report)
     settings = MethodSettings(o.neighbour_count(k), shots)
     choices = Choices(model, o.servers_given(servers), embedder)
     design = Design(o.listed(methods), test, folds, runs, settings, choices)
@@ -59,12 +59,12 @@ def study(
     with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
         result = ablations.study(workspace, name, design, o.listed(values))
     warn(result.first.warnings)
-    if as_json:
-        print_json(study_record(result))
-    else:
-        show_study(result)
     if output:
         write_records(output, result.rows())
     if report:
         write_study_page(report, result)
         tell(f"Wrote {report}")
+    if as_json:
+        print_json(study_record(result))
+    else:
+        show_study(result)

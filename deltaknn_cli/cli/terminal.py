@@ -7,7 +7,6 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 import typer
 from rich import box
@@ -15,7 +14,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from deltaknn_cli.core.errors import DeltaKnnError, UsageError
+from deltaknn_cli.core.errors import DeltaKnnError, UsageError, plain_file_errors
 from deltaknn_cli.reports.formats import runs_of, visible
 from deltaknn_cli.reports.records import plain
 
@@ -56,6 +55,7 @@ def table(
             text(header.removeprefix(">")),
             justify="right" if header.startswith(">") else "left",
             overflow="fold",
+            min_width=max(map(len, header.removeprefix(">").split())),
         )
     for row in rows:
         made.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
@@ -88,22 +88,12 @@ def reporting() -> Iterator[None]:
     logger.handlers, logger.propagate = [_Notices()], False
     logger.setLevel(logging.INFO)
     try:
-        yield
+        with plain_file_errors():
+            yield
     except DeltaKnnError as error:
-        _fail(error.problem, error.fix, 2 if isinstance(error, UsageError) else 1)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        _fail(
-            f"{place}{error.strerror or error}.", "Check the path, its permissions and the disk.", 1
-        )
+        tell(f"Error: {error.problem}", "red")
+        if error.fix:
+            tell(error.fix)
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
-
-
-def _fail(problem: str, fix: str, status: int) -> NoReturn:
-    tell(f"Error: {problem}", "red")
-    if fix:
-        tell(fix)
-    raise typer.Exit(status)

@@ -65,8 +65,8 @@ def backup(
 
     Example: deltaknn backup before-upgrade.db
     """
-    file = file or db.with_suffix(f".{datetime.now():%Y%m%d-%H%M%S}.db")
     with open_store(db) as store:
+        file = file or db.with_suffix(f".{datetime.now():%Y%m%d-%H%M%S}.db")
         upkeep.back_up(store, file)
     if as_json:
         print_json({"path": file})

@@ -12,7 +12,7 @@ from deltaknn_cli.cli.terminal import marked, out, say, table, text
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.reports.formats import amount, number
-from deltaknn_cli.workflows.classify import DISCLAIMER, Classification, Rationale, Verdict
+from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Rationale, Verdict
 
 
 def show_classification(result: Classification) -> None:

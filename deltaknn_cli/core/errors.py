@@ -1,6 +1,7 @@
 """Failures that the user can mend. None may quote a transcript's words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class DeltaKnnError(Exception):
@@ -27,6 +28,19 @@ class ManyErrors(DeltaKnnError):  # noqa: N818
         lines = "".join(f"\n- {error}" for error in errors)
         super().__init__(f"{len(errors)} problems were found, and nothing was changed:{lines}")
         self.errors = tuple(errors)
+
+
+@contextmanager
+def plain_file_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise DeltaKnnError(
+            f"{place}{error.strerror or error}.", "Check the path, its permissions and the disk."
+        ) from error
 
 
 def raise_all(errors: Sequence[DeltaKnnError]) -> None:

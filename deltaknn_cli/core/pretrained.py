@@ -12,9 +12,14 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
 
+def typed_path(name: str) -> Path:
+    # Unlike pathlib's, this leaves a mistyped `~name` as it is, to be reported as missing.
+    return Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
+
+
 def models_home() -> Path:
     home = os.environ.get("DELTAKNN_HOME") or platformdirs.user_data_dir("deltaknn")
-    return Path(home).expanduser().absolute()
+    return typed_path(home)
 
 
 def pulled_folder(repository: str) -> Path:
@@ -27,9 +32,13 @@ def checkpoint_folder(name: str) -> Path:
     from huggingface_hub.errors import HFValidationError
 
     repository = name if "/" in name else f"sentence-transformers/{name}"
-    for folder in (Path(name).expanduser(), pulled_folder(repository)):
+    for folder in (typed_path(name), pulled_folder(repository)):
         if (folder / "config.json").is_file() or (folder / "modules.json").is_file():
-            return folder.absolute()
+            return folder
+    if name.startswith((".", "/", "~")):
+        raise DeltaKnnError(
+            f"{name} is not a model's folder.", "Give one that holds a config.json."
+        )
     try:
         cached = try_to_load_from_cache(repository, "model.safetensors")
     except HFValidationError:

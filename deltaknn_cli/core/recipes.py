@@ -95,21 +95,15 @@ class Recipe:
         return text
 
     def _state(self, reasoning: str, lead: str) -> Script[Reply]:
-        text = reasoning
-        # Free reasoning often ends with the verdict. Under headings it cannot.
-        probability = self._read(text) if self.prompt.reasoning == "cot" else None
-        if probability is None:
-            verdict = yield Write(lead, self.lengths.verdict)
-            text += lead + verdict
-            probability = self._read(verdict)
+        # Only the answer is read: a number in the reasoning may be about anything.
+        verdict = yield Write(lead, self.lengths.verdict)
+        text = reasoning + lead + verdict
+        probability = stated_probability(verdict, self.prompt.labels, self.prompt.phrases)
         if probability is not None:
             return Reply(probability, text=text)
         lead = f"\n\n{self.prompt.answer_cue}"
         ending = yield Pick(lead, tuple(self._endings))
         return Reply(self._endings[ending], text=text + lead + ending, repaired=True)
-
-    def _read(self, text: str) -> float | None:
-        return stated_probability(text, self.prompt.labels, self.prompt.phrases)
 
     @property
     def _part_length(self) -> int:

@@ -1,7 +1,9 @@
 """The choices that a user makes, grouped by what they affect."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from deltaknn_cli.core.errors import UsageError
 
@@ -34,9 +36,9 @@ class BuildSettings:
     background: tuple[Part, ...] = FULL_BACKGROUND
     reasoning: Reasoning = "none"
     scoring: Scoring = "logit"
-    runs: int = 1
+    runs: Annotated[int, Meta(ge=1)] = 1
     budget: float | Literal["auto"] = 1.0
-    representatives: int | None = None
+    representatives: Annotated[int, Meta(ge=2)] | None = None
 
 
 @dataclass(frozen=True)

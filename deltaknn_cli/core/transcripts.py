@@ -22,6 +22,10 @@ class Transcript:
         return text_digest(self.text)
 
     @property
+    def has_demographics(self) -> bool:
+        return bool(self.metadata.keys() & {"age", "sex", "education"})
+
+    @property
     def seed(self) -> int:
         return int(self.digest[:7], 16)
 

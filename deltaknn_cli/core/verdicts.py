@@ -17,6 +17,7 @@ def stated_probability(
     """The first label's probability, if every number given to a label agrees on it."""
     mentions = _mentions(labels, phrases)
     readings: list[float] = []
+    highest = 0.0
     numbers = list(NUMBER.finditer(text))
     starts = [0, *(number.end() for number in numbers)]
     for number, start in zip(numbers, starts, strict=False):
@@ -29,7 +30,9 @@ def stated_probability(
         if len(named) > 1 or value > 1 or NEGATION.search(mentions.sub("", clause)):
             return None
         readings.append(value if named.pop() == "positive" else 1 - value)
-    if not readings or max(readings) - min(readings) > 0.011:
+        highest = max(highest, value)
+    # "Control. Probability of AD: 0.1" gives a low number to a label under another name.
+    if highest < 0.5 or max(readings) - min(readings) > 0.011:
         return None
     return round(readings[-1], 6)
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest
-from deltaknn_cli.core.pretrained import models_home
+from deltaknn_cli.core.pretrained import models_home, typed_path
 
 KNOWN_MODELS = {
     "llama-3.1-8b": "bartowski/Meta-Llama-3.1-8B-Instruct-GGUF"
@@ -74,8 +74,8 @@ def locate(model: str | None) -> PulledModel:
     """The model that a path or name means. With none given, the only one that was pulled."""
     if model is None:
         return _only_pulled_model()
-    if (path := Path(model).expanduser()).is_file():
-        return PulledModel(str(path.absolute()), path.absolute(), "llm")
+    if (path := typed_path(model)).is_file():
+        return PulledModel(str(path), path, "llm")
     if (path := pulled_path(model)).is_file():
         return PulledModel(model, path, "llm")
     if model.lower() in KNOWN_MODELS or ":" in model:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from deltaknn_cli.core.errors import some
 from deltaknn_cli.core.transcripts import Document
 
 
@@ -36,6 +37,10 @@ class Guess:
     choice: str
     ids: tuple[str, ...]
 
+    @property
+    def summary(self) -> str:
+        return f"{self.subject.capitalize()}: {self.choice} ({some(self.ids, 3)})"
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -43,3 +48,5 @@ class Reading:
     skipped: tuple[Skipped, ...] = ()
     guesses: tuple[Guess, ...] = ()
     warnings: tuple[str, ...] = ()
+    other_labels: frozenset[str] = frozenset()
+    """The ids whose source gives neither label, as with MCI, rather than saying nothing."""

@@ -16,7 +16,7 @@ from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.gathering import Gathering
 from deltaknn_cli.readers.joining import best_copy, join_side_rows
 from deltaknn_cli.readers.labels import Labeller
-from deltaknn_cli.readers.metadata import metadata_of
+from deltaknn_cli.readers.metadata import is_blank, metadata_of
 from deltaknn_cli.readers.options import Guess, Reading, ReadOptions, Skipped
 
 
@@ -38,7 +38,11 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
     if not documents:
         raise _nothing_found(paths, gathering.skipped)
     skipped = [Skipped(one_line(each.path), each.reason) for each in gathering.skipped]
-    return Reading(tuple(documents), tuple(skipped), _guesses(entries), _warnings(entries))
+    claimed = {entry.id for entry in entries if not all(is_blank(c.value) for c in entry.claims)}
+    other = claimed.intersection(each.transcript.id for each in documents if each.label is None)
+    return Reading(
+        tuple(documents), tuple(skipped), _guesses(entries), _warnings(entries), frozenset(other)
+    )
 
 
 def _gather(paths: Sequence[Path], gathering: Gathering) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 import jinja2
 
 from deltaknn_cli.reports import formats
-from deltaknn_cli.workflows.classify import DISCLAIMER, Classification
+from deltaknn_cli.reports.tables import write_privately
+from deltaknn_cli.workflows.classification import DISCLAIMER, Classification
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
@@ -22,7 +23,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
     page = environment.get_template(template).render(
         disclaimer=DISCLAIMER, interval=formats.interval, **values
     )
-    path.write_text(formats.visible(page), encoding="utf-8")
+    write_privately(path, formats.visible(page).encode())
 
 
 def write_classification_page(path: Path, result: Classification) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.reports.tables import Cell
-from deltaknn_cli.workflows.classify import DISCLAIMER, Classification, Verdict
+from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Verdict
 from deltaknn_cli.workflows.ingest import IngestResult
 
 Record = dict[str, Any]

@@ -11,12 +11,18 @@ from deltaknn_cli.core.spreadsheets import as_text
 Cell = str | float | None
 
 
+def write_privately(path: Path, content: bytes) -> None:
+    """Results are patient data too, so a new file is for its owner's eyes only."""
+    path.touch(0o600)
+    path.write_bytes(content)
+
+
 def write_table(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
     buffer = io.StringIO()
     csv.writer(buffer).writerows(map(_safe, row) for row in rows)
     text = buffer.getvalue()
     # Excel needs the byte-order mark to read anything beyond ASCII, and scripts trip over it.
-    path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+    write_privately(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, Cell]]) -> None:

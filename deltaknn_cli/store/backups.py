@@ -1,5 +1,6 @@
 """Copies of the store. They are listed, so that `forget` can name those that hold a participant."""
 
+import logging
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +11,8 @@ from sqlalchemy.dialects.sqlite import insert
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store.database import Database
 from deltaknn_cli.store.schema import backups, documents, texts
+
+log = logging.getLogger(__name__)
 
 
 def record(database: Database, path: Path) -> None:
@@ -27,6 +30,8 @@ def make(database: Database, destination: Path) -> None:
     # Listed first, so that no interruption leaves a copy that the store does not know of.
     if database.writable:
         record(database, destination)
+    else:
+        log.warning("The store is read-only, so `forget` will not know of this copy.")
     database.copy_to(destination)
 
 

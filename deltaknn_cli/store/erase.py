@@ -1,11 +1,15 @@
 """Erasing texts, with everything that was made from them."""
 
+import logging
 from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store import schema
 from deltaknn_cli.store.database import Database
+
+log = logging.getLogger(__name__)
 
 COUNTED = {
     "documents": schema.documents,
@@ -38,7 +42,13 @@ def erase(database: Database, digests: Collection[str]) -> dict[str, int]:
         erase_unused_texts(connection)
         after = _row_counts(connection)
     # secure_delete zeroes the rows. Rewriting the file also drops what page splits left behind.
-    database.run_alone("VACUUM")
+    try:
+        database.run_alone("VACUUM")
+    except DeltaKnnError as error:
+        log.warning(
+            "Their rows are erased and overwritten, but the file could not be rewritten too. "
+            f"{error.problem} The next `forget` rewrites it, as does SQLite's VACUUM."
+        )
     return {name: before[name] - after[name] for name in COUNTED}
 
 

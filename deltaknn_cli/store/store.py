@@ -13,6 +13,8 @@ from deltaknn_cli.store.documents import Documents
 from deltaknn_cli.store.replies import Replies
 from deltaknn_cli.store.upgrade import revision, upgrade
 
+DEFAULT_DB = Path("deltaknn.db")
+
 
 class Store:
     def __init__(self, database: Database) -> None:
@@ -30,6 +32,11 @@ class NoStoreError(DeltaKnnError):
             f"There is no store at {path}.",
             "Run `deltaknn ingest PATH` first, or give the store's path with --db.",
         )
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
 
 
 @contextmanager

@@ -162,6 +162,8 @@ def study(workspace: Workspace, name: str, design: Design, values: Sequence[str]
         design = replace(design, methods=design.methods or tuple(usable))
         values = values or [str(value) for value in ablation.values(base, design)]
         variants = {value: _variant(ablation, value, design) for value in values}
+        for variant in variants.values():
+            _check_installed(base, variant.choices)
         for value, variant in variants.items():
             log.info("%s %s", ablation.axis, value)
             try:
@@ -180,6 +182,14 @@ def _variant(ablation: Ablation, value: str, design: Design) -> Variant:
         raise UsageError(
             f"--values {value} does not suit this study.", "`deltaknn study --help` has examples."
         ) from None
+
+
+def _check_installed(base: Bench, choices: Choices) -> None:
+    """A misspelt name should stop the study now, not hours in."""
+    if choices.model:
+        sources.model_source(base.workspace, choices.over(base.settings))
+    if choices.embedder:
+        sources.embedder_source(base.workspace, choices.over(base.settings))
 
 
 def _evaluate_variant(base: Bench, variant: Variant, design: Design, made: Split) -> Evaluation:

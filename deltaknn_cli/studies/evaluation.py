@@ -1,7 +1,7 @@
 """The one evaluation loop: fit on each fold's training texts, and predict the rest."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -83,7 +83,7 @@ def evaluate_on(bench: Bench, design: Design, made: Split) -> Evaluation:
             )
             for name, own in aligned.items()
         },
-        (*made.warnings, *notes, *_confounding(scores)),
+        (*made.warnings, *notes, *_cautions(bench, design, names, made), *_confounding(scores)),
         model.calls_computed if model else 0,
         model.calls_reused if model else 0,
         provenance(bench, made, settings, "embedder" in needs),
@@ -158,7 +158,7 @@ def _runnable(bench: Bench, design: Design) -> tuple[list[str], list[str]]:
 def _lacking(bench: Bench) -> dict[Need, str]:
     lacking: dict[Need, str] = {}
     if bench.build is None:
-        lacking["matrix"] = "No matrix has been built: run `deltaknn build-matrix`."
+        lacking["matrix"] = f"No matrix has been built: run `{bench.workspace.build_command}`."
         resources: dict[Need, str] = {"llm": "model", "embedder": "embedder"}
         for need, resource in resources.items():
             try:
@@ -167,8 +167,7 @@ def _lacking(bench: Bench) -> dict[Need, str]:
                 lacking[need] = str(error)
     if bench.settings.servers:
         lacking["surprisal"] = "Ask for it with --methods if the server gives prompt logprobs."
-    known = {key for each in bench.workspace.examples for key in each.transcript.metadata}
-    if not known & {"age", "sex", "education"}:
+    if not any(each.transcript.has_demographics for each in bench.workspace.examples):
         lacking["demographics"] = ""
     return lacking
 
@@ -179,6 +178,17 @@ def _abstention(predictions: Sequence[Prediction], truth: Mask) -> Abstention:
     return Abstention(
         float(answered.mean()), float(wrong[answered].mean()) if answered.any() else None
     )
+
+
+def _cautions(bench: Bench, design: Design, names: list[str], made: Split) -> Iterator[str]:
+    fewest = min(len(fold.training) for fold in made.folds)
+    if "knn-vote" in names and design.settings.k != "auto" and design.settings.k >= fewest:
+        yield f"With {fewest} training texts, all are neighbours and knn-vote is blind. Lower --k."
+    if bench.settings.representatives and not design.test:
+        yield (
+            "The representatives were clustered from all the texts, held-out ones included, though "
+            "not from their labels. --test avoids that."
+        )
 
 
 def _confounding(scores: dict[str, Scores]) -> list[str]:

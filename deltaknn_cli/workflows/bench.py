@@ -20,7 +20,7 @@ from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.workflows import sources
-from deltaknn_cli.workflows.stored_matrix import stored_matrix
+from deltaknn_cli.workflows.stored_matrix import stored_matrix, warn_of_uncovered
 from deltaknn_cli.workflows.stored_model import RehearsedModel, StoredModel
 from deltaknn_cli.workflows.workspace import Workspace
 
@@ -118,13 +118,15 @@ class Bench:
             self.workspace, replace(build, recipe=self.recipe.digest), self.workspace.examples
         )
         if stored.finished:
+            if build.imported_from:
+                warn_of_uncovered(self.workspace, stored.matrix)
             return stored.matrix
         if build.recipe != self.recipe.digest:
             raise other_recipe(build, self.model.source.name)
         raise DeltaKnnError(
             f"The delta matrix of the dataset {build.dataset!r} is unfinished: "
             f"{stored.calls_stored:,} of {stored.calls_planned:,} replies are stored.",
-            "Run `deltaknn build-matrix --resume` to finish it.",
+            f"Run `{self.workspace.build_command} --resume` to finish it.",
         )
 
     @cached_property

@@ -1,7 +1,10 @@
 """From the options that a user gave, and the last build, to the settings in force."""
 
+import logging
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
+
+import msgspec
 
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
@@ -17,6 +20,9 @@ PAPER: dict[str, Any] = {
     "runs": 3,
     "budget": 1.0,
 }
+PRESETS = {"paper": PAPER}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,15 @@ class Choices:
                 f"--budget {self.budget} is out of range.",
                 "Give a fraction above 0 and up to 1, or auto.",
             )
+        # The store remembers these, so a slip in a Python call must not get that far.
+        try:
+            msgspec.json.decode(msgspec.json.encode(self.over(BuildSettings())), type=BuildSettings)
+        except (msgspec.ValidationError, TypeError, KeyError) as error:
+            raise UsageError(f"A build option is wrong: {error}.") from None
 
     def over(self, settings: BuildSettings) -> BuildSettings:
         """A flag beats --prompt, which beats --preset, which beats the settings."""
-        changes = dict(PAPER) if self.preset else {}
+        changes = dict(PRESETS[self.preset]) if self.preset else {}
         if self.prompt:
             changes["background"], changes["reasoning"] = PROMPTS[self.prompt]
         if self.model and self.model != settings.model:
@@ -68,9 +79,7 @@ def settings_to_build(choices: Choices, last: Build | None, resume: bool) -> Bui
     if last is None:
         return choices.over(BuildSettings())
     old = last.settings
-    if not resume:
-        return choices.over(BuildSettings(old.model, old.servers, old.embedder))
-    new = choices.over(old)
+    new = choices.over(old if resume else BuildSettings(old.model, old.servers, old.embedder))
     # The model may move, so it is compared later, by content.
     differences = [
         f"{_spell(field.name, getattr(new, field.name))}, "
@@ -79,7 +88,9 @@ def settings_to_build(choices: Choices, last: Build | None, resume: bool) -> Bui
         if field.name not in ("model", "servers")
         and getattr(new, field.name) != getattr(old, field.name)
     ]
-    if differences:
+    if differences and not resume:
+        log.info("A new build, with %s. --resume keeps the last one.", "; and ".join(differences))
+    elif differences:
         raise DeltaKnnError(
             f"--resume cannot go on with {'; and with '.join(differences)}.",
             "Leave that out to resume, or leave out --resume to build with new settings. "

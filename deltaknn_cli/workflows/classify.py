@@ -1,23 +1,27 @@
 """Classifying new transcripts. Nothing about them is stored."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.predictions import Prediction, Question
 from deltaknn_cli.core.settings import MethodSettings
-from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript, unrelated
 from deltaknn_cli.methods.catalogue import make_classifier, method_named
-from deltaknn_cli.methods.evidence import Evidence, invented_quotes, measure, without_others_words
-from deltaknn_cli.methods.information_units import Span
+from deltaknn_cli.methods.evidence import invented_quotes, measure, without_others_words
 from deltaknn_cli.methods.novelty import unlike_training
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.workflows.bench import Bench
 from deltaknn_cli.workflows.choices import Choices, bench_for
+from deltaknn_cli.workflows.classification import Classification, Rationale, Section, Verdict
 from deltaknn_cli.workflows.workspace import Workspace
 
-DISCLAIMER = "This is research output, not a diagnosis."
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,61 +32,17 @@ class ClassifyOptions:
     rationale: bool = True
 
 
-@dataclass(frozen=True)
-class Section:
-    heading: str
-    text: str
-    invented: tuple[Span, ...]
-    """Where the text quotes words that the transcript does not hold."""
-
-
-@dataclass(frozen=True)
-class Rationale:
-    text: str
-    sections: tuple[Section, ...]
-    shareable: tuple[Section, ...]
-    """The sections less any words that the model took from other participants."""
-    after_verdict: bool
-
-    @property
-    def origin(self) -> str:
-        if self.after_verdict:
-            return "written after the verdict, so it played no part in it"
-        return "the reasoning that led to the verdict"
-
-    @property
-    def invented_quotes(self) -> list[str]:
-        quotes = (each.text[start:end] for each in self.sections for start, end in each.invented)
-        return list(dict.fromkeys(quotes))
-
-
-@dataclass(frozen=True)
-class Verdict:
-    transcript: Transcript
-    label: str
-    """One of the task's labels or, under abstention, `uncertain`."""
-    probabilities: dict[str, float]
-    prediction: Prediction
-    rationale: Rationale | None
-    evidence: Evidence
-    warnings: tuple[str, ...]
-
-    @property
-    def unit_spans(self) -> list[Span]:
-        return [span for unit in self.evidence.found for span in unit.spans]
-
-    def headline(self, task: Task) -> str:
-        likelier = task.label_at(self.prediction.probability)
-        verdict = f"{task.phrase(likelier)}, probability {self.probabilities[likelier]:.2f}"
-        return f"Uncertain (leaning to {verdict})" if self.prediction.uncertain else verdict
-
-
-@dataclass(frozen=True)
-class Classification:
-    task: Task
-    method: str
-    model: str | None
-    verdicts: tuple[Verdict, ...]
+def read_targets(
+    workspace: Workspace, paths: Sequence[Path], options: ReadOptions
+) -> list[Transcript]:
+    reading = read_documents(paths, workspace.task, replace(options, with_labels=False))
+    for warning in reading.warnings:
+        log.warning(warning)
+    for guess in reading.guesses:
+        log.info(guess.summary)
+    if reading.skipped:
+        log.info("Skipped %s", some([f"{each.path} ({each.reason})" for each in reading.skipped]))
+    return [document.transcript for document in reading.documents]
 
 
 def classify(
@@ -90,6 +50,12 @@ def classify(
 ) -> Classification:
     method = method_named(options.method)
     task, examples = workspace.task, workspace.examples
+    if "demographics" in method.needs and (
+        blank := [t.id for t in transcripts if not t.has_demographics]
+    ):
+        raise DeltaKnnError(
+            f"No age, sex or education is known for {some(blank)}.", "Choose another --method."
+        )
     if "matrix" in method.needs:
         workspace.require_build()
     with bench_for(workspace, options.choices) as bench:

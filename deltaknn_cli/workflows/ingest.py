@@ -38,7 +38,9 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
     tasks, known = _stored(path, options.dataset)
     task = _task(tasks, known, options)
     reading = read_documents(files, task, options.reading)
-    documents = [_completed(each, known.get(each.transcript.id)) for each in reading.documents]
+    documents = [
+        _completed(each, known.get(each.transcript.id), reading) for each in reading.documents
+    ]
     if not options.replace:
         conflicts = (_conflict(each, known.get(each.transcript.id)) for each in documents)
         raise_all([conflict for conflict in conflicts if conflict])
@@ -48,6 +50,8 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
             store.documents.save(options.dataset, task, changed)
     added = sum(each.transcript.id not in known for each in documents)
     warnings = (*reading.warnings, *_twins(documents, known))
+    if known and task != tasks[options.dataset]:
+        warnings += ("The task has changed. If its prompt has, build the matrix again.",)
     return IngestResult(
         options.dataset,
         task,
@@ -77,19 +81,19 @@ def _task(tasks: dict[str, Task], known: dict[str, Document], options: IngestOpt
         return own or shared or load_task()
     given = load_task(options.task_file)
     if own and known and given != own:
-        rewording = given.labels.keys() == own.labels.keys()
+        rewording = (given.positive, given.negative) == (own.positive, own.negative)
         if not (rewording and options.replace):
             raise DeltaKnnError(
                 f"{options.task_file} differs from the task that the dataset {options.dataset!r} "
                 f"was ingested with, {own.name}.",
                 "Add --replace to take the new wording, or choose another --dataset."
                 if rewording
-                else "Its labels differ, so choose another --dataset.",
+                else "Its labels or its positive label differ, so choose another --dataset.",
             )
     return given
 
 
-def _completed(new: Document, old: Document | None) -> Document:
+def _completed(new: Document, old: Document | None, reading: Reading) -> Document:
     """What a second reading does not say, such as a label given by a flag, is kept."""
     if old is None:
         return new
@@ -98,7 +102,8 @@ def _completed(new: Document, old: Document | None) -> Document:
         transcript = replace(transcript, participant=old.transcript.participant)
     transcript = replace(transcript, metadata={**old.transcript.metadata, **transcript.metadata})
     source = old.source if transcript.text == old.transcript.text else new.source
-    return Document(transcript, new.label or old.label, source)
+    label = None if transcript.id in reading.other_labels else new.label or old.label
+    return Document(transcript, label, source)
 
 
 def _conflict(new: Document, old: Document | None) -> DeltaKnnError | None:
@@ -107,7 +112,7 @@ def _conflict(new: Document, old: Document | None) -> DeltaKnnError | None:
     if new.transcript.text != old.transcript.text:
         change = f"another text, from {old.source}"
     elif old.label not in (None, new.label):
-        change = f"the label {old.label}, not {new.label}"
+        change = f"the label {old.label}, not {new.label or 'none'}"
     else:
         return None
     return DeltaKnnError(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from deltaknn_cli.core.errors import UsageError
-from deltaknn_cli.core.pretrained import checkpoint_folder
+from deltaknn_cli.core.pretrained import checkpoint_folder, typed_path
 from deltaknn_cli.core.protocols import Embedder, Engine
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.engines import model_files
@@ -67,8 +67,8 @@ def embedder_source(workspace: Workspace, settings: BuildSettings) -> Source[Emb
 
 def embedder_name(given: str) -> str:
     """One spelling for each embedder, which holds from any working folder."""
-    if (folder := Path(given).expanduser()).is_dir():
-        return str(folder.absolute())
+    if (folder := typed_path(given)).is_dir():
+        return str(folder)
     return given if "/" in given or ":" in given else f"sentence-transformers/{given}"
 
 

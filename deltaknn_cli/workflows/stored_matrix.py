@@ -1,14 +1,18 @@
 """The matrix of a build, derived from the stored replies."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from deltaknn_cli.core.builds import Build, planned_cells, sampled_cells
+from deltaknn_cli.core.errors import some
 from deltaknn_cli.core.matrix import DeltaMatrix
 from deltaknn_cli.core.transcripts import Example, transcripts_of
 from deltaknn_cli.workflows.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,3 +53,9 @@ def stored_matrix(workspace: Workspace, build: Build, examples: Sequence[Example
         calls_planned=int(planned.sum()) * build.settings.runs,
         finished=bool(stored[:, required].all()),
     )
+
+
+def warn_of_uncovered(workspace: Workspace, imported: DeltaMatrix) -> None:
+    if absent := set(workspace.examples) - set(imported.examples):
+        ids = some(sorted(example.transcript.id for example in absent))
+        log.warning("Not in the imported matrix, so Delta-KNN does not use them: %s.", ids)

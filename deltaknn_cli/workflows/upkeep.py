@@ -54,8 +54,8 @@ def forget(store: Store, erasure: Erasure) -> Forgotten:
     store.database.require_writable()
     digests = {each.digest for _, each in erasure.documents}
     participants = {each.participant for _, each in erasure.documents}
-    counts = erase(store.database, digests)
-    return Forgotten(counts, *backups.holding(store.database, digests, participants))
+    copies = backups.holding(store.database, digests, participants)
+    return Forgotten(erase(store.database, digests), *copies)
 
 
 def back_up(store: Store, destination: Path) -> None:
@@ -78,6 +78,7 @@ def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
 def _merge_one(store: Store, path: Path) -> int:
     if path.samefile(store.path):
         return 0
+    backups.record(store.database, path)
     added = copy_replies(store.database, path)
     with open_store(path) as other:
         for dataset in store.documents.tasks():

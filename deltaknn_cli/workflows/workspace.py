@@ -1,5 +1,6 @@
 """Where a workflow runs: a dataset in an open store."""
 
+import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from deltaknn_cli.core.protocols import Progress, Silent
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Document, Example, labelled
-from deltaknn_cli.store.store import Store
+from deltaknn_cli.store.store import DEFAULT_DB, Store
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,17 @@ class Workspace:
     def last_build(self) -> Build | None:
         return self.store.builds.last(self.dataset)
 
+    @property
+    def build_command(self) -> str:
+        """For advice that can be pasted."""
+        db = [] if self.store.path == DEFAULT_DB else ["--db", str(self.store.path)]
+        dataset = [] if self.dataset == Workspace.dataset else ["--dataset", self.dataset]
+        return shlex.join(["deltaknn", "build-matrix", *db, *dataset])
+
     def require_build(self) -> Build:
         if build := self.last_build:
             return build
         raise DeltaKnnError(
             f"No delta matrix has been built for the dataset {self.dataset!r}.",
-            "Run `deltaknn build-matrix` first.",
+            f"Run `{self.build_command}` first.",
         )

@@ -1,0 +1,95 @@
+"""A delta matrix as `export matrix` writes it, matched to a dataset's examples."""
+
+import csv
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from deltaknn_cli.core.decoding import read_text
+from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.core.matrix import DeltaMatrix, comparable
+from deltaknn_cli.core.spreadsheets import as_text
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Example
+
+HEADER = ["demonstration", "label"]
+ESTIMATE_MARK = "~"
+LARGEST_FILE = 1 << 29
+
+
+class MatrixFile:
+    def __init__(self, path: Path, task: Task, examples: Sequence[Example]) -> None:
+        self._path = path
+        self._task = task
+        self._examples = examples
+        ids = [example.transcript.id for example in examples]
+        # An id that a spreadsheet would take for a formula was exported with an apostrophe.
+        self._positions = {spell(each): i for spell in (as_text, str) for i, each in enumerate(ids)}
+
+    def matrix(self) -> DeltaMatrix:
+        (_, _, *targets), *rows = self._rows()
+        columns = self._located(targets)
+        delta = np.full((len(self._examples),) * 2, np.nan)
+        for position, row in zip(self._located([row[0] for row in rows]), rows, strict=True):
+            if len(row) < len(HEADER) + len(columns) or any(row[len(HEADER) + len(columns) :]):
+                raise _not_a_matrix(self._path, f"the row of {row[0]} has the wrong length")
+            self._check_label(self._examples[position], row[1])
+            delta[position, columns] = [
+                self._delta(cell, row[0]) for cell in row[2:][: len(columns)]
+            ]
+        delta[~comparable(self._examples)] = np.nan
+        if np.isnan(delta).all():
+            raise _not_a_matrix(self._path, "it holds no value")
+        return DeltaMatrix(tuple(self._examples), delta)
+
+    def _rows(self) -> list[list[str]]:
+        """From the header on. A spreadsheet may have changed the separator, or added rows."""
+        if self._path.stat().st_size > LARGEST_FILE:
+            raise _not_a_matrix(self._path, f"it is larger than {LARGEST_FILE >> 20} MB")
+        text = read_text(self._path)
+        for separator in ",;\t":
+            try:
+                read = list(csv.reader(io.StringIO(text, newline=None), delimiter=separator))
+            except csv.Error:
+                continue
+            rows = [[cell.strip() for cell in row] for row in read if "".join(row).strip()]
+            for start, row in enumerate(rows):
+                if [cell.lower() for cell in row[:2]] == HEADER:
+                    return [list(filter(None, row)), *rows[start + 1 :]]
+        raise _not_a_matrix(self._path, f"no row begins with {','.join(HEADER)}")
+
+    def _located(self, ids: list[str]) -> list[int]:
+        if unknown := [each for each in ids if each not in self._positions]:
+            raise DeltaKnnError(
+                f"{self._path} has ids that are not labelled texts here: {some(unknown)}.",
+                "Ingest them first. If Excel saved the file, check that it kept leading zeros.",
+            )
+        if len(set(ids)) < len(ids):
+            raise _not_a_matrix(self._path, "an id appears twice")
+        return [self._positions[each] for each in ids]
+
+    def _check_label(self, example: Example, spelling: str) -> None:
+        if self._task.label_spelt(spelling.removeprefix("'")) != example.label:
+            raise DeltaKnnError(
+                f"{self._path} labels {example.transcript.id} {spelling}, and the store labels it "
+                f"{example.label}.",
+                "A delta holds only for the labels it was measured with, so make them agree.",
+            )
+
+    def _delta(self, cell: str, row: str) -> float:
+        if cell.lower() in ("", "na", "nan") or cell.startswith(ESTIMATE_MARK):
+            return np.nan
+        with suppress(ValueError):
+            if -1 <= (delta := float(cell.replace(",", "."))) <= 1:
+                return delta
+        raise _not_a_matrix(self._path, f"the row of {row} has a cell that is not from -1 to 1")
+
+
+def _not_a_matrix(path: Path, cause: str) -> DeltaKnnError:
+    return DeltaKnnError(
+        f"{path} is not a delta matrix: {cause}.",
+        "Give a file as `deltaknn export matrix` writes it.",
+    )

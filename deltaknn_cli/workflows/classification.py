@@ -1,0 +1,68 @@
+"""What `classify` found. The terminal, JSON, CSV and HTML all render these."""
+
+from dataclasses import dataclass
+
+from deltaknn_cli.core.predictions import Prediction
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.methods.evidence import Evidence
+from deltaknn_cli.methods.information_units import Span
+
+DISCLAIMER = "This is research output, not a diagnosis."
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    text: str
+    invented: tuple[Span, ...]
+    """Where the text quotes words that the transcript does not hold."""
+
+
+@dataclass(frozen=True)
+class Rationale:
+    text: str
+    sections: tuple[Section, ...]
+    shareable: tuple[Section, ...]
+    """The sections less any words that the model took from other participants."""
+    after_verdict: bool
+
+    @property
+    def origin(self) -> str:
+        if self.after_verdict:
+            return "written after the verdict, so it played no part in it"
+        return "the reasoning that led to the verdict"
+
+    @property
+    def invented_quotes(self) -> list[str]:
+        quotes = (each.text[start:end] for each in self.sections for start, end in each.invented)
+        return list(dict.fromkeys(quotes))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    transcript: Transcript
+    label: str
+    """One of the task's labels or, under abstention, `uncertain`."""
+    probabilities: dict[str, float]
+    prediction: Prediction
+    rationale: Rationale | None
+    evidence: Evidence
+    warnings: tuple[str, ...]
+
+    @property
+    def unit_spans(self) -> list[Span]:
+        return [span for unit in self.evidence.found for span in unit.spans]
+
+    def headline(self, task: Task) -> str:
+        likelier = task.label_at(self.prediction.probability)
+        verdict = f"{task.phrase(likelier)}, probability {self.probabilities[likelier]:.2f}"
+        return f"Uncertain (leaning to {verdict})" if self.prediction.uncertain else verdict
+
+
+@dataclass(frozen=True)
+class Classification:
+    task: Task
+    method: str
+    model: str | None
+    verdicts: tuple[Verdict, ...]

@@ -10,8 +10,9 @@ import random
 import socket
 import subprocess
 import time
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -35,6 +36,7 @@ CUE, SAMPLING = RECIPE.prompt.answer_cue, Sampling()
 # The small model goes on from here for as long as it is allowed to, so all write the same amount.
 LEAD = "Here are fifty numbered observations on the text.\n1. The speaker"
 CONTEXT_LENGTH = 1024
+RAW_TOKENS = 1536
 
 
 def make_rows(count, width):
@@ -74,9 +76,9 @@ class Peer:
 class LlamaLoop(Peer):
     """llama-cpp-python's own class, which keeps the prefix that one prompt shares with the last."""
 
-    name = "Llama, one at a time"
-
+    @contextmanager
     def load(self, **options):
+        self.name = f"Llama({', '.join(options)})"
         weights = self.engine.weights
         self.llama = llama_cpp.Llama(
             str(weights.path),
@@ -84,11 +86,11 @@ class LlamaLoop(Peer):
             n_threads=weights.threads,
             n_threads_batch=weights.threads,
             n_gpu_layers=-1,
-            flash_attn=True,
             verbose=False,
             **options,
         )
-        return closing(self.llama)
+        with closing(self.llama):
+            yield self
 
     def score(self, row):
         scores = []
@@ -109,14 +111,12 @@ class LlamaLoop(Peer):
         completions = (self.llama.create_completion(self.tokens(c, LEAD), **options) for c in row)
         return [completion["choices"][0]["text"] for completion in completions]
 
-    def raw_speed(self, tokens=512, repeats=4):
-        """As llama-bench measures it: one batch into an empty cache."""
-        started = time.perf_counter()
-        for _ in range(repeats):
+    def read_random_tokens(self):
+        """Raw prompt speed, as llama-bench measures it: batches of 512 into an empty cache."""
+        for _ in range(RAW_TOKENS // 512):
             self.llama.reset()
-            self.llama.eval(random.Random(0).choices(range(100, 20000), k=tokens))
+            self.llama.eval(random.Random(0).choices(range(100, 20000), k=512))
             llama_cpp.llama_synchronize(self.llama.ctx)
-        return tokens * repeats / (time.perf_counter() - started)
 
 
 class Server(Peer):
@@ -139,7 +139,7 @@ class Server(Peer):
             try:
                 while process.poll() is None and not self._ready():
                     time.sleep(0.2)
-                yield
+                yield self
             finally:
                 process.kill()
 
@@ -176,77 +176,91 @@ class Server(Peer):
         return [reply["content"] for reply in self._complete(row, LEAD, **options)]
 
 
-class Race:
-    def __init__(self, engine, rows, new_tokens):
-        self.engine, self.new_tokens = engine, new_tokens
-        self.warm_up, *self.rows = rows
-        self.ours = {}
+def timed(work, *arguments):
+    started = time.perf_counter()
+    return work(*arguments), time.perf_counter() - started
 
-    def time(self, contender, job):
-        contender.generate(self.warm_up[: getattr(contender, "slots", 1)], 1)
-        rows = self.rows if job == "logit" else self.rows[:1]
-        before, started = self.engine.tokens_evaluated, time.perf_counter()
-        if job == "logit":
-            results = [score for row in rows for score in contender.score(row)]
-        else:
-            results = contender.generate(rows[0], self.new_tokens)
-        seconds = time.perf_counter() - started
-        our_seconds, our_results = self.ours.setdefault(job, (seconds, results))
-        if job == "logit":
-            check = (
-                f"probabilities within {np.nanmax(np.abs(np.subtract(results, our_results))):.4f}"
-            )
-        else:
-            written = np.mean([len(self.engine.vocabulary.tokenise(text)) for text in results])
-            check = f"{written:.0f} tokens written"
-        each, ratio = seconds / len(results), seconds / our_seconds
-        print(
-            f"{job:10}{contender.name:26}{each:6.2f} s a cell {ratio:5.2f}x  {check}",
-            flush=True,
+
+def report(job, name, seconds, our_seconds, cells, check):
+    ratio = seconds / our_seconds
+    print(f"{job:10}{name:38}{seconds / cells:5.2f} s a cell {ratio:5.2f}x  {check}", flush=True)
+
+
+def least_tokens(engine, row):
+    """One whole context, and each target's own tokens from there to the answer cue."""
+    context = len(engine.vocabulary.tokenise(engine.render(row[0]).rpartition(row[0].target)[0]))
+    return context + sum(len(Peer(engine).tokens(chat, CUE)) - context for chat in row)
+
+
+def race_scoring(engine, contenders, raw, warm_up, rows):
+    """Contenders take turns row by row, so that a change in the machine's pace hits all alike."""
+    for contender in contenders:
+        contender.score(warm_up[:1])
+    scores, seconds, raw_seconds = defaultdict(list), Counter(), 0
+    before = engine.tokens_evaluated
+    for row in rows:
+        raw_seconds += timed(raw.read_random_tokens)[1]
+        for contender in contenders:
+            found, taken = timed(contender.score, row)
+            scores[contender.name] += found
+            seconds[contender.name] += taken
+    for name, own in scores.items():
+        check = f"probabilities within {np.nanmax(np.abs(np.subtract(own, scores[Ours.name]))):.4f}"
+        report("logit", name, seconds[name], seconds[Ours.name], len(own), check)
+    tokens = engine.tokens_evaluated - before
+    allowed = sum(least_tokens(engine, row) for row in rows)
+    speed, raw_speed = tokens / seconds[Ours.name], RAW_TOKENS * len(rows) / raw_seconds
+    print(f"tokens evaluated: {tokens}, which is {tokens / allowed:.1%} of the allowance")
+    print(
+        f"tokens a second: {speed:.0f}, which is {speed / raw_speed:.0%} of the raw {raw_speed:.0f}"
+    )
+
+
+def race_generating(engine, contenders, warm_up, row, tokens):
+    seconds = {}
+    for contender in contenders:
+        contender.generate(warm_up[: getattr(contender, "slots", 1)], 1)
+        texts, seconds[contender.name] = timed(contender.generate, row, tokens)
+        check = f"{np.mean([len(engine.vocabulary.tokenise(text)) for text in texts]):.0f} tokens"
+        report(
+            "generated",
+            contender.name,
+            seconds[contender.name],
+            seconds[Ours.name],
+            len(row),
+            check,
         )
-        return self.engine.tokens_evaluated - before, seconds
-
-    def least_tokens(self):
-        """One whole context for each row, and each target's own tokens from there to the cue."""
-        total = 0
-        for row in self.rows:
-            before = self.engine.render(row[0]).rpartition(row[0].target)[0]
-            context = len(self.engine.vocabulary.tokenise(before))
-            total += context + sum(
-                len(Peer(self.engine).tokens(chat, CUE)) - context for chat in row
-            )
-        return total
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--llama-server", type=Path, help="the program, to race it too")
-    parser.add_argument("--rows", type=int, default=1)
+    parser.add_argument("--rows", type=int, default=2)
     parser.add_argument("--targets", type=int, default=16)
     parser.add_argument("--new-tokens", type=int, default=200)
     parser.add_argument("--slots", type=int, default=4, help="the server's, when generating")
     arguments = parser.parse_args()
-    with closing(LlamaEngine(arguments.model, Runtime())) as engine:
+    warm_up, generated, *scored = make_rows(arguments.rows + 2, arguments.targets)
+    with closing(LlamaEngine(arguments.model, Runtime())) as engine, ExitStack() as stack:
+
+        def servers(slots):
+            program = arguments.llama_server
+            return [stack.enter_context(Server(engine).load(program, slots))] if program else []
+
         print(json.dumps(engine.environment))
-        race = Race(engine, make_rows(arguments.rows + 1, arguments.targets), arguments.new_tokens)
-        tokens, seconds = race.time(Ours(engine), "logit")
-        loop, server = LlamaLoop(engine), Server(engine)
-        with loop.load(logits_all=True):
-            race.time(loop, "logit")
-        with loop.load():
-            speed, raw = tokens / seconds, loop.raw_speed()
-            print(
-                f"tokens evaluated: {tokens}, {tokens / race.least_tokens():.1%} of the allowance"
+        plain, *scorers = (
+            stack.enter_context(LlamaLoop(engine).load(**options))
+            for options in (
+                {"flash_attn": True},
+                {"logits_all": True},
+                {"logits_all": True, "flash_attn": True},
             )
-            print(f"tokens a second: {speed:.0f}, {speed / raw:.0%} of raw {raw:.0f}")
-            race.time(Ours(engine), "generated")
-            race.time(loop, "generated")
-        if arguments.llama_server:
-            # Slots do not share a prefix, so one is quickest for scoring.
-            for job, slots in (("logit", 1), ("generated", arguments.slots)):
-                with server.load(arguments.llama_server, slots):
-                    race.time(server, job)
+        )
+        # Slots do not share a prefix, so the server scores with one.
+        race_scoring(engine, [Ours(engine), *scorers, *servers(1)], plain, warm_up, scored)
+        writers = [Ours(engine), plain, *servers(arguments.slots)]
+        race_generating(engine, writers, warm_up, generated, arguments.new_tokens)
 
 
 if __name__ == "__main__":

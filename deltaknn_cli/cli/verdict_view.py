@@ -56,7 +56,7 @@ def _evidence(verdict: Verdict, task: Task) -> Iterator[RenderableType]:
         yield text(f"Missed: {', '.join(evidence.missed) or 'none'}\n")
     labels = list(evidence.measures[0].ranges)
     yield table(
-        ["Measured", ">This text", *(f">Most {label}" for label in labels)],
+        ["Measured", ">This text", *(f">Typical {label}" for label in labels)],
         (
             [
                 measure.title,

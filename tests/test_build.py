@@ -122,6 +122,15 @@ def test_an_unreadable_verdict_is_continued_and_counted(cli, engine):
     assert "no readable verdict" in verdict["warnings"][0]
 
 
+def test_a_label_stated_with_no_number_is_kept(cli, engine):
+    cli.ingest(cohort(2))
+    engine.writes = lambda *_: " Healthy control."
+    cli("build-matrix", "--scoring", "stated")
+    Path("new.txt").write_text("A kitchen.")
+    [verdict] = cli.json("classify", "new.txt", "--shots", 2)["results"]
+    assert verdict["probabilities"]["H"] == 0.7
+
+
 def test_a_dry_run_counts_and_stores_nothing(cli, engine):
     cli.ingest(cohort(6))
     forecast = cli.json("build-matrix", "--dry-run")

@@ -1,5 +1,6 @@
 """A recipe is all that can change a reply, and the script that gets one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -18,7 +19,7 @@ from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.predictions import Reply
 from deltaknn_cli.core.prompts import Prompt
-from deltaknn_cli.core.verdicts import stated_probability
+from deltaknn_cli.core.verdicts import named_label, stated_probability
 
 STATED_PROBABILITIES = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
 
@@ -62,7 +63,8 @@ class Recipe:
         if not self.samples:
             return 0
         prompt = self.prompt
-        added = (*prompt.reasoning_leads, prompt.answer_cue * 2, max(self._endings, key=len))
+        longest_ending = max(self._endings_for(prompt.labels), key=len)
+        added = (*prompt.reasoning_leads, prompt.answer_cue * 2, longest_ending)
         return self.written_tokens + sum(len(each.encode()) + 4 for each in added)
 
     def conversation(self, chat: Chat, script: Script[Result], seed: int) -> Conversation[Result]:
@@ -102,8 +104,14 @@ class Recipe:
         if probability is not None:
             return Reply(probability, text=text)
         lead = f"\n\n{self.prompt.answer_cue}"
-        ending = yield Pick(lead, tuple(self._endings))
-        return Reply(self._endings[ending], text=text + lead + ending, repaired=True)
+        # A model that named a label and no number is asked for the number alone.
+        named = named_label(verdict, self.prompt.labels, self.prompt.phrases)
+        ending = yield Pick(
+            lead, tuple(self._endings_for([named] if named else self.prompt.labels))
+        )
+        return Reply(
+            self._endings_for(self.prompt.labels)[ending], text=text + lead + ending, repaired=True
+        )
 
     @property
     def _part_length(self) -> int:
@@ -114,11 +122,11 @@ class Recipe:
     def _options(self) -> tuple[str, ...]:
         return tuple(f" {phrase}" for phrase in self.prompt.phrases)
 
-    @cached_property
-    def _endings(self) -> dict[str, float]:
+    def _endings_for(self, labels: Sequence[str]) -> dict[str, float]:
         """Every ending that a repaired reply may have, with the positive label's probability."""
         return {
             f"{option}, with probability {p:.2f}": round(1 - p, 2) if is_negative else p
             for is_negative, option in enumerate(self._options)
+            if self.prompt.labels[is_negative] in labels
             for p in STATED_PROBABILITIES
         }

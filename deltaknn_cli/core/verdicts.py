@@ -37,6 +37,15 @@ def stated_probability(
     return round(readings[-1], 6)
 
 
+def named_label(text: str, labels: tuple[str, str], phrases: tuple[str, str]) -> str | None:
+    """The one label that a text names, unless it negates anything."""
+    mentions = _mentions(labels, phrases)
+    named = {found.lastgroup for found in mentions.finditer(text)}
+    if len(named) != 1 or NEGATION.search(mentions.sub("", text)):
+        return None
+    return labels[named == {"negative"}]
+
+
 def _clause_with_label(mentions: re.Pattern[str], before: str, after: str) -> str:
     """The number's own sentence, before it or else after it, or else the sentence before."""
     *earlier, own = SENTENCE_END.split(before)

@@ -89,7 +89,7 @@ def settings_to_build(choices: Choices, last: Build | None, resume: bool) -> Bui
         and getattr(new, field.name) != getattr(old, field.name)
     ]
     if differences and not resume:
-        log.info("A new build, with %s. --resume keeps the last one.", "; and ".join(differences))
+        log.info("This is a new build: it has %s.", "; and ".join(differences))
     elif differences:
         raise DeltaKnnError(
             f"--resume cannot go on with {'; and with '.join(differences)}.",

@@ -11,6 +11,11 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.methods.delta_knn import DeltaKnn
+from deltaknn_cli.store.store import open_store
+from deltaknn_cli.workflows.choices import Choices, bench_for
+from deltaknn_cli.workflows.workspace import Workspace
 from tests.cohort import cohort, write_csv
 from tests.scripted import install_fake_files
 
@@ -45,6 +50,19 @@ def ingested(folder, size):
     return folder
 
 
+def selection_seconds(folder):
+    os.environ["DELTAKNN_HOME"] = str(folder)
+    started = time.perf_counter()
+    with open_store(folder / "store.db") as store:
+        workspace = Workspace(store)
+        target, *training = workspace.examples
+        selector = DeltaKnn(bench_for(workspace, Choices()), MethodSettings())
+        selector.fit(training)
+        [selection] = selector.select([target.transcript], run=0)
+    assert len(selection.demonstrations) == 4
+    return time.perf_counter() - started
+
+
 def main():
     with TemporaryDirectory() as scratch:
         large = ingested(Path(scratch, "large"), 1000)
@@ -52,6 +70,7 @@ def main():
         each = seconds / built["calls_computed"] * 1e6
         print(f"  {each:.0f} microseconds a cell, the scripted model's own time included")
         (large / "new.txt").write_text(cohort(1, seed=1, words=WORDS)[0]["text"])
+        print(f"{'open the store, load the matrix and select':58}{selection_seconds(large):7.2f} s")
         run(large, "classify", large / "new.txt", title="classify one text, start to finish")
 
         medium = ingested(Path(scratch, "medium"), 500)

@@ -8,6 +8,7 @@ import os
 import re
 import time
 import zlib
+from collections import deque
 from functools import cache
 
 import numpy as np
@@ -114,6 +115,7 @@ def main():
     from deltaknn_cli.cli.main import app
 
     engine = ScriptedEngine()
+    engine.calls = deque(maxlen=0)
     if pause := float(os.environ.get("SCRIPTED_ROW_SECONDS", 0)):
         engine.before_row = lambda: (print("row", flush=True), time.sleep(pause))
     sources.load_engine = lambda *_: engine

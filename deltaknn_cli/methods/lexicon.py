@@ -18,6 +18,7 @@ FILLER = regex.compile(r"u+h+m*|u+m+|e+r+m*|e+h+m*|a+h+[mn]?|h+m+|m+h*m+|ähm?|e
 FUNCTION_WORDS = 100
 TELLING_WORDS = 300
 ENGLISH_HEAD_START = 2
+PLAINLY_ENGLISH = 0.35
 RAREST = 1e-6
 
 PRONOUNS = {
@@ -57,6 +58,10 @@ def words_of(text: str) -> list[str]:
 
 def language_of(words: Sequence[str]) -> Language:
     """The language whose common words the text uses most. With little to go on, English."""
+    english = _language("en")
+    # Loading every language's list takes a second, which plain English does not need.
+    if sum(word in english.function_words for word in words) > PLAINLY_ENGLISH * len(words):
+        return english
     votes = Counter(en=ENGLISH_HEAD_START)
     votes.update(code for word in sorted(set(words)) for code in _languages_by_word().get(word, ()))
     return _language(votes.most_common(1)[0][0])

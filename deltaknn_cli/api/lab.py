@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from deltaknn_cli.core.errors import plain_file_errors
 from deltaknn_cli.core.settings import MethodSettings, Reasoning, Runtime, Scoring
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.reports.records import classification_record, ingest_record, plain
+from deltaknn_cli.reports.records import Record, classification_record, ingest_record, plain
 from deltaknn_cli.reports.study_records import evaluation_record
 from deltaknn_cli.store import store
 from deltaknn_cli.studies.evaluation import Design, evaluate
@@ -21,7 +21,6 @@ from deltaknn_cli.workflows.ingest import IngestOptions, ingest
 from deltaknn_cli.workflows.workspace import Workspace
 
 AnyPath = str | os.PathLike[str]
-Record = dict[str, Any]
 
 
 class Reading(TypedDict, total=False):

@@ -6,9 +6,13 @@ of a recipe are written once, and an engine can run many scripts side by side.
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
+
+# Templates that write today's date would give a different prompt each day.
+FROZEN_DATE = date(2024, 7, 26)
 
 
 @dataclass(frozen=True)

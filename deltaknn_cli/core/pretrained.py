@@ -22,6 +22,11 @@ def models_home() -> Path:
     return typed_path(home)
 
 
+def hub_repository(name: str) -> str:
+    """A bare name is one of sentence-transformers' own models."""
+    return name if "/" in name else f"sentence-transformers/{name}"
+
+
 def pulled_folder(repository: str) -> Path:
     return models_home() / "checkpoints" / repository.replace("/", "--")
 
@@ -31,7 +36,7 @@ def checkpoint_folder(name: str) -> Path:
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
-    repository = name if "/" in name else f"sentence-transformers/{name}"
+    repository = hub_repository(name)
     for folder in (typed_path(name), pulled_folder(repository)):
         if (folder / "config.json").is_file() or (folder / "modules.json").is_file():
             return folder

@@ -1,5 +1,7 @@
 """Keeps a user's text from becoming a formula."""
 
+Cell = str | float | None
+
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 

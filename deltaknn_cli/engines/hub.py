@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.core.pretrained import models_home, pulled_folder
+from deltaknn_cli.core.pretrained import hub_repository, models_home, pulled_folder
 from deltaknn_cli.engines.model_files import (
     CHECKPOINT_FILES,
     KNOWN_MODELS,
@@ -37,7 +37,7 @@ def _destination(name: str) -> PulledModel:
         return PulledModel(name.lower(), pulled_path(name), "llm")
     if ":" in name:
         return PulledModel(name, pulled_path(name), "llm")
-    repository = name if "/" in name else f"sentence-transformers/{name}"
+    repository = hub_repository(name)
     return PulledModel(repository, pulled_folder(repository), "checkpoint")
 
 

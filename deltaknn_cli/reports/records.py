@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.core.transcripts import Document
-from deltaknn_cli.reports.tables import Cell
 from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Verdict
 from deltaknn_cli.workflows.ingest import IngestResult
 

@@ -6,9 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from deltaknn_cli.core.spreadsheets import as_text
-
-Cell = str | float | None
+from deltaknn_cli.core.spreadsheets import Cell, as_text
 
 
 def write_privately(path: Path, content: bytes) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.settings import BuildSettings
+from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.engines.model_files import locate, sha256
 from deltaknn_cli.methods.completion import completed
 from deltaknn_cli.readers.matrix_file import ESTIMATE_MARK, HEADER, MatrixFile
@@ -18,8 +19,6 @@ from deltaknn_cli.workflows.stored_matrix import stored_matrix, warn_of_uncovere
 from deltaknn_cli.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-Cell = str | float | None
 
 
 def matrix_table(workspace: Workspace, with_estimates: bool) -> list[list[Cell]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from deltaknn_cli.core.errors import UsageError
-from deltaknn_cli.core.pretrained import checkpoint_folder, typed_path
+from deltaknn_cli.core.pretrained import checkpoint_folder, hub_repository, typed_path
 from deltaknn_cli.core.protocols import Embedder, Engine
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.engines import model_files
@@ -69,7 +69,7 @@ def embedder_name(given: str) -> str:
     """One spelling for each embedder, which holds from any working folder."""
     if (folder := typed_path(given)).is_dir():
         return str(folder)
-    return given if "/" in given or ":" in given else f"sentence-transformers/{given}"
+    return given if ":" in given else hub_repository(given)
 
 
 def hidden_layers(settings: BuildSettings) -> Sequence[int]:

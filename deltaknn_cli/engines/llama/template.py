@@ -1,13 +1,11 @@
 """The chat template that a GGUF file carries, run in a sandbox."""
 
-from datetime import date
 from typing import NoReturn
 
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-# Templates that write today's date would give a different prompt each day.
-FROZEN_DATE = date(2024, 7, 26)
+from deltaknn_cli.core.conversation import FROZEN_DATE
 
 
 def _raise(message: str) -> NoReturn:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from deltaknn_cli.core.errors import PromptTooLongError, UsageError
-from deltaknn_cli.core.protocols import Vectors
+from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.address import permitted_address
 from deltaknn_cli.engines.served.endpoint import Endpoint
@@ -49,8 +49,7 @@ class ServedEmbedder:
             return np.empty((0, 0), np.float32)
         with closing(Endpoint(self._address)) as endpoint:
             fleet = Fleet([endpoint], self._concurrency)
-            sums = np.array(fleet.run([partial(self._weighted_sum, text) for text in texts]))
-        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), np.float32)
+            return unit_length(fleet.run([partial(self._weighted_sum, text) for text in texts]))
 
     def _weighted_sum(self, text: str, endpoint: Endpoint) -> NDArray[np.float64]:
         """The text is halved until its parts fit, and each part counts by its length."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache
 
-from deltaknn_cli.core.conversation import Chat
+from deltaknn_cli.core.conversation import FROZEN_DATE, Chat
 from deltaknn_cli.engines.served.dialect import Dialect, Tokens
 from deltaknn_cli.engines.served.endpoint import BadReplyError
 
@@ -19,7 +19,6 @@ BRACKETED = re.compile(r"<[^\s<>\[\]]+>|\[[^\s<>\[\]]+\]")
 CUT = "\ufdd0"
 """Where a text is tokenised in two parts. Unicode keeps this code point out of all texts."""
 
-FROZEN_DATE = date(2024, 7, 26)
 DATE_FORMATS = ("%d %b %Y", "%d %B %Y", "%B %d, %Y", "%Y-%m-%d")
 
 

@@ -18,6 +18,9 @@ from tests.scripted import BagOfWords, ScriptedEngine, install_fake_files
 ROOT = Path(__file__).parent.parent
 REAL_MODELS = ROOT / ".tools" / "models"
 
+# On these tiny tensors torch's threads only wait for each other, for minutes if a core is busy.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -65,10 +65,10 @@ def connect() -> Iterator[Callable[..., ServerEngine]]:
 
 
 @pytest.fixture(scope="session")
-def quantised(smollm: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
-    """conda-forge's x86 build has no F16 instructions, and runs Q8_0 several times as fast."""
-    path = tmp_path_factory.mktemp("served") / "smollm-q8.gguf"
-    command = [installed("llama-quantize"), str(smollm), str(path), "Q8_0", "1"]
+def widened(smollm: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """In 32 bits. conda-forge's x86 build is slow at 16, and at 8 no two builds round alike."""
+    path = tmp_path_factory.mktemp("served") / "smollm-f32.gguf"
+    command = [installed("llama-quantize"), str(smollm), str(path), "F32", "1"]
     subprocess.run(command, check=True, capture_output=True)
     yield path
     path.unlink()

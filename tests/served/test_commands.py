@@ -33,8 +33,8 @@ def ingested(cli: Any) -> None:
 
 
 @pytest.fixture
-def llama_server(quantised: Path) -> Iterator[RealServer]:
-    with closing(RealServer(quantised, *FLAGS)) as server:
+def llama_server(widened: Path) -> Iterator[RealServer]:
+    with closing(RealServer(widened, *FLAGS)) as server:
         yield server
 
 
@@ -43,7 +43,7 @@ def deltas(cli: Any) -> Any:
 
 
 def test_a_build_outlives_a_killed_server_and_matches_a_local_one(
-    cli: Any, llama_server: RealServer, quantised: Path, monkeypatch: pytest.MonkeyPatch
+    cli: Any, llama_server: RealServer, widened: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     weigh, calls, finished = Server.weigh, count(), ZERO_SHOT_CALLS + CALLS_A_ROW
 
@@ -63,10 +63,9 @@ def test_a_build_outlives_a_killed_server_and_matches_a_local_one(
     assert resumed["tokens_evaluated"] > 0
     served = deltas(cli)
 
-    local = cli.json("build-matrix", "--model", quantised, "--prompt", 1, "--threads", 1)
+    local = cli.json("build-matrix", "--model", widened, "--prompt", 1, "--threads", 1)
     assert local["calls_reused"] == 0
-    # Q8_0 rounds the activations too, which magnifies the differences between two builds.
-    np.testing.assert_allclose(served, deltas(cli), atol=0.1)
+    np.testing.assert_allclose(served, deltas(cli), atol=0.02)
     assert np.nanmax(np.abs(served)) > 0.2
 
 

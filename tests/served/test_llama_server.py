@@ -18,17 +18,17 @@ from tests.served.scripts import LABELS, TARGET, chat, conversation
 
 
 @pytest.fixture(scope="module")
-def served(quantised: Path) -> Iterator[ServerEngine]:
+def served(widened: Path) -> Iterator[ServerEngine]:
     with (
-        closing(RealServer(quantised, "--ctx-size", "512", "--parallel", "2")) as server,
+        closing(RealServer(widened, "--ctx-size", "512", "--parallel", "2")) as server,
         closing(ServerEngine([f"{server.url}/v1"], None, Runtime())) as engine,
     ):
         yield engine
 
 
 @pytest.fixture(scope="module")
-def local(quantised: Path) -> Iterator[LlamaEngine]:
-    with closing(LlamaEngine(quantised, Runtime(threads=1))) as engine:
+def local(widened: Path) -> Iterator[LlamaEngine]:
+    with closing(LlamaEngine(widened, Runtime(threads=1))) as engine:
         yield engine
 
 
@@ -49,7 +49,7 @@ def test_probabilities_are_the_local_engines(
     step: Weigh, served: ServerEngine, local: LlamaEngine
 ) -> None:
     here, there = (engine.converse([conversation(step)]) for engine in (local, served))
-    np.testing.assert_allclose(np.log(np.array(there)), np.log(np.array(here)), atol=0.3)
+    np.testing.assert_allclose(np.log(np.array(there)), np.log(np.array(here)), atol=0.05)
 
 
 def test_lines_and_picks_are_constrained(served: ServerEngine) -> None:
@@ -85,9 +85,9 @@ def test_surprisal_is_refused(served: ServerEngine) -> None:
         served.surprisal([chat()])
 
 
-def test_a_server_restarted_with_another_model_is_noticed(quantised: Path) -> None:
+def test_a_server_restarted_with_another_model_is_noticed(widened: Path) -> None:
     with (
-        closing(RealServer(quantised, "--ctx-size", "256", "--alias", "first")) as server,
+        closing(RealServer(widened, "--ctx-size", "256", "--alias", "first")) as server,
         closing(ServerEngine([server.url], "first", Runtime())) as engine,
     ):
         server.close()
@@ -96,10 +96,10 @@ def test_a_server_restarted_with_another_model_is_noticed(quantised: Path) -> No
             engine.converse([conversation(Write("", 1))])
 
 
-def test_the_end_of_a_text_longer_than_the_batch_is_embedded(quantised: Path) -> None:
+def test_the_end_of_a_text_longer_than_the_batch_is_embedded(widened: Path) -> None:
     flags = "--embeddings", "--pooling", "mean", "--ctx-size", "256", "--ubatch-size", "32"
     start = f"{TARGET} and " * 4
-    with closing(RealServer(quantised, *flags)) as server:
+    with closing(RealServer(widened, *flags)) as server:
         embedder = ServedEmbedder(f"{server.url}#any", Runtime())
         sink, cookie = embedder.embed([f"{start}the sink runs over", f"{start}he takes a cookie"])
     assert sink @ sink == pytest.approx(1)

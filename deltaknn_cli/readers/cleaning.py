@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from deltaknn_cli.readers.roles import Role, role_among_speakers
+
 TIME = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?"
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])")
@@ -74,6 +76,9 @@ def words_of(text: str) -> list[str]:
 
 def _is_placeholder(enclosed: str, spoken: bool) -> bool:
     inside = " ".join(enclosed.strip("()[]<>{}*").replace("_", " ").casefold().split())
+    name, colon, _ = inside.partition(":")
+    if spoken and colon and role_among_speakers(name) is Role.OTHER and len(name.split()) <= 2:
+        return True
     if event := _PLACEHOLDER.fullmatch(inside):
         return spoken or (enclosed[0] in "[<" and not any(map(str.isalpha, event["detail"])))
     return spoken and bool(_MARK.fullmatch(inside))

@@ -55,7 +55,9 @@ def complete_transcript(entry: Entry) -> None:
         entry.guesses["participant"] = f"from the id, as in {'Pitt' if pitt else 'TAUKADIAL'}"
     if pitt:
         entry.facts["visit"] = pitt["visit"]
-    if (pitt or fold(entry.facts.get("corpus", "")) == "pitt") and "education" in entry.facts:
+    as_downloaded = pitt and fold(entry.path.absolute().parent.name) in PITT_TASKS
+    is_pitt = as_downloaded or fold(entry.facts.get("corpus", "")) == "pitt"
+    if is_pitt and "education" in entry.facts:
         entry.facts["mmse"] = entry.facts.pop("education")
 
 

@@ -90,12 +90,12 @@ class Gathering:
             "text" in table.used and table.used["text"].kind.startswith("text")
         ):
             reason = "a table of predictions, which are not labels"
+        elif table.unused("variable"):
+            reason = "a codebook"
         elif not table.row_numbers:
             reason = "a table with no rows"
         elif "text" in table.used:
-            for entry, recording in transcripts_in(table):
-                with self.collecting():
-                    self._add(entry, recording, file)
+            self._add_transcripts(table, file)
             return
         elif table.has_ids:
             self._add_side_rows(table, Origin.FILE)
@@ -104,6 +104,19 @@ class Gathering:
             reason = f"a table with no text column; if it has one, {_NAME_COLUMNS}"
         where = f"{file.path}, sheet {sheet.name}" if sheet.name else str(file.path)
         self.skipped.append(Skipped(where, reason))
+
+    def _add_transcripts(self, table: Table, file: File) -> None:
+        if len(table.other_tasks) > 1:
+            raise DeltaKnnError(
+                f"{table.source} has no task {self.options.gem!r}, only {some(table.other_tasks)}.",
+                "Choose one with --gem NAME, or read every row with --gem ''.",
+            )
+        for entry, recording in transcripts_in(table):
+            with self.collecting():
+                self._add(entry, recording, file)
+            # REDCap keeps a record's diagnosis on a row apart from its repeating forms.
+            if "instance" in table.used and not entry.text:
+                self.side_rows.append(entry)
 
     def _add_side_rows(self, table: Table, origin: Origin) -> None:
         for row in facts_in(table, origin):

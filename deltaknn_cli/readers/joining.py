@@ -24,7 +24,9 @@ def best_copy(copies: Sequence[Entry]) -> Entry:
         if other.text != best.text and not _is_other_format(best, other):
             raise DeltaKnnError(
                 f"Two different texts have the id {best.id}: {best.source} and {other.source}.",
-                "Rename one or leave it out; for a table, --id-column chooses other ids.",
+                "Choose other ids with --id-column, or give a table of labels with --labels."
+                if best.row or other.row
+                else "Rename one or leave it out.",
             )
         _absorb(best, other)
     return best

@@ -12,7 +12,10 @@ from deltaknn_cli.readers.entries import Claim, Entry, Origin
 from deltaknn_cli.readers.metadata import is_blank
 from deltaknn_cli.readers.options import ReadOptions
 
-OTHER_DIAGNOSES = {"mci", "amci", "mildcognitiveimpairment", "vascular", "ftd", "dlb", "ppa", "scd"}
+_OTHER_DIAGNOSIS = re.compile(
+    r"[a-z]{0,3}(?:mci|ftd|ppa)|vad|dlb|lbd|pdd?|scd|stroke|depression|aphasia"
+    r"|(?:mildcognitive|subjectivecognitive|vascular|frontotemporal|lewy|parkinson)[a-z']*"
+)
 
 
 def is_code(value: str) -> bool:
@@ -38,7 +41,7 @@ class Labeller:
             self._for_all = [Claim(label, "--label", Origin.OPTION)]
 
     def is_diagnosis(self, value: str) -> bool:
-        return self._is_settled(value) or fold(value) in OTHER_DIAGNOSES
+        return self._is_settled(value) or bool(_OTHER_DIAGNOSIS.fullmatch(fold(value)))
 
     def folder_claims(self, folders: Sequence[str]) -> list[Claim]:
         """Only the innermost counts: `dementia/controls` holds controls."""
@@ -71,7 +74,7 @@ class Labeller:
             sides = dict.fromkeys(f"{claim.where} says {claim.value}" for claim in claims)
             raise DeltaKnnError(
                 f"The labels of {entry.id} ({entry.source}) disagree: {'; '.join(sides)}.",
-                "Correct the wrong one.",
+                "Correct the wrong one. Of two columns, --label-column chooses one.",
             )
         for value in {claim.value for claim in claims if not self._is_settled(claim.value)}:
             shown = repr(value) if len(value.split()) <= 6 and len(value) <= 60 else "A long value"

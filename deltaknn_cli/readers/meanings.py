@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import groupby
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
@@ -23,8 +24,8 @@ def assign_columns(table: Table, options: ReadOptions, labeller: Labeller, with_
     if with_text and not options.text_column:
         table.guess("text", _text_columns(table, options.gem))
     if "text" in table.used:
-        table.guess("speaker", _speaker_columns(table))
         table.guess("start", [c for c in table.unused("start") if not _holds_dates(c)])
+        table.guess("speaker", _speaker_columns(table, labeller.is_diagnosis))
     _assign_ids(table)
     if "label" in table.used:
         table.labels = [table.used.pop("label")]
@@ -39,10 +40,20 @@ def assign_columns(table: Table, options: ReadOptions, labeller: Labeller, with_
 def _assign_ids(table: Table) -> None:
     # A side table is joined to files, so it is their names that matter.
     kinds = ("id", "file") if "text" in table.used else ("file", "id")
-    table.guess("id", table.unused(*kinds))
-    table.guess("participant", table.unused("participant"))
+    table.guess("id", [c for c in table.unused(*kinds) if not _numbers_turns(table, c)])
+    repeated_ids = [c for c in table.unused("id") if len(set(c.values)) < len(c.values)]
+    table.guess("participant", table.unused("participant") + repeated_ids)
     if not table.has_ids:
-        table.guess("id", table.unused("id-like"))
+        table.guess("id", [c for c in table.unused("id-like") if not _numbers_turns(table, c)])
+
+
+def _numbers_turns(table: Table, column: Column) -> bool:
+    """Such a column tells a recording's turns apart, not one recording from another."""
+    if table.unused("label", "group") and len(table.unused("id", "file", "participant")) < 2:
+        return False
+    if "speaker" in table.used and len(set(table.used["speaker"].values)) > 1:
+        return _is_unique(column)
+    return table.has_turns and _counts_rows(column)
 
 
 def _holds_dates(column: Column) -> bool:
@@ -70,19 +81,23 @@ def _text_columns(table: Table, gem: str | None) -> list[Column]:
     return found
 
 
-def _speaker_columns(table: Table) -> list[Column]:
+def _speaker_columns(table: Table, is_diagnosis: Callable[[str], bool]) -> list[Column]:
     """`Participant` may head speakers, and `Speaker` may head one participant per row."""
+    timed = "start" in table.used
     for column in table.unused("speaker", "participant", "id-like"):
         names = set(column.values)
         roles = role_among_speakers if column.kind == "speaker" else role_of
-        if len(names) <= FEW_GROUPS and len(set(map(roles, names)) - {None}) > 1:
+        takes_turns = timed and "speaker" in fold(column.name) and _alternates(column)
+        if len(names) <= FEW_GROUPS and (takes_turns or len(set(map(roles, names)) - {None}) > 1):
             return [column]
-    speakers = table.unused("speaker")
-    one_row_each = any(
-        len(set(each.values)) == len(each.cells) > 2 and not any(map(role_of, each.values))
-        for each in speakers
+    speakers = [c for c in table.unused("speaker") if not _spells_labels(c, is_diagnosis)]
+    has_roles = any(role_of(name) for column in speakers for name in set(column.values))
+    names_rows = any(
+        _is_unique(column) and len(column.cells) > 2 and not _counts_rows(column)
+        for column in (*speakers, *table.unused("id", "file"))
     )
-    if one_row_each or (table.unused("label", "group") and not table.unused("id", "participant")):
+    only_key = table.unused("label", "group") and not table.unused("id", "file", "participant")
+    if only_key or (names_rows and not has_roles and not timed):
         table.guess("participant", speakers)
         return []
     return speakers
@@ -90,22 +105,40 @@ def _speaker_columns(table: Table) -> list[Column]:
 
 def _label_columns(table: Table, is_diagnosis: Callable[[str], bool]) -> list[Column]:
     """Every column that spells labels counts, so that two which disagree are noticed."""
-    named = table.unused("label", "group", "label-like", "group-like")
-    spelt = [column for column in named if any(map(is_diagnosis, set(column.values)))]
-    if spelt or table.unused("label"):
-        return spelt or table.unused("label")[:1]
-    unnamed = [
-        column
-        for column in table.unused("")
-        if len(values := set(column.values)) > 1 and all(map(is_diagnosis, values))
-    ]
+
+    def spelt(*kinds: str) -> list[Column]:
+        return [c for c in table.unused(*kinds) if any(map(is_diagnosis, set(c.values)))]
+
+    unnamed = [c for c in table.unused("", "speaker") if _spells_labels(c, is_diagnosis)]
     coded = [
         column
         for column in table.unused("group", "label-like")
         if 0 < len(values := set(column.values)) <= FEW_GROUPS
         and (all(map(is_code, values)) or not _has_many_values(column))
     ]
-    return (unnamed or coded)[:1]
+    return (
+        spelt("label", "group", "label-like")
+        or table.unused("label")[:1]
+        or spelt("group-like")
+        or (unnamed or coded)[:1]
+    )
+
+
+def _spells_labels(column: Column, is_diagnosis: Callable[[str], bool]) -> bool:
+    return len(values := set(column.values)) > 1 and all(map(is_diagnosis, values))
+
+
+def _is_unique(column: Column) -> bool:
+    return len(set(column.values)) == len(column.cells)
+
+
+def _counts_rows(column: Column) -> bool:
+    numbers = list(map(str, range(len(column.cells) + 1)))
+    return list(column.cells) in (numbers[:-1], numbers[1:])
+
+
+def _alternates(column: Column) -> bool:
+    return len(list(groupby(column.values))) > len(set(column.values))
 
 
 def _has_many_values(column: Column) -> bool:

@@ -27,8 +27,11 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
     gathering = Gathering(options, Labeller(task, options))
     _gather(paths, gathering)
     entries = _one_per_id(gathering)
-    join_side_rows(entries, gathering.side_rows)
+    # Twice, as one table may name the participants that another describes.
+    for _ in range(2):
+        join_side_rows(entries, gathering.side_rows)
     if options.with_labels:
+        _warn_of_missing_rows(entries, gathering)
         gathering.errors += gathering.labeller.unmapped_codes(entries)
     documents = []
     for entry in entries:
@@ -85,12 +88,19 @@ def _one_per_id(gathering: Gathering) -> list[Entry]:
     return entries
 
 
+def _warn_of_missing_rows(entries: Sequence[Entry], gathering: Gathering) -> None:
+    named = gathering.options.labels_file
+    found = next((row.path for row in gathering.side_rows if row.claims), None)
+    for entry in entries:
+        if named and not any(claim.origin is Origin.LABELS_FILE for claim in entry.claims):
+            entry.warnings.append(f"{named} has no row")
+        elif found and not entry.claims:
+            entry.warnings.append(f"{found} has no row")
+
+
 def _document(entry: Entry, gathering: Gathering) -> Document:
-    options = gathering.options
-    if options.labels_file and not any(c.origin is Origin.LABELS_FILE for c in entry.claims):
-        entry.warnings.append(f"{options.labels_file} has no row")
     transcript = Transcript(entry.id, entry.text, entry.participant or entry.id, metadata_of(entry))
-    label = gathering.labeller.label(entry) if options.with_labels else None
+    label = gathering.labeller.label(entry) if gathering.options.with_labels else None
     return Document(transcript, label, one_line(entry.source))
 
 

@@ -11,7 +11,7 @@ class Role(Enum):
     )
     OTHER = (
         r"inv|investigator|examiner|exa|interviewer|int|experimenter|researcher|clinician|doctor"
-        r"|therapist|tester|assessor|moderator|nurse|psychologist|slp|research assistant"
+        r"|therapist|tester|assessor|moderator|nurse|psychologist|slp|research assistant|ra"
         r"|caregiver|carer|spouse|partner"
     )
     ANONYMOUS = r"speaker|spk|unknown speaker"

@@ -10,12 +10,13 @@ from deltaknn_cli.readers.contents import Recording, Turn, bare_text
 from deltaknn_cli.readers.entries import Claim, Entry, Origin
 from deltaknn_cli.readers.files import without_extension
 from deltaknn_cli.readers.metadata import FACTS, is_blank
+from deltaknn_cli.readers.roles import Role, role_among_speakers
 from deltaknn_cli.readers.tables import Table
 
 
 def transcripts_in(table: Table) -> Iterator[tuple[Entry, Recording]]:
     ids = _ids(table)
-    if table.used.keys() & {"speaker", "start"}:
+    if table.has_turns:
         yield from _recordings(table, ids)
         return
     texts = table.used["text"].cells
@@ -33,7 +34,7 @@ def facts_in(table: Table, origin: Origin) -> list[Entry]:
 
 
 def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording]]:
-    whole_file = _is_one_recording(table, ids)
+    whole_file = not table.has_ids
     if whole_file:
         table.choices["id"] = "the file name"
     groups: dict[str, list[int]] = defaultdict(list)
@@ -42,20 +43,14 @@ def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording
         current = current if whole_file else id_ or current
         groups[current].append(index)
     for id_, indexes in groups.items():
+        # An examiner's row may give the examiner's age.
+        own = (i for i in indexes if role_among_speakers(table.cell("speaker", i)) != Role.OTHER)
         entry = _entry(table, indexes[0], id_)
+        entry.facts |= _entry(table, next(own, indexes[0]), id_).facts
         entry.claims = list(dict.fromkeys(c for i in indexes for c in _claims(table, i)))
         entry.row = "" if whole_file else entry.row
         turns = [Turn(table.cell("text", i), table.cell("speaker", i)) for i in indexes]
         yield entry, Recording(turns)
-
-
-def _is_one_recording(table: Table, ids: list[str]) -> bool:
-    """An `id` column may only number the turns."""
-    if "id" not in table.used or "participant" in table.used:
-        return not table.has_ids
-    speakers = {table.cell("speaker", index) for index in range(len(ids))}
-    counts = ([str(first + index) for index in range(len(ids))] for first in (0, 1))
-    return not table.labels and (ids in counts or (len(set(ids)) == len(ids) and len(speakers) > 1))
 
 
 def _ids(table: Table) -> list[str]:

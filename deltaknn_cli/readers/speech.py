@@ -9,10 +9,10 @@ from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.chat_codes import CodeError, has_chat_codes, spoken_words
 from deltaknn_cli.readers.cleaning import clean, one_line, words_of
 from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.dialogue import attribute
 from deltaknn_cli.readers.entries import Claim, Entry
 from deltaknn_cli.readers.limits import check_length
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.prefixes import attribute
 from deltaknn_cli.readers.roles import Role, role_among_speakers
 
 LONG_HEADING_WORDS = 30
@@ -119,17 +119,18 @@ def _participant(entry: Entry, turns: list[Turn], recording: Recording, wanted: 
     entry.guesses["speaker"] = (
         f"{names[chosen]}, {'who has most words' if len(candidates) > 1 else reason}"
     )
-    if unknown := [names[key] for key in names if by_role and roles[key] is None]:
-        entry.guesses["other speakers"] = f"{some(unknown)}, left out"
+    if unknown := [key for key in names if by_role and roles[key] is None]:
+        entry.guesses["other speakers"] = f"{some([names[key] for key in unknown])}, left out"
+        counts = _word_counts(turns)
+        if any(counts[key] > counts[chosen] for key in unknown):
+            entry.warnings.append("A speaker who is left out says more than the participant")
     return chosen
 
 
 def _most_talkative(entry: Entry, turns: list[Turn], names: dict[str, str]) -> str:
     if len(names) == 1:
         return next(iter(names))
-    counts = Counter[str]()
-    for turn in turns:
-        counts[fold(turn.speaker)] += len(words_of(turn.text))
+    counts = _word_counts(turns)
     most = max(counts[key] for key in names)
     tied = [key for key in names if counts[key] == most]
     if len(tied) > 1:
@@ -139,6 +140,10 @@ def _most_talkative(entry: Entry, turns: list[Turn], names: dict[str, str]) -> s
             "Choose with --speaker NAME.",
         )
     return tied[0]
+
+
+def _word_counts(turns: list[Turn]) -> Counter[str]:
+    return Counter(fold(turn.speaker) for turn in turns for _ in words_of(turn.text))
 
 
 def _add_header(entry: Entry, recording: Recording, speaker: str) -> None:

@@ -43,6 +43,8 @@ class Table:
     used: dict[str, Column] = field(default_factory=dict)
     labels: list[Column] = field(default_factory=list)
     choices: dict[str, str] = field(default_factory=dict)
+    other_tasks: list[str] = field(default_factory=list)
+    """The tasks that a column names, if none of them is the wanted one."""
 
     @property
     def source(self) -> str:
@@ -51,6 +53,10 @@ class Table:
     @property
     def has_ids(self) -> bool:
         return "id" in self.used or "participant" in self.used
+
+    @property
+    def has_turns(self) -> bool:
+        return "speaker" in self.used or "start" in self.used
 
     @property
     def guesses(self) -> dict[str, str]:
@@ -94,10 +100,8 @@ def find_table(path: Path, sheet: Sheet, options: ReadOptions) -> Table | None:
     table = Table(path, sheet.name, [], [])
     if sheet.is_delimited:
         _check_shape(table.source, header, body)
-    tasks = [index for index, name in enumerate(header) if kind_of(name) == "task"]
-    if tasks and options.gem and (wanted := _rows_of_task(body, tasks[0], options.gem)):
-        table.choices["rows"] = f"those whose {header[tasks[0]]} is {options.gem}"
-        body = wanted
+    if options.gem:
+        body = _rows_of_task(table, header, body, options.gem)
     table.row_numbers = list(body)
     table.columns = [
         Column(name, [row[index] if index < len(row) else "" for row in body.values()])
@@ -107,8 +111,18 @@ def find_table(path: Path, sheet: Sheet, options: ReadOptions) -> Table | None:
     return table
 
 
-def _rows_of_task(rows: Rows, column: int, gem: str) -> Rows:
-    return {n: row for n, row in rows.items() if fold(gem) in fold("".join(row[column:][:1]))}
+def _rows_of_task(table: Table, header: list[str], rows: Rows, gem: str) -> Rows:
+    """A task that is named once holds for the rows below it."""
+    if "task" not in (kinds := list(map(kind_of, header))):
+        return rows
+    column = kinds.index("task")
+    task = ""
+    tasks = {n: (task := "".join(row[column:][:1]) or task) for n, row in rows.items()}
+    if wanted := {n: row for n, row in rows.items() if fold(gem) in fold(tasks[n])}:
+        table.choices["rows"] = f"those whose {header[column]} is {gem}"
+        return wanted
+    table.other_tasks = list(dict.fromkeys(filter(None, tasks.values())))
+    return rows
 
 
 def _check_shape(source: str, header: list[str], rows: Rows) -> None:
@@ -118,13 +132,20 @@ def _check_shape(source: str, header: list[str], rows: Rows) -> None:
             f"{source} has more cells than its header has names in row {some(long)}.",
             "Put quotes around any text that holds the separator, or name every column.",
         )
-    # A last row of words alone is more likely a footnote.
-    if short := [str(n) for n, row in list(rows.items())[:-1] if _is_fragment(row, width)]:
+    last = max(rows, default=0)
+    if short := [
+        str(n)
+        for n, row in rows.items()
+        if len(row) < width and _is_spilt(row[0], n - 1 in rows, n == last)
+    ]:
         raise DeltaKnnError(
             f"{source} has words but too few cells in row {some(short)}.",
             "Put quotes around any text that runs over several lines.",
         )
 
 
-def _is_fragment(row: Sequence[str], width: int) -> bool:
-    return len(row) < width and len(row[0].split()) > 2 and not row[0].startswith("#")
+def _is_spilt(cell: str, follows_a_row: bool, is_last: bool) -> bool:
+    """Whether a short row starts with the rest of a text, not with an id or a footnote."""
+    words = len(cell.split())
+    runs_on = cell.endswith((".", "?", "!")) or (cell[:1].islower() and words > 1)
+    return not cell.startswith("#") and ((follows_a_row and runs_on) or (words > 2 and not is_last))

@@ -32,6 +32,11 @@ def test_pitt_keeps_the_mmse_in_the_education_field():
     assert read("Pitt", gem="fluency") == {"902-1": ("P", facts)}
 
 
+def test_elsewhere_the_education_field_is_education(lab):
+    chat = "@ID:\teng|Invented|PAR|||||Participant|12||\n*PAR:\ta boy ."
+    assert lab.read({"101-1.cha": chat}).documents[0].transcript.metadata["education"] == 12
+
+
 def test_adresso_scores_are_joined():
     assert read("ADReSSo21/diagnosis/train/asr")["adrso901"] == ("P", {"mmse": 18})
 

@@ -46,7 +46,28 @@ def word_table(*rows):
     return saved(document)
 
 
-TURNS = [("INV", "Tell me all that you can see here."), ("PAR", "Um, a boy."), ("PAR", "He falls.")]
+def word_paragraphs(*paragraphs):
+    """One that starts with `# ` is a heading."""
+    document = docx.Document()
+    for text in paragraphs:
+        document.add_paragraph(text.removeprefix("# "), "Heading 1" if text[0] == "#" else None)
+    return saved(document)
+
+
+def elan(*tiers):
+    """Each tier is its attributes and its one annotation, aligned unless the tier has a parent."""
+    xml = '<TIME_SLOT TIME_SLOT_ID="t" TIME_VALUE="0"/>'
+    for n, (attributes, text) in enumerate(tiers):
+        kind, link = "ALIGNABLE_ANNOTATION", 'TIME_SLOT_REF1="t"'
+        if "PARENT_REF" in attributes:
+            kind, link = "REF_ANNOTATION", 'ANNOTATION_REF="a0"'
+        value = f"<ANNOTATION_VALUE>{text}</ANNOTATION_VALUE>"
+        xml += f'<TIER {attributes}><{kind} ANNOTATION_ID="a{n}" {link}>{value}</{kind}></TIER>'
+    return f"<ANNOTATION_DOCUMENT>{xml}</ANNOTATION_DOCUMENT>"
+
+
+ASKED = "Tell me all that you can see here."
+TURNS = [("INV", ASKED), ("PAR", "Um, a boy."), ("PAR", "He falls.")]
 SEGMENTS = [{"id": n, "speaker": who, "text": text} for n, (who, text) in enumerate(TURNS)]
 ONE_RECORDING = {
     "roles.txt": "Examiner: Tell me all that you can see.\n\nPATIENT: Um, a boy.\nHe falls.",
@@ -55,13 +76,23 @@ ONE_RECORDING = {
     "third.txt": "Participant: Um, a boy.\nDaughter: Look again, Dad.\nParticipant: He falls.",
     "fields.txt": "Participant: 007\nDiagnosis: AD\n\nInterviewer: Go.\nParticipant: " + SAID,
     "fields-only.txt": "ID: 007\nDiagnosis: AD\nTranscript:\n" + SAID,
+    "named-above.txt": "Patient: Jo Smith\nExaminer: Dr. Lee\nExaminer: Go.\nPatient: " + SAID,
+    "label-above.txt": "Participant: P014 (Control)\nInterviewer: Ann Lee\n\n" + SAID,
+    "title.txt": "Participant 14 - Cookie Theft\nSecond visit\nI: Go.\nP: " + SAID,
+    "notes-below.txt": f"Patient: {SAID}\n\nNotes:\nWord-finding trouble, as in AD.",
+    "shortened.txt": "Participant 12: Um, a boy.\nI: Go on.\nP: He falls.",
+    "asides.txt": "Patient: Um, a boy.\nExaminer [points]: And?\nPatient (pointing): He falls.",
+    "interposed.txt": "P: Um, a boy. (I: mhm) He [Examiner: go on] falls.",
+    "by-number.txt": f"Interviewer: {ASKED}\n1042: {SAID}",
+    "one-line-initials.txt": f"I: {ASKED} P: Um, a boy. I: Mhm. P: He falls.",
     "own-line.txt": "Interviewer\nTell me all that you see.\nParticipant:\nUm, a boy.\nHe falls.",
     "one-line.txt": "INV: Tell me all that you see. PAR: Um, a boy. INV: Mhm. PAR: He falls.",
     "lower.txt": "par: Um, a boy. inv: Tell me all that you see. par: He falls.",
     "tabs.txt": "INV\tTell me all that you can see.\nPAR\t" + SAID,
     "dashes.txt": "Interviewer - Tell me all that you can see.\nParticipant - " + SAID,
     "stamps.txt": "[00:01] Examiner: Tell me all that you see.\nPatient (00:05): " + SAID,
-    "otter.txt": "Speaker 1  0:01\nGo on.\n\nSpeaker 2  0:04\nUm, a boy.\nHe falls.",
+    "otter.txt": "Speaker 1  0:01\nGo on.\n\nSpeaker 2  0:04\nUm, a boy.\nHe falls."
+    "\n\nTranscribed by https://otter.ai",
     "console.txt": "[00:00.000 --> 00:02.000]  Um, a boy.\n[00:02.000 --> 00:03.000]  He falls.",
     "events.txt": "[BLANK_AUDIO] Um, <unk> a (long pause) boy, xxx. He [inaudible 00:12] falls.",
     "escapes.txt": "Um, \x1b[31ma\x1b[0m\x07 boy.\u200b\xa0He\tfalls.\x1a",
@@ -69,6 +100,7 @@ ONE_RECORDING = {
     "zoom.vtt": vtt(
         "Dr. Lee: Tell me all that you see.", "Jo's iPad: Um, a boy.", "Jo's iPad: He falls."
     ),
+    "dialled.vtt": vtt("Ann Lee | University of Somewhere Memory Lab: Go.", f"+15550100: {SAID}"),
     "lower.vtt": vtt("Ann Lee: Go on.", f"jo smith: {SAID}"),
     "alone.vtt": vtt("Jo Smith: Um, a boy.\nHe falls."),
     "voices.vtt": vtt("<v Lee, Ann>Go.</v> <v.loud Jo>Um, <i>a</i> boy.</v>", "<v Jo>He falls."),
@@ -83,6 +115,29 @@ ONE_RECORDING = {
     "text.json": json.dumps({"text": SAID, "language": "en"}),
     "turns.jsonl": "\n".join(map(json.dumps, SEGMENTS)),
     "turns.csv": "Participant,Utterance\n" + "".join(f'{who},"{text}"\n' for who, text in TURNS),
+    "numbered.csv": "id,speaker,text\n"
+    + "".join(f'u{n},{t[0]},"{t[1]}"\n' for n, t in enumerate(TURNS)),
+    "timed.csv": 'start,speaker_id,text\n0,S2,"Um, a boy."\n1,S1,Go on.\n2,S2,He falls.',
+    "stray.TextGrid": textgrid(Ann=["Go."], Jo=[SAID], default=["check"]),
+    "unnamed.TextGrid": textgrid(transcript=[SAID], Interviewer=[ASKED], speaker=["S01"]),
+    "maus.TextGrid": textgrid(**{"ORT-MAU": SAID.split(), "MAU": list("AHMBOYHIYFAOLZ")}),
+    "people.eaf": elan(
+        ('TIER_ID="Interviewer" PARTICIPANT="Ann"', ASKED),
+        ('TIER_ID="Participant" PARTICIPANT="Jo"', SAID),
+    ),
+    "toolbox.eaf": elan(
+        ('TIER_ID="ref@PAR"', "S01.001"),
+        ('TIER_ID="tx@PAR" PARENT_REF="ref@PAR"', SAID),
+        ('TIER_ID="ft@PAR" PARENT_REF="ref@PAR"', "Euh, un petit bonhomme. Il tombe."),
+    ),
+    "notes.docx": word_paragraphs(f"Patient: {SAID}", "# Clinician notes", "Likely AD."),
+    "teams.docx": word_paragraphs(
+        "Ann Lee   0:03\nGo.", f"Jo Smith   0:10\n{SAID}", "Ann Lee stopped transcription"
+    ),
+    "older-teams.docx": word_paragraphs(
+        "0:0:0.0 --> 0:0:3.120\nAnn Lee\nGo.", f"0:0:4.0 --> 0:0:8.1\nJo Smith\n{SAID}"
+    ),
+    "comments.docx": word_table(("Speaker", "What was said", "Comments"), ("P", SAID, "slow")),
     "short.TextGrid": textgrid(INV=[TURNS[0][1]], PAR=["Um, a boy.", "", "He falls."], notes=["x"]),
     "aligned.TextGrid": textgrid(words=["sil", *SAID.split(), "sp"], phones=list("AHMBOYHIYFAOLZ")),
     "layers.TextGrid": textgrid(
@@ -125,6 +180,15 @@ def test_encodings_and_line_ends_change_nothing(lab, encoding, newline):
 )
 def test_speech_that_only_resembles_markup_is_kept(lab, text):
     assert lab.texts({"a.txt": text}) == {"a": text.replace("\n", " ")}
+
+
+def test_leaving_out_someone_who_says_more_gets_a_warning(lab):
+    assert "says more" in lab.read({"a.txt": f"Participant: Okay.\nJo: {SAID}"}).warnings[0]
+
+
+def test_two_numbered_participants_are_two_people(lab):
+    files = {"a.txt": f"Participant 1: Go.\nParticipant 2: {SAID}"}
+    assert lab.texts(files, speaker="participant 1") == {"a": "Go."}
 
 
 def test_a_number_said_in_reply_is_not_an_id(lab):

@@ -47,6 +47,34 @@ def test_other_groupings_are_not_mistaken_for_coded_labels(lab):
     assert lab.labels({"Control/t.csv": table}) == {"a": "H"}
 
 
+def test_a_label_column_outranks_a_status(lab):
+    table = "id,dx,cognitive_status,hearing_status,text\na,1,impaired,normal,a boy\n"
+    assert "codes 1 in column dx" in lab.refusal({"t.csv": table})
+    assert lab.labels(mapping={"1": "P"}) == {"a": "P"}
+
+
+@pytest.mark.parametrize("folder", ["bvFTD", "Lewy body", "Parkinson's disease", "stroke"])
+def test_a_folder_of_another_diagnosis_is_not_its_parents(lab, folder):
+    assert lab.labels({f"Dementia/{folder}/a.txt": "a boy"}) == {"a": None}
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"key.csv": "id,file,dx\nS1,a.wav,AD\nS1,b.wav,AD"},
+        {"files.csv": "file,subject\na.txt,S1\nb.txt,S1", "people.csv": "subject,dx\nS1,AD"},
+    ],
+)
+def test_side_tables_tie_recordings_to_one_person(lab, tables):
+    documents = lab.read({"a.txt": "a boy", "b.txt": "a tap"} | tables).documents
+    assert [(each.transcript.participant, each.label) for each in documents] == [("S1", "P")] * 2
+
+
+def test_a_side_table_that_matches_nothing_gets_a_warning(lab):
+    reading = lab.read({"P01_cookie.txt": "a boy", "key.csv": "id,dx\nP01,AD"})
+    assert reading.warnings[0].endswith("key.csv has no row for P01_cookie.")
+
+
 def test_two_label_columns_must_agree(lab):
     assert "disagree" in lab.refusal({"t.csv": "id,dx,group,text\na,AD,control,a boy\n"})
 

@@ -110,6 +110,44 @@ def test_turns_of_several_recordings_in_one_table(lab):
     assert lab.texts({"t.csv": table}) == {"a": "a boy falls", "b": "a tap"}
 
 
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("id,file,speaker,text\n1,a.wav,INV,go\n2,a.wav,PAR,x\n3,b.wav,PAR,y", "a a x, b b y"),
+        ("id,subject,speaker,text\n1,a,INV,go\n2,a,PAR,x\n3,a,PAR,y", "a a x y"),
+        ("file,speaker,dx,text\na,SPEAKER_0,AD,go\na,SPEAKER_1,AD,x y", "a a x y"),
+        ("id,speaker,text\na,Al,x\nb,Al,y\nc,Bo,z", "a Al x, b Al y, c Bo z"),
+        ("id,role,text\na,patient,x\nb,control,y\nc,patient,z", "a a x, b b y, c c z"),
+        ("id,task,speaker,text\na,Cookie,PAR,x\n,,PAR,y\na,Cat,PAR,z", "a a x y"),
+    ],
+)
+def test_rows_are_told_to_be_turns_or_documents(lab, table, expected):
+    found = (each.transcript for each in lab.read({"t.csv": table}).documents)
+    assert ", ".join(f"{t.id} {t.participant} {t.text}" for t in found) == expected
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,age_at_onset,age,MMSE Total Score,text\na,62,74,22,a boy",
+        "id,speaker,age,mmse,text\na,INV,34,,go on\na,PAR,74,22,a boy",
+        "record_id,redcap_repeat_instance,age,mmse,text\na,,74,22,\na,1,,,a boy",
+    ],
+)
+def test_the_facts_are_the_participants_at_the_time(lab, table):
+    [document] = lab.read({"t.csv": table}).documents
+    assert document.transcript.metadata == {"age": 74, "mmse": 22}
+
+
+def test_codebooks_and_medical_histories_are_not_transcripts(lab):
+    files = {
+        "a.txt": "a boy",
+        "codebook.csv": "Variable,Description\nID,given at first visit\nDx,as the team agreed",
+        "people.csv": "id,dx,medical_history\na,AD,a hip replaced in the spring",
+    }
+    assert lab.labels(files) == {"a": "P"}
+
+
 def test_a_task_column_is_filtered_by_the_gem(lab):
     table = "id,task,text\na,Cookie Theft,a boy\na,Cat,a tree\nb,Cat,a ladder\n"
     assert lab.texts({"t.csv": table}) == {"a": "a boy"}
@@ -133,6 +171,9 @@ def test_a_score_that_is_not_understood_is_left_out_with_a_warning(lab):
         ('id,text\na,a boy\nb,"a secret\nc,a tap\n', "row 3"),
         ('id\ttext\na\t"a secret\nthat runs on\nc\ta tap\n', "row 2"),
         ("id,text\na,a boy\nwith a secret plan\nb,a tap\n", "row 3"),
+        ("id,text\na,a boy\nhis secret\nb,a tap\n", "row 3"),
+        ("id,text\na,a tap\nb,A boy.\nA secret.\n", "row 4"),
+        ("id,task,text\na,Cat,a secret\nb,Fluency,a cow\n", "only Cat, Fluency"),
         ("id,text,,\na,a boy, a secret,,\n", "row 2"),
         ("id,text\n,a secret\n", "no id in row 2"),
         ("id,text\na,a boy\na,a secret\n", "Two different texts"),

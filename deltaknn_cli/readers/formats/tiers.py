@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.errors import some
 from deltaknn_cli.readers.contents import Recording, Turn
-from deltaknn_cli.readers.roles import role_of
+from deltaknn_cli.readers.roles import Role, role_of
 
 
 def _word(names: str) -> re.Pattern[str]:
@@ -15,9 +15,11 @@ def _word(names: str) -> re.Pattern[str]:
 
 _NOT_SPEECH = _word(
     r"phon(?:e|eme|etic)s?|syllables?|notes?|comments?|events?|noises?|pauses?|silences?"
-    r"|gestures?|gaze|translation|gloss|tones?|pos|mau|kan|tasks?|gems?"
+    r"|gestures?|gaze|translation|gloss|tones?|pos|(?<!ort-)mau|kan|ref|tasks?|gems?|^speakers?$"
 )
-_LAYER = _word(r"words?|utterances?|sentences?|transcript(?:ion)?|speech|text|ort|default")
+_LAYER = _word(
+    r"words?|utterances?|sentences?|transcript(?:ion)?|speech|text|tx|ort(?:-mau)?|default"
+)
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,14 @@ def recording_of(tiers: Sequence[Tier]) -> Recording:
     by_speaker: dict[str, Tier] = {}
     for tier in sorted(filled, key=_letters, reverse=True):
         if not _NOT_SPEECH.search(tier.name) and not all(map(role_of, filter(None, tier.texts))):
-            by_speaker.setdefault(tier.speaker or _LAYER.sub("", tier.name), tier)
-    # A tier named just `words` is the speech, unless others are plainly the speakers'.
-    if any(role_of(speaker) for speaker in by_speaker):
-        by_speaker.pop("", None)
-    elif "" in by_speaker:
+            name = _LAYER.sub("", tier.name)
+            by_speaker.setdefault(name if role_of(name) else tier.speaker or name, tier)
+    # A tier named just `words` is the speech, unless another is plainly the participant's.
+    candidates = [speaker for speaker in by_speaker if role_of(speaker) is not Role.OTHER]
+    if candidates[:1] == [""] and not any(map(role_of, candidates)):
         by_speaker = {"": by_speaker[""]}
+    else:
+        by_speaker.pop("", None)
     left_out = [tier.name for tier in filled if tier not in by_speaker.values()]
     return Recording(
         [Turn(text, speaker) for speaker, tier in by_speaker.items() for text in tier.texts],

@@ -17,6 +17,7 @@ from deltaknn_cli.readers.roles import role_of
 
 _HEADING = re.compile(r"heading|title|subtitle", re.IGNORECASE)
 _TIME_OR_NUMBER = re.compile(rf"[\[(]?{TIME}(?:\s*[-\u2013>]+\s*{TIME})?[\])]?|\d+\.?")
+_TEAMS_CUE = re.compile(r"^[\d:.]+ --> [\d:.]+\n(.+)\n(?=.)(?![\d:.]+ --> )", re.MULTILINE)
 _BREAKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 # `Paragraph.text` leaves out tracked insertions, and `iter_inner_content` content controls.
 _LIVE_RUNS = ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]/*"
@@ -30,16 +31,19 @@ def read(path: Path) -> Contents:
         headings = {s.style_id for s in document.styles if _HEADING.match(s.name or "")}
         lines: list[str] = []
         sheets = []
+        under_notes = False
         for block in document.element.body.xpath(_BLOCKS):
             if block.tag == qn("w:p"):
                 text = _text(block)
-                if block.style not in headings or role_of(text):
+                if block.style in headings:
+                    under_notes = kind_of(text) == "remark"
+                if role_of(text) or not (block.style in headings or under_notes):
                     lines.append(text)
             elif _lists_transcripts(rows := [_cells(row) for row in block.tr_lst]):
                 sheets.append(Sheet(rows))
             else:
                 lines += _turns(rows)
-    return sheets or bare_text("\n".join(lines))
+    return sheets or bare_text(_TEAMS_CUE.sub(r"\1: ", "\n".join(lines)))
 
 
 def _text(paragraph: Any) -> str:
@@ -61,12 +65,11 @@ def _lists_transcripts(rows: list[list[str]]) -> bool:
 def _turns(rows: list[list[str]]) -> Iterator[str]:
     kinds = [kind_of(cell) for row in rows[:1] for cell in row]
     if "speaker" in kinds:
-        speaker = kinds.index("speaker")
-        text = kinds.index("text") if "text" in kinds else None
-        rows = [
-            row if text is None or len(row) < len(kinds) else [row[speaker], row[text]]
-            for row in rows[1:]
+        said = [i for i, kind in enumerate(kinds) if kind == "text"] or [
+            i for i, kind in enumerate(kinds) if kind not in ("speaker", "remark")
         ]
+        kept = [kinds.index("speaker"), *said]
+        rows = [[row[i] for i in kept] if len(row) == len(kinds) else row for row in rows[1:]]
     for row in rows:
         cells = [cell for cell in row if cell]
         speech = [cell for cell in cells[:-1] if not _TIME_OR_NUMBER.fullmatch(cell)] + cells[-1:]

@@ -1,0 +1,50 @@
+"""Lines that describe a recording and are no part of it. They may hold a name or the label."""
+
+import re
+
+from deltaknn_cli.core.task import fold
+from deltaknn_cli.readers.prefixes import WITH_COLON, prefix_of
+from deltaknn_cli.readers.roles import Role, role_among_speakers, role_of
+
+_FIELD = re.compile(
+    r"(?:(?:participant|patient|subject|study|record|interview|recording|file|session) )?"
+    r"(?:id|no\.?|number|code|name|date|time)|age|sex|gender|dob|visit|session|task|file|title"
+    r"|date of \w+|duration|location|site|diagnosis|dx|group|label|mmse|moca|education"
+    r"|transcriber|picture|transcribed by|notes?|comments?",
+    re.IGNORECASE,
+)
+_NOTES = re.compile(r"(?:\w+ )?(?:notes?|comments?)", re.IGNORECASE)
+_CODE_OR_NAME = re.compile(
+    r"(?:[#A-Za-z_-]*\d[\w-]*|[A-Z][a-z]*\.?(?: [A-Z][a-z'-]+){1,2})(?: \([^()]*\))?"
+)
+_SERVICE = re.compile(r".{1,60} (?:started|stopped) transcription|Transcribed by http\S+")
+
+
+def without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
+    """The lines of speech, and those such as `Date: ...` and `Participant: 007`."""
+    kept: list[str] = []
+    fields = lines[:1] if _is_titled(lines) else []
+    talking = in_closing_notes = False
+    for line in lines[len(fields) :]:
+        name, rest = prefix_of(line)
+        if name:
+            in_closing_notes = talking and bool(_NOTES.fullmatch(name))
+        introduces = not talking and role_of(name) and _CODE_OR_NAME.fullmatch(rest)
+        if introduces or in_closing_notes or _FIELD.fullmatch(name) or _SERVICE.fullmatch(line):
+            fields.append(line)
+        else:
+            kept.append(rest if fold(name) in ("transcript", "transcription") else line)
+            answers = role_among_speakers(name) is Role.PARTICIPANT
+            talking = talking or answers or (bool(name) and "?" in rest)
+    return kept, fields
+
+
+def _is_titled(lines: list[str]) -> bool:
+    """`Participant 14 - Cookie Theft` is no turn if the turns below it have colons."""
+    if not lines or WITH_COLON.match(lines[0]):
+        return False
+    name, _ = prefix_of(lines[0])
+    below = (found["name"] for found in map(WITH_COLON.match, lines) if found)
+    return bool(role_of(name) is Role.PARTICIPANT and re.search(r"\d", name)) and any(
+        map(role_among_speakers, below)
+    )

@@ -1,13 +1,12 @@
 """Writes the command reference from the commands themselves. `make docs` runs it."""
 
 import inspect
+from collections import Counter
 from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
 from deltaknn_cli.cli.main import app
-
-COMMON = {"--db", "--dataset", "--json"}
 
 
 def commands(command, words=()):
@@ -32,15 +31,26 @@ def describe(parameter):
     return f"| `{name.replace('|', ' or ')}` | {meaning} |"
 
 
+def table(rows):
+    return "\n".join(["| Option | Meaning |", "|---|---|", *rows, "\n"]) if rows else ""
+
+
 def reference():
-    sections = []
-    for name, command in commands(get_command(app)):
+    """An option that several commands take alike is described once, at the end."""
+    found = dict(commands(get_command(app)))
+    uses = Counter(describe(each) for command in found.values() for each in command.params)
+    sections, shared = [], {}
+    for name, command in found.items():
         about, _, example = inspect.cleandoc(command.help).partition("Example: ")
-        common = [each.opts[0] for each in command.params if each.opts[0] in COMMON]
-        rows = [describe(each) for each in command.params if each.opts[0] not in COMMON]
-        table = "\n".join(["| Option | Meaning |", "|---|---|", *rows, "\n"]) if rows else ""
+        own, flags = [], []
+        for parameter in command.params:
+            if uses[row := describe(parameter)] > 1 and parameter.param_type_name != "argument":
+                shared[row] = None
+                flags.append(f"`{parameter.opts[0]}`")
+            else:
+                own.append(row)
         sections.append(
-            f"## {name}\n\n{about}```sh\n{example}\n```\n\n{table}"
-            f"It also takes {', '.join(f'`{flag}`' for flag in common)}."
+            f"## {name}\n\n{about}```sh\n{example}\n```\n\n{table(own)}"
+            f"[Shared options](#shared-options): {', '.join(flags)}."
         )
-    return "\n\n".join(sections)
+    return "\n\n".join([*sections, f"## Shared options\n\n{table(sorted(shared))}".rstrip()])

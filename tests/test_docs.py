@@ -65,9 +65,10 @@ def leaves(command):
     return [leaf for child in command.commands.values() for leaf in leaves(child)]
 
 
-def test_every_command_has_an_example_and_takes_json():
+def test_every_command_is_in_the_manual_with_an_example_and_takes_json():
+    manual = (ROOT / "docs/commands.md").read_text()
     for command in leaves(get_command(app)):
-        assert "Example: deltaknn " in command.help
+        assert f"deltaknn {command.help.partition('Example: deltaknn ')[2].strip()}\n" in manual
         assert any("--json" in option.opts for option in command.params)
 
 

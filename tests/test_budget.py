@@ -79,3 +79,10 @@ def test_representatives_alone_are_built_on_and_shown(cli, engine, tmp_path):
     [verdict] = cli.json("classify", "new.txt")["results"]
     assert {each["id"] for each in verdict["neighbours"]} == members
     assert {each["id"] for each in verdict["demonstrations"]} < members
+
+
+def test_representatives_of_one_label_are_refused_before_any_call(cli, engine, monkeypatch):
+    cli.ingest(cohort(12))
+    monkeypatch.setattr("deltaknn_cli.workflows.plan.representatives", lambda *_: [0])
+    assert "Raise --representatives" in cli.fails("build-matrix", "--representatives", 2)
+    assert engine.calls == []

@@ -196,6 +196,28 @@ def test_two_shards_merged_equal_one_build(cli, engine):
     assert len(cli.json("forget", "s00", "--yes", "--db", "fresh.db")["backups"]) == 2
 
 
+def test_a_merge_changes_the_last_build_only_for_new_replies_and_says_so(cli, built):
+    def reasoning():
+        return cli.json("status")["datasets"][0]["builds"][0]["settings"]["reasoning"]
+
+    for store in ("old.db", "1.db", "2.db"):
+        cli("backup", store)
+    cli("build-matrix", "--reasoning", "cot")
+    assert not cli("merge", "old.db").stderr and reasoning() == "cot"
+    cli("build-matrix", "--prompt", 1, "--shard", "1/2", "--db", "1.db")
+    cli("build-matrix", "--prompt", 2, "--shard", "2/2", "--db", "2.db")
+    warned = cli("merge", "1.db", "2.db").stderr
+    assert "do not fill one matrix" in warned and "now a merged one" in warned
+
+
+def test_status_says_when_the_task_was_reworded_since(cli, built):
+    assert "reworded" not in cli("status").stdout
+    cli("export", "task", "task.toml")
+    Path("task.toml").write_text(Path("task.toml").read_text().replace("clinician", "doctor"))
+    cli.ingest(built, "--task", "task.toml", "--replace")
+    assert "reworded since" in cli("status").stdout
+
+
 def test_a_text_too_long_is_named_before_any_call(cli, engine):
     cli.ingest(
         [*cohort(3), {"id": "long", "text": "word " * 5000, "label": "H", "participant": "l"}]

@@ -146,6 +146,8 @@ def test_an_output_never_replaces_a_transcript_or_a_store(cli, built):
     cli("backup", "copy.db")
     assert "is a store" in cli.fails("classify", "new.txt", "--output", "copy.db")
     assert "also being read" in cli.fails("classify", ".", "--output", "cohort.csv")
+    for words in (("export", "features"), ("evaluate", "--output")):
+        assert "were ingested" in cli.fails(*words, Path("cohort.csv").absolute())
     assert "two outputs" in cli.fails("classify", ".", "--output", "x", "--report", "x", status=2)
 
 
@@ -173,3 +175,20 @@ def test_what_cannot_be_classified_says_why(cli, built):
     assert "build-matrix --dataset unbuilt" in cli.fails(
         "classify", "new.txt", "--dataset", "unbuilt"
     )
+
+
+def test_the_store_knows_whose_text_a_file_holds(cli, engine):
+    rows = [row | {"participant": f"p{index // 2}"} for index, row in enumerate(cohort(12))]
+    cli.ingest(rows)
+    cli("build-matrix")
+    files = {
+        "copy.txt": rows[0]["text"],
+        "s01.txt": "Edited um since.",
+        "new.txt": "A later visit.",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+        words = ("--participant", "p0") if name == "new.txt" else ()
+        [result] = cli.json("classify", name, *words)["results"]
+        assert {each["id"] for each in result["neighbours"]} == {row["id"] for row in rows[2:]}
+    assert "No stored text" in cli("classify", "new.txt", "--participant", "P0").stderr

@@ -94,6 +94,25 @@ def test_with_no_model_the_default_is_what_can_run(cli, monkeypatch):
     assert "models pull" in " ".join(result["warnings"])
 
 
+def test_with_too_few_texts_for_the_shots_the_default_is_the_other_methods(cli, engine):
+    cli.ingest([row for index, row in enumerate(cohort(20)) if index % 2 or index < 4])
+    result = cli.json("evaluate", "--folds", 2)
+    assert "zero-shot" in result["methods"] and "random" not in result["methods"]
+    assert "Not run: random, top-k, cone. Too few" in " ".join(result["warnings"])
+
+
+def test_the_advised_rate_of_abstention_holds_for_every_fold(cli):
+    cli.ingest([row for index, row in enumerate(cohort(60)) if index % 2 or index < 22])
+    words = ("evaluate", "--methods", "length", "--folds", 5, "--abstain")
+    advised = re.search(r"--abstain to ([\d.]+\d)", cli.fails(*words, 0.01))[1]
+    cli(*words, advised)
+
+
+def test_the_k_chosen_in_each_fold_is_shown(cli, built):
+    shown = cli("evaluate", "--methods", "knn-vote,length", "--folds", 2, "--k", "auto").stdout
+    assert re.search(r"each fold: knn-vote [1-6], [1-6]\.", shown)
+
+
 def test_a_confounder_that_does_as_well_is_pointed_out(cli):
     rows = [row | {"age": 80 if row["label"] == "P" else 60} for row in cohort(20)]
     cli.ingest(rows)
@@ -166,6 +185,16 @@ def test_a_study_varies_one_thing_and_leaves_the_last_build(cli, built, name, wo
         assert briers[usual] == cli.json("evaluate", *common)["methods"]["delta-knn"]["brier"]
     if name not in ("models", "encoders"):
         assert len(set(briers.values())) > 3
+
+
+@pytest.mark.parametrize("words", [("prompts", "--values", "1,2"), ("shots", "--values", "2,4")])
+def test_a_studys_dry_run_foretells_its_cost(cli, built, engine, words):
+    words = ("study", *words, "--methods", "random,delta-knn", "--folds", 3)
+    forecast = cli.json(*words, "--dry-run")["calls_to_compute"]
+    assert engine.calls == []
+    cli(*words)
+    assert forecast == len(engine.calls) > 0
+    assert cli.json(*words, "--dry-run")["calls_to_compute"] == 0
 
 
 def test_a_study_shows_a_table_and_what_did_not_fit(cli, built):

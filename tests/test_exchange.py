@@ -40,6 +40,16 @@ def test_a_file_saved_again_by_a_spreadsheet_gives_the_same_matrix(cli, exported
     assert cli.matrix("--db", "other.db") == exported
 
 
+def test_an_import_takes_the_recipe_and_model_that_it_is_told(cli, exported):
+    cli("build-matrix", "--preset", "paper")
+    shown = cli(*import_text(cli.matrix()), "--preset", "paper", "--model", "scripted").stdout
+    assert "stated scoring; runs 3" in shown
+    assert cli.json("classify", "new.txt", "--db", "other.db") == cli.json("classify", "new.txt")
+    Path("another.gguf").write_bytes(b"GGUF another")
+    warned = cli("classify", "new.txt", "--db", "other.db", "--model", "another.gguf").stderr
+    assert "imported for the model scripted" in warned
+
+
 def test_estimates_are_not_imported_as_measurements(cli, exported):
     cli("build-matrix", "--budget", 0.4)
     cli(*import_text(cli.matrix("--completed")))

@@ -55,7 +55,7 @@ def test_a_change_under_a_known_id_needs_replace(cli, change):
     cli.ingest(rows)
     rows[0] |= change
     message = cli.fails("ingest", write_csv("again.csv", rows))
-    assert "s00" in message and "--replace" in message
+    assert "again.csv" in message and "s00" in message and "--replace" in message
     assert cli.ingest(rows, "--replace")["updated"] == 1
     assert cli.json("show", "s00").items() >= change.items()
 

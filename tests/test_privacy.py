@@ -51,6 +51,13 @@ def test_the_remaining_matrix_needs_no_rebuild(cli, engine, cost):
     assert not {each["id"] for each in result["neighbours"]} & set(gone)
 
 
+def test_a_backup_of_a_backup_is_named_too(cli, built):
+    cli("backup", "first.db")
+    cli("backup", "second.db", "--db", "first.db")
+    named = cli.json("forget", "s00", "--yes")["backups"]
+    assert [Path(path).name for path in named] == ["first.db", "second.db"]
+
+
 def test_a_replaced_text_is_erased(cli, built):
     cli.ingest([built[0] | {"text": "Other words."}], "--replace")
     assert rare_word(built[0]) not in Path("deltaknn.db").read_bytes()

@@ -87,13 +87,14 @@ class Lab:
         dataset: str = "train",
         method: str = "delta-knn",
         rationale: bool = True,
+        participant: str | None = None,
         speaker: str | None = None,
         **tuning: Unpack[Tuning],
     ) -> Record:
         options = ClassifyOptions(method, MethodSettings(**tuning), rationale=rationale)
         with self._workspace(dataset) as workspace:
             transcripts = read_targets(
-                workspace, list(map(Path, paths)), ReadOptions(speaker=speaker)
+                workspace, list(map(Path, paths)), ReadOptions(speaker=speaker), participant
             )
             return plain(classification_record(classify(workspace, transcripts, options)))
 
@@ -106,7 +107,8 @@ class Lab:
         folds: int | None = None,
         **tuning: Unpack[Tuning],
     ) -> Record:
-        design = Design(tuple(methods), test, folds, settings=MethodSettings(**tuning))
+        names = methods.split(",") if isinstance(methods, str) else methods
+        design = Design(tuple(names), test, folds, settings=MethodSettings(**tuning))
         with self._workspace(dataset) as workspace:
             return plain(evaluation_record(evaluate(workspace, design)))
 

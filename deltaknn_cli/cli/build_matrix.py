@@ -7,12 +7,12 @@ from typer import Context, Option
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.terminal import command_line, print_json, say, tell, warn
 from deltaknn_cli.core.errors import UsageError
-from deltaknn_cli.core.settings import Reasoning, Runtime, Scoring
+from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.workflows import build
 from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.plan import Shard
 
-RECIPE, COST = "Recipe", "Cost"
+COST = "Cost"
 
 
 def build_matrix(
@@ -23,28 +23,11 @@ def build_matrix(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Count the calls and tokens to come; compute none.")
     ] = False,
-    preset: Annotated[
-        Literal["paper"] | None,
-        Option(help="Prompt 7, stated scoring, three runs, every cell.", rich_help_panel=RECIPE),
-    ] = None,
-    prompt: Annotated[
-        int | None,
-        Option(min=1, max=7, help="A row of the paper's Table 2.", rich_help_panel=RECIPE),
-    ] = None,
-    reasoning: Annotated[
-        Reasoning | None,
-        Option(
-            help="What the model writes before it answers. Default: none.", rich_help_panel=RECIPE
-        ),
-    ] = None,
-    scoring: Annotated[
-        Scoring | None,
-        Option(help="Where the probability comes from. Default: logit.", rich_help_panel=RECIPE),
-    ] = None,
-    runs: Annotated[
-        int | None,
-        Option(min=1, max=100, help="Runs to average. Default: 1.", rich_help_panel=RECIPE),
-    ] = None,
+    preset: o.Preset = None,
+    prompt: o.PromptNumber = None,
+    reasoning: o.ReasoningKind = None,
+    scoring: o.ScoringKind = None,
+    runs: o.RecipeRuns = None,
     budget: Annotated[
         str | None,
         Option(

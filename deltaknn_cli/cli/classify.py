@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.outputs import check_outputs
 from deltaknn_cli.cli.terminal import print_json, warn
 from deltaknn_cli.cli.verdict_view import show_classification
 from deltaknn_cli.core.settings import MethodSettings, Runtime
@@ -30,6 +31,13 @@ def classify(
     abstain: o.Abstain = None,
     bert_model: o.BertModel = MethodSettings.bert_model,
     lora_model: o.LoraModel = MethodSettings.lora_model,
+    participant: Annotated[
+        str | None,
+        Option(
+            help="Whose texts these are, to set their others aside.",
+            rich_help_panel=o.READING,
+        ),
+    ] = None,
     speaker: o.Speaker = None,
     gem: o.Gem = None,
     id_column: o.IdColumn = None,
@@ -51,7 +59,7 @@ def classify(
     Example: deltaknn classify visit-2026/ --output results.csv
     """
     method_named(method)
-    o.check_outputs(output, report, inputs=paths)
+    check_outputs(output, report, inputs=paths, db=db)
     settings = MethodSettings(
         o.neighbour_count(k),
         shots,
@@ -71,7 +79,7 @@ def classify(
     with o.working_on(
         db, dataset, Runtime(gpu_layers, threads, concurrency, allow_remote)
     ) as workspace:
-        transcripts = workflow.read_targets(workspace, paths, reading)
+        transcripts = workflow.read_targets(workspace, paths, reading, participant)
         options = workflow.ClassifyOptions(method, settings, choices, rationale)
         result = workflow.classify(workspace, transcripts, options)
     warn(

@@ -1,10 +1,10 @@
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
 
 from deltaknn_cli.cli import options as o
-from deltaknn_cli.cli.terminal import print_json, say, tell, warn
+from deltaknn_cli.cli.outputs import check_outputs
+from deltaknn_cli.cli.terminal import print_json, tell, warn
 from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.reports.tables import write_records
 from deltaknn_cli.workflows.choices import Choices
@@ -15,7 +15,7 @@ def evaluate(
     test: o.Test = None,
     folds: o.Folds = None,
     runs: o.Runs = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the model calls to come.")] = False,
+    dry_run: o.CountCalls = False,
     output: o.Output = None,
     report: o.Report = None,
     include_text: Annotated[
@@ -45,11 +45,11 @@ def evaluate(
     Example: deltaknn evaluate --report report.html
     """
     # These load scikit-learn, which most commands do without.
-    from deltaknn_cli.cli.evaluation_view import show_evaluation
+    from deltaknn_cli.cli.evaluation_view import show_cost, show_evaluation
     from deltaknn_cli.reports.study_records import evaluation_record
     from deltaknn_cli.studies import evaluation
 
-    o.check_outputs(output, report)
+    check_outputs(output, report, db=db)
     settings = MethodSettings(
         o.neighbour_count(k),
         shots,
@@ -64,10 +64,7 @@ def evaluate(
     if dry_run:
         with o.working_on(db, dataset, runtime) as workspace:
             cost = evaluation.cost(workspace, design)
-        if as_json:
-            print_json(asdict(cost))
-        else:
-            say(f"About {cost.calls_to_compute:,} calls to come; {cost.calls_reused:,} reused.")
+        show_cost(cost, as_json)
         return
     with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
         result = evaluation.evaluate(workspace, design)

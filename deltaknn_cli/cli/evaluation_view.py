@@ -2,11 +2,13 @@
 
 from rich.text import Text
 
-from deltaknn_cli.cli.terminal import out, say, table, text
+from deltaknn_cli.cli.terminal import out, print_json, say, table, text
 from deltaknn_cli.reports.formats import interval, number
-from deltaknn_cli.studies.ablations import Study
+from deltaknn_cli.studies.evaluation import Cost
 from deltaknn_cli.studies.metrics import METRICS, Estimate
+from deltaknn_cli.studies.provenance import CHOSEN_K
 from deltaknn_cli.studies.results import Evaluation
+from deltaknn_cli.studies.study import Study
 
 BAR_WIDTH = 12
 COLUMN_WIDTH = len("  Specificity")
@@ -41,7 +43,17 @@ def show_evaluation(evaluation: Evaluation) -> None:
             (n, number(a.coverage), number(a.error_when_answered)) for n, a in abstentions.items()
         )
         out.print(table(["Method", ">Answered", ">Error when answered"], shares, "Abstention"))
-    say(f"\nCalls: {evaluation.calls_computed:,} computed, {evaluation.calls_reused:,} reused.")
+    say()
+    if chosen := evaluation.provenance.get(CHOSEN_K):
+        say(f"{CHOSEN_K}: {chosen}.")
+    say(f"Calls: {evaluation.calls_computed:,} computed, {evaluation.calls_reused:,} reused.")
+
+
+def show_cost(cost: Cost, as_json: bool) -> None:
+    if as_json:
+        print_json(cost)
+    else:
+        say(f"About {cost.calls_to_compute:,} calls to come; {cost.calls_reused:,} reused.")
 
 
 def show_study(study: Study) -> None:

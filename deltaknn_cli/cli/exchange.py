@@ -5,9 +5,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.outputs import check_outputs
 from deltaknn_cli.cli.terminal import print_json, say
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.task import COOKIE_THEFT
+from deltaknn_cli.reports.formats import recipe_summary
 from deltaknn_cli.reports.tables import write_records, write_table
 from deltaknn_cli.workflows import exchange
 from deltaknn_cli.workflows.choices import Choices
@@ -29,7 +31,7 @@ def export_matrix(
 
     Example: deltaknn export matrix matrix.csv
     """
-    o.check_outputs(file)
+    check_outputs(file, db=db)
     with o.working_on(db, dataset) as workspace:
         rows = exchange.matrix_table(workspace, completed)
     write_table(file, rows)
@@ -43,7 +45,7 @@ def export_features(
 
     Example: deltaknn export features features.csv
     """
-    o.check_outputs(file)
+    check_outputs(file, db=db)
     with o.working_on(db, dataset) as workspace:
         records = feature_table(workspace)
     write_records(file, records)
@@ -66,6 +68,11 @@ def export_task(
 
 def import_matrix(
     file: Table,
+    preset: o.Preset = None,
+    prompt: o.PromptNumber = None,
+    reasoning: o.ReasoningKind = None,
+    scoring: o.ScoringKind = None,
+    runs: o.RecipeRuns = None,
     model: o.Model = None,
     embedder: o.Embedder = None,
     dataset: o.Dataset = "train",
@@ -74,14 +81,18 @@ def import_matrix(
 ) -> None:
     """Use a matrix that `export matrix` wrote, matched to the ingested ids, as the last build.
 
-    Example: deltaknn import matrix matrix.csv --model llama-3.1-8b
+    The file does not say how it was made, so give the model and recipe that it was built with.
+
+    Example: deltaknn import matrix matrix.csv --model llama-3.1-8b --preset paper
     """
+    choices = Choices(model, None, embedder, preset, prompt, reasoning, scoring, runs)
     with o.working_on(db, dataset) as workspace:
-        result = exchange.import_matrix(workspace, file, Choices(model, embedder=embedder))
+        result = exchange.import_matrix(workspace, file, choices)
     if as_json:
         print_json(asdict(result))
     else:
         say(f"Imported {result.cells:,} cells among {result.documents} texts from {result.origin}.")
+        say(f"It will be used with: {recipe_summary(result.settings)}.")
 
 
 def _written(file: Path, as_json: bool, **counts: int) -> None:

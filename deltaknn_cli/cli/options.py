@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,11 +9,10 @@ from typer import Option
 
 from deltaknn_cli.cli.progress import Bar
 from deltaknn_cli.cli.terminal import tell
-from deltaknn_cli.core.errors import DeltaKnnError, UsageError
-from deltaknn_cli.core.settings import Runtime
-from deltaknn_cli.readers.formats import FORMATS
+from deltaknn_cli.core.errors import UsageError
+from deltaknn_cli.core.settings import Reasoning, Runtime, Scoring
 from deltaknn_cli.store.store import DEFAULT_DB as DEFAULT_DB
-from deltaknn_cli.store.store import is_database, open_store
+from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.workspace import Workspace
 
 Db = Annotated[Path, Option("--db", envvar="DELTAKNN_DB", help="The store.")]
@@ -79,6 +78,26 @@ AllowRemote = Annotated[
     Option("--allow-remote", help="Let transcripts go to another machine.", rich_help_panel=MODELS),
 ]
 
+RECIPE = "Recipe"
+Preset = Annotated[
+    Literal["paper"] | None,
+    Option(help="Prompt 7, stated scoring, three runs, every cell.", rich_help_panel=RECIPE),
+]
+PromptNumber = Annotated[
+    int | None, Option(min=1, max=7, help="A row of the paper's Table 2.", rich_help_panel=RECIPE)
+]
+ReasoningKind = Annotated[
+    Reasoning | None,
+    Option(help="What the model writes before it answers. Default: none.", rich_help_panel=RECIPE),
+]
+ScoringKind = Annotated[
+    Scoring | None,
+    Option(help="Where the probability comes from. Default: logit.", rich_help_panel=RECIPE),
+]
+RecipeRuns = Annotated[
+    int | None, Option(min=1, max=100, help="Runs to average. Default: 1.", rich_help_panel=RECIPE)
+]
+
 METHOD = "Method"
 K = Annotated[
     str, Option("--k", metavar="N|auto", help="Neighbours to consult.", rich_help_panel=METHOD)
@@ -105,6 +124,7 @@ Test = Annotated[
 ]
 Folds = Annotated[int | None, Option(min=2, help="Folds of cross-validation. Default: 10.")]
 Runs = Annotated[int | None, Option(min=1, max=100, help="Runs to average. Default: the build's.")]
+CountCalls = Annotated[bool, Option("--dry-run", help="Count the model calls to come.")]
 Output = Annotated[Path | None, Option(metavar="FILE.csv", help="Also write a table.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a printable page.")]
 
@@ -123,25 +143,6 @@ def listed(names: str) -> tuple[str, ...]:
 
 def servers_given(servers: list[str] | None) -> tuple[str, ...] | None:
     return tuple(servers) if servers else None
-
-
-def check_outputs(*outputs: Path | None, inputs: Sequence[Path] = ()) -> None:
-    """Before the work is done, so that none is wasted, and no transcript or store is lost."""
-    named = [output for output in outputs if output]
-    if len({output.resolve() for output in named}) < len(named):
-        raise UsageError(f"{named[0]} is named for two outputs.", "Give each its own file.")
-    for output in named:
-        if output.is_dir() or not output.parent.is_dir():
-            raise DeltaKnnError(
-                f"{output} cannot be written.", "Name a file in a folder that exists."
-            )
-        if not output.is_file():
-            continue
-        if is_database(output):
-            raise DeltaKnnError(f"{output} is a store.", "Choose another name for the output.")
-        read = output.suffix.lower() in FORMATS or output in inputs
-        if read and any(output.resolve().is_relative_to(each.resolve()) for each in inputs):
-            raise DeltaKnnError(f"{output} is also being read.", "Write the output somewhere else.")
 
 
 @contextmanager

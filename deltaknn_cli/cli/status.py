@@ -6,6 +6,7 @@ from typer import Option
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.heat_map import show_heat_map
 from deltaknn_cli.cli.terminal import out, print_json, say, table
+from deltaknn_cli.reports.formats import recipe_summary
 from deltaknn_cli.reports.records import Record
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows import inspection
@@ -57,6 +58,7 @@ def _record(dataset: DatasetStatus) -> Record:
             "finished": each.stored.finished,
             "completion_error": each.completion_error and each.completion_error[0],
             "replies_repaired": each.replies_repaired,
+            "reworded": each.reworded,
         }
         for each in dataset.builds
     ]
@@ -76,12 +78,13 @@ def _describe(status: BuildStatus) -> list[str]:
     share = stored.calls_stored * 100 // max(stored.calls_planned, 1)
     lines = [
         f"Model {model or 'not chosen'}; embedder {settings.embedder}",
-        f"Background {' + '.join(settings.background) or 'none'}; reasoning {settings.reasoning}; "
-        f"{settings.scoring} scoring; runs {settings.runs}; budget {settings.budget}{subset}",
+        f"{recipe_summary(settings).capitalize()}; budget {settings.budget}{subset}",
         f"{stored.calls_stored:,} cells imported from {build.imported_from}"
         if build.imported_from
         else f"{stored.calls_stored:,} of {stored.calls_planned:,} replies ({share}%): {state}",
     ]
+    if status.reworded:
+        lines.append("The task has been reworded since, so this matrix cannot be used.")
     if status.completion_error:
         error, baseline = status.completion_error
         lines.append(

@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.outputs import check_outputs
 from deltaknn_cli.cli.terminal import print_json, tell, warn
 from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.reports.tables import write_records
@@ -23,6 +24,7 @@ def study(
     test: o.Test = None,
     folds: o.Folds = None,
     runs: o.Runs = None,
+    dry_run: o.CountCalls = False,
     output: o.Output = None,
     report: o.Report = None,
     k: o.K = str(MethodSettings.k),
@@ -45,19 +47,24 @@ def study(
     Example: deltaknn study k --report k.html
     """
     # These load scikit-learn, which most commands do without.
-    from deltaknn_cli.cli.evaluation_view import show_study
+    from deltaknn_cli.cli.evaluation_view import show_cost, show_study
     from deltaknn_cli.reports.study_pages import write_study_page
     from deltaknn_cli.reports.study_records import study_record
-    from deltaknn_cli.studies import ablations
+    from deltaknn_cli.studies import study as studies
     from deltaknn_cli.studies.evaluation import Design
 
-    o.check_outputs(output, report)
+    check_outputs(output, report, db=db)
     settings = MethodSettings(o.neighbour_count(k), shots)
     choices = Choices(model, o.servers_given(servers), embedder)
     design = Design(o.listed(methods), test, folds, runs, settings, choices)
     runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)
+    if dry_run:
+        with o.working_on(db, dataset, runtime) as workspace:
+            cost = studies.study_cost(workspace, name, design, o.listed(values))
+        show_cost(cost, as_json)
+        return
     with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
-        result = ablations.study(workspace, name, design, o.listed(values))
+        result = studies.study(workspace, name, design, o.listed(values))
     warn(result.first.warnings)
     if output:
         write_records(output, result.rows())

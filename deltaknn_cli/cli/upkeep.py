@@ -38,7 +38,7 @@ def forget(
         for path in result.backups_holding
     )
     warn(
-        f"This backup has moved or cannot be read, and may hold them: {path}"
+        f"This backup cannot be found or read. Unless it was deleted, it may hold them: {path}"
         for path in result.backups_unchecked
     )
     if as_json:
@@ -79,7 +79,7 @@ def merge(
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
 ) -> None:
-    """Take other stores' replies about the texts that this one holds, and their last build.
+    """Take other stores' replies about the texts that this one holds, with their settings.
 
     Example: deltaknn merge shard-*.db
     """

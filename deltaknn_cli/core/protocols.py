@@ -1,7 +1,7 @@
 """The seams between the layers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,8 @@ def unit_length(rows: ArrayLike) -> Vectors:
 class Engine(Protocol):
     """A loaded language model. The chats of one call differ in their targets alone."""
 
+    context_length: int
+
     @property
     def tokens_evaluated(self) -> int: ...
 
@@ -41,16 +43,9 @@ class Engine(Protocol):
     def render(self, chat: Chat) -> str:
         """The chat with the model's template applied, up to the start of the answer."""
 
-    def close(self) -> None: ...
-
-
-@runtime_checkable
-class CountsTokens(Protocol):
-    """An engine that can size a prompt without running it."""
-
-    context_length: int
-
     def count_tokens(self, chat: Chat) -> int: ...
+
+    def close(self) -> None: ...
 
 
 class Embedder(Protocol):

@@ -1,8 +1,10 @@
 """A transcript carries no label, so a method cannot see the answer by accident."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from deltaknn_cli.core.hashing import digest, text_digest
 
@@ -48,6 +50,11 @@ class Document:
     transcript: Transcript
     label: str | None
     source: str
+    """A file and, for a table, the place in it."""
+
+    @property
+    def file(self) -> Path:
+        return Path(re.sub(r"(?:, sheet .*)?, row \d+$", "", self.source))
 
 
 Context = tuple[Example, ...]

@@ -1,5 +1,6 @@
 """The methods by name. A new one is a module and a line in this table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -9,8 +10,8 @@ from deltaknn_cli.core.protocols import Classifier, Workbench
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.methods.in_context import InContext
 
-Need = Literal["llm", "embedder", "matrix", "demographics", "surprisal"]
-AS_DELTA_KNN: tuple[Need, ...] = ("llm", "embedder", "matrix")
+Need = Literal["llm", "shots", "embedder", "matrix", "demographics", "surprisal"]
+AS_DELTA_KNN: tuple[Need, ...] = ("llm", "shots", "embedder", "matrix")
 
 
 @dataclass(frozen=True)
@@ -22,19 +23,19 @@ class Method:
     """It is a `Selector` for the in-context classifier, not a `Classifier`."""
     default: bool = True
     """Cheap enough for `evaluate` to run unasked."""
-    trains: bool = False
-    """Fitting trains a network, which takes minutes."""
+    checkpoint: Callable[[MethodSettings], str] | None = None
+    """The model that it fine-tunes."""
     confounder: bool = False
     """It sees nothing of what was said, so a method that does no better has shown nothing."""
 
 
 METHODS = {
     "zero-shot": Method("selectors:ZeroShot", ("llm",), selects=True),
-    "random": Method("selectors:RandomPick", ("llm",), selects=True),
-    "top-k": Method("selectors:TopK", ("llm", "embedder"), selects=True),
-    "cone": Method("selectors:ConE", ("llm", "embedder", "surprisal"), selects=True),
-    "epr": Method("epr:Epr", AS_DELTA_KNN, selects=True, default=False, trains=True),
-    "ceil": Method("ceil:Ceil", AS_DELTA_KNN, selects=True, default=False, trains=True),
+    "random": Method("selectors:RandomPick", ("llm", "shots"), selects=True),
+    "top-k": Method("selectors:TopK", ("llm", "shots", "embedder"), selects=True),
+    "cone": Method("selectors:ConE", ("llm", "shots", "embedder", "surprisal"), selects=True),
+    "epr": Method("epr:Epr", AS_DELTA_KNN, selects=True, default=False),
+    "ceil": Method("ceil:Ceil", AS_DELTA_KNN, selects=True, default=False),
     "delta-knn": Method("delta_knn:DeltaKnn", AS_DELTA_KNN, selects=True),
     "knn-vote": Method("neighbours:KnnVote", ("embedder",)),
     "length": Method("supervised:Length", confounder=True),
@@ -45,8 +46,8 @@ METHODS = {
     "lr": Method("supervised:FeatureRegression"),
     "nn": Method("supervised:FeatureNetwork"),
     "embedding-svm": Method("supervised:EmbeddingSvm", ("embedder",)),
-    "bert": Method("bert:Bert", default=False, trains=True),
-    "lora": Method("lora:Lora", default=False, trains=True),
+    "bert": Method("bert:Bert", default=False, checkpoint=lambda given: given.bert_model),
+    "lora": Method("lora:Lora", default=False, checkpoint=lambda given: given.lora_model),
     "stacked": Method("stacked:Stacked", AS_DELTA_KNN, default=False),
 }
 

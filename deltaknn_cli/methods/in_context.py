@@ -40,7 +40,7 @@ def require_shots(examples: Sequence[Example], labels: Iterable[str], shots: int
         raise TooFewTextsError(
             f"Too few training texts for {shots} shots: that needs {shots // 2} of each label and "
             f"{shots} in all, and there are {found} once the target's own are set aside.",
-            "Ingest more labelled texts, or lower --shots.",
+            "Lower --shots, ingest more labelled texts, or raise a build's --representatives.",
         )
 
 

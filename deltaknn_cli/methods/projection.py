@@ -36,10 +36,16 @@ def descend(
     parameters = [tensor.requires_grad_() for each in projections for tensor in each.values()]
     # Adam moves every coordinate alike, so a longer vector would otherwise take longer steps.
     optimiser = torch.optim.Adam(parameters, STEP_LENGTH / len(projections[0]["shift"]) ** 0.5)
-    for _ in range(steps):
-        optimiser.zero_grad()
-        loss().backward()
-        optimiser.step()
+    # On tensors this small, threads only wait for each other, above all when a core is busy.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        for _ in range(steps):
+            optimiser.zero_grad()
+            loss().backward()
+            optimiser.step()
+    finally:
+        torch.set_num_threads(threads)
 
 
 def saved(projections: Mapping[str, Projection]) -> bytes:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
+from deltaknn_cli.core.settings import BuildSettings
+
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -30,6 +32,13 @@ def amount(value: float) -> str:
     if value >= 20 or value == round(value):
         return f"{value:.0f}"
     return number(value, digits=2 if value < 1 else 1)
+
+
+def recipe_summary(settings: BuildSettings) -> str:
+    return (
+        f"background {' + '.join(settings.background) or 'none'}; reasoning {settings.reasoning}; "
+        f"{settings.scoring} scoring; runs {settings.runs}"
+    )
 
 
 def runs_of(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, bool]]:

@@ -17,9 +17,9 @@ from sklearn.metrics import roc_curve
 
 from deltaknn_cli.core.matrix import DeltaMatrix
 from deltaknn_cli.methods.completion import completed
-from deltaknn_cli.studies.ablations import Study
 from deltaknn_cli.studies.metrics import METRICS
 from deltaknn_cli.studies.results import REFERENCE, Evaluation
+from deltaknn_cli.studies.study import Study
 
 STYLE: dict[Any, Any] = {
     "axes.spines.right": False,

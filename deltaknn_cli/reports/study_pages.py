@@ -10,9 +10,9 @@ from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.completion import completed
 from deltaknn_cli.reports import plots
 from deltaknn_cli.reports.pages import write_page
-from deltaknn_cli.studies.ablations import Study
 from deltaknn_cli.studies.metrics import METRICS, point_metrics
 from deltaknn_cli.studies.results import Evaluation
+from deltaknn_cli.studies.study import Study
 
 DEMONSTRATIONS_SHOWN = 5
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from deltaknn_cli.reports.records import Record
-from deltaknn_cli.studies.ablations import Study
 from deltaknn_cli.studies.results import Evaluation, MethodResult
+from deltaknn_cli.studies.study import Study
 
 
 def evaluation_record(evaluation: Evaluation) -> Record:

@@ -39,11 +39,10 @@ def holding(
     database: Database, digests: Collection[str], participants: Collection[str]
 ) -> tuple[list[Path], list[Path]]:
     """The copies that hold these texts or participants, and those that could not be checked."""
-    with database.transaction() as connection:
-        paths = [Path(path) for path in connection.scalars(sa.select(backups.c.path))]
     theirs = texts.c.digest.in_(digests) | documents.c.participant.in_(participants)
     query = sa.select(texts.c.id).join(documents).where(theirs).limit(1)
-    found, unchecked = [], []
+    paths, found, unchecked = _listed(database), [], []
+    # The list grows as it is read, because a copy may have been copied.
     for path in paths:
         if not path.is_file():
             unchecked.append(path)
@@ -51,6 +50,12 @@ def holding(
             try:
                 with closing(Database(path)) as copy, copy.transaction() as connection:
                     found += [path] if connection.scalar(query) else []
+                    paths += [each for each in _listed(copy) if each not in paths]
             except DeltaKnnError:
                 unchecked.append(path)
     return found, unchecked
+
+
+def _listed(database: Database) -> list[Path]:
+    with database.transaction() as connection:
+        return [Path(path) for path in connection.scalars(sa.select(backups.c.path))]

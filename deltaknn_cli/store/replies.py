@@ -103,6 +103,12 @@ class Replies:
             )
             connection.exec_driver_sql(INSERT_REPLY, [(*key, *reply, made_in) for reply in kept])
 
+    def recipe(self, digest: str) -> Recipe | None:
+        query = sa.select(schema.recipes.c.description).where(schema.recipes.c.digest == digest)
+        with self._database.transaction() as connection:
+            description = connection.scalar(query)
+        return msgspec.json.decode(description, type=Recipe) if description else None
+
     def repaired(self, recipe: str) -> int:
         """How many of a recipe's replies stated no readable verdict."""
         query = sa.select(sa.func.count()).join_from(schema.replies, schema.recipes)

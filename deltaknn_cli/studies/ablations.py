@@ -1,29 +1,19 @@
 """The paper's ablations. Each is a list of settings for the one evaluation loop."""
 
-import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import permutations
-from statistics import fmean, pstdev
 from typing import Any
 
-from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError, UsageError
+from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.engines.model_files import pulled_models
-from deltaknn_cli.methods.catalogue import METHODS
-from deltaknn_cli.methods.in_context import TooFewTextsError
-from deltaknn_cli.studies.evaluation import Design, evaluate_on
-from deltaknn_cli.studies.results import Evaluation
-from deltaknn_cli.studies.splits import Split, split
-from deltaknn_cli.workflows import build, sources
+from deltaknn_cli.studies.evaluation import Design
+from deltaknn_cli.workflows import sources
 from deltaknn_cli.workflows.bench import Bench
-from deltaknn_cli.workflows.choices import Choices, bench_for
-from deltaknn_cli.workflows.plan import Shard, plan_build
-from deltaknn_cli.workflows.workspace import Workspace
+from deltaknn_cli.workflows.choices import Choices
 
 SELECTORS = ("random", "top-k", "cone", "delta-knn")
 MOST_ORDERED_SHOTS = 5
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -111,98 +101,3 @@ STUDIES = {
         lambda value, _: Variant(Choices(model=value)),
     ),
 }
-
-
-@dataclass(frozen=True)
-class Study:
-    name: str
-    ablation: Ablation
-    evaluations: dict[str, Evaluation]
-    skipped: dict[str, str]
-    """The values that do not fit the data or the model, each with the reason."""
-
-    @property
-    def first(self) -> Evaluation:
-        return next(iter(self.evaluations.values()))
-
-    def spread(self, method: str) -> dict[str, float]:
-        """Of accuracy across the values, as in the paper's Table 3."""
-        found = [
-            each.methods[method].metrics["accuracy"].value for each in self.evaluations.values()
-        ]
-        return {"min": min(found), "mean": fmean(found), "sd": pstdev(found), "max": max(found)}
-
-    def rows(self) -> list[dict[str, str | float | None]]:
-        return [
-            {"value": value, "method": name}
-            | {
-                f"{metric}{suffix}": number
-                for metric, estimate in result.metrics.items()
-                for suffix, number in (
-                    ("", estimate.value),
-                    ("_low", estimate.low),
-                    ("_high", estimate.high),
-                )
-            }
-            for value, evaluation in self.evaluations.items()
-            for name, result in evaluation.methods.items()
-        ]
-
-
-def study(workspace: Workspace, name: str, design: Design, values: Sequence[str] = ()) -> Study:
-    """Builds whatever matrices it needs. The last build stays the last build."""
-    if name not in STUDIES:
-        raise UsageError(f"There is no study {name!r}.", f"Choose from {', '.join(STUDIES)}.")
-    ablation = STUDIES[name]
-    workspace.require_build()
-    made = split(workspace, design.test, design.folds)
-    evaluations, skipped = {}, {}
-    with bench_for(workspace, design.choices) as base:
-        usable = (m for m in ablation.methods if not (base.settings.servers and m == "cone"))
-        design = replace(design, methods=design.methods or tuple(usable))
-        values = values or [str(value) for value in ablation.values(base, design)]
-        variants = {value: _variant(ablation, value, design) for value in values}
-        for variant in variants.values():
-            _check_installed(base, variant.choices)
-        for value, variant in variants.items():
-            log.info("%s %s", ablation.axis, value)
-            try:
-                evaluations[value] = _evaluate_variant(base, variant, design, made)
-            except (TooFewTextsError, PromptTooLongError) as error:
-                skipped[value] = error.problem
-    if not evaluations:
-        raise DeltaKnnError(f"No setting of the study fits. {next(iter(skipped.values()))}")
-    return Study(name, ablation, evaluations, skipped)
-
-
-def _variant(ablation: Ablation, value: str, design: Design) -> Variant:
-    try:
-        return ablation.variant(value, design)
-    except ValueError:
-        raise UsageError(
-            f"--values {value} does not suit this study.", "`deltaknn study --help` has examples."
-        ) from None
-
-
-def _check_installed(base: Bench, choices: Choices) -> None:
-    """A misspelt name should stop the study now, not hours in."""
-    if choices.model:
-        sources.model_source(base.workspace, choices.over(base.settings))
-    if choices.embedder:
-        sources.embedder_source(base.workspace, choices.over(base.settings))
-
-
-def _evaluate_variant(base: Bench, variant: Variant, design: Design, made: Split) -> Evaluation:
-    design = replace(design, settings=replace(design.settings, **variant.settings))
-    if (settings := variant.choices.over(base.settings)) == base.settings:
-        return evaluate_on(base, design, made)
-    # Two models at once might not fit in memory.
-    base.close()
-    with Bench(base.workspace, settings, base.build) as bench:
-        needs_matrix = any("matrix" in METHODS[name].needs for name in design.methods)
-        if needs_matrix and not variant.choices.embedder:
-            plan = plan_build(bench, Shard())
-            build.prepare(bench, plan)
-            build.carry_out(bench, plan)
-            bench.build = plan.build
-        return evaluate_on(bench, design, made)

@@ -1,30 +1,26 @@
-"""The one evaluation loop: fit on each fold's training texts, and predict the rest."""
+"""An evaluation: from its design to held-out predictions, their metrics and their cost."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Mask
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.settings import MethodSettings
-from deltaknn_cli.core.transcripts import Example, in_content_order, transcripts_of
-from deltaknn_cli.engines.model_files import checkpoint_files, stamp
-from deltaknn_cli.methods.catalogue import METHODS, Need, make_classifier, method_named
-from deltaknn_cli.methods.folds import Fold, groups
-from deltaknn_cli.studies.metrics import Scorer, Scores
-from deltaknn_cli.studies.provenance import prompt_outline, provenance
+from deltaknn_cli.core.transcripts import in_content_order, transcripts_of
+from deltaknn_cli.methods.catalogue import METHODS, method_named
+from deltaknn_cli.methods.folds import groups
+from deltaknn_cli.studies import cautions
+from deltaknn_cli.studies.held_out import cross_predict
+from deltaknn_cli.studies.metrics import Scorer
+from deltaknn_cli.studies.provenance import chosen_k, prompt_outline, provenance
 from deltaknn_cli.studies.results import REFERENCE, Abstention, Evaluation, MethodResult
+from deltaknn_cli.studies.runnable import default_methods
 from deltaknn_cli.studies.splits import Split, split
 from deltaknn_cli.workflows.bench import Bench
 from deltaknn_cli.workflows.choices import Choices, bench_for
 from deltaknn_cli.workflows.workspace import Workspace
-
-# A fine-tuned BERT for each of ten folds would add gigabytes to the store.
-LARGEST_FOLD_FIT = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -44,8 +40,13 @@ class Design:
 
 @dataclass(frozen=True)
 class Cost:
-    calls_to_compute: int
-    calls_reused: int
+    calls_to_compute: int = 0
+    calls_reused: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.calls_to_compute + other.calls_to_compute, self.calls_reused + other.calls_reused
+        )
 
 
 def evaluate(workspace: Workspace, design: Design) -> Evaluation:
@@ -54,7 +55,7 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
 
 
 def evaluate_on(bench: Bench, design: Design, made: Split) -> Evaluation:
-    names, notes = _runnable(bench, design)
+    names, notes = _methods(bench, design, made)
     needs = {need for name in names for need in METHODS[name].needs}
     settings = _method_settings(bench, design)
     fold_of = {each: n for n, fold in enumerate(made.folds, 1) for each in fold.held_out}
@@ -69,6 +70,7 @@ def evaluate_on(bench: Bench, design: Design, made: Split) -> Evaluation:
     scores = {name: scorer(np.transpose([p.runs for p in own])) for name, own in aligned.items()}
     reference = scores.get(REFERENCE)
     model = bench.used_model
+    notes += [*cautions.of_design(bench, settings, names, made), *cautions.of_confounders(scores)]
     return Evaluation(
         bench.task,
         made.description,
@@ -83,93 +85,40 @@ def evaluate_on(bench: Bench, design: Design, made: Split) -> Evaluation:
             )
             for name, own in aligned.items()
         },
-        (*made.warnings, *notes, *_cautions(bench, design, names, made), *_confounding(scores)),
+        (*made.warnings, *notes),
         model.calls_computed if model else 0,
         model.calls_reused if model else 0,
-        provenance(bench, made, settings, "embedder" in needs),
+        provenance(bench, made, settings, "embedder" in needs)
+        | (chosen_k(predictions, made) if settings.k == "auto" else {}),
         prompt_outline(bench) if model else None,
         matrix,
     )
 
 
 def cost(workspace: Workspace, design: Design) -> Cost:
-    """Where one call's answer decides the next call, as in ConE, the count is an estimate."""
-    made = split(workspace, design.test, design.folds)
     with replace(bench_for(workspace, design.choices), dry_run=True) as bench:
-        names = [name for name in _runnable(bench, design)[0] if "llm" in METHODS[name].needs]
-        cross_predict(bench, names, _method_settings(bench, design), made.folds)
-        model = bench.used_model
-    return Cost(model.calls_computed, model.calls_reused) if model else Cost(0, 0)
+        return cost_on(bench, design, split(workspace, design.test, design.folds))
 
 
-def cross_predict(
-    bench: Bench, names: Sequence[str], settings: MethodSettings, folds: Sequence[Fold]
-) -> dict[str, dict[Example, Prediction]]:
-    bench.largest_fit = LARGEST_FOLD_FIT
-    progress = bench.workspace.progress
-    predictions: dict[str, dict[Example, Prediction]] = {name: {} for name in names}
-    for number, name in enumerate(names, 1):
-        progress.start(f"{name} ({number} of {len(names)}), folds", len(folds))
-        fine_tunes = METHODS[name].trains and not METHODS[name].needs
-        for fold in folds:
-            made = (_remembered if fine_tunes else _predict)(bench, name, settings, fold)
-            predictions[name].update(zip(fold.held_out, made, strict=True))
-            progress.advance(steps=1)
-    return predictions
+def cost_on(bench: Bench, design: Design, made: Split) -> Cost:
+    """Where one call's answer decides the next call, as in ConE, the count is an estimate."""
+    names = [name for name in _methods(bench, design, made)[0] if "llm" in METHODS[name].needs]
+    if not names:
+        return Cost()
+    model = bench.model
+    model.calls_computed = model.calls_reused = 0
+    cross_predict(bench, names, _method_settings(bench, design), made.folds)
+    return Cost(model.calls_computed, model.calls_reused)
 
 
-def _predict(bench: Bench, name: str, settings: MethodSettings, fold: Fold) -> list[Prediction]:
-    classifier = make_classifier(name, bench, settings)
-    classifier.fit(fold.training)
-    return classifier.predict(transcripts_of(fold.held_out))
-
-
-def _remembered(bench: Bench, name: str, settings: MethodSettings, fold: Fold) -> list[Prediction]:
-    """A fold's fine-tuned weights are too large to keep, so its predictions are kept instead."""
-
-    def compute() -> bytes:
-        made = _predict(bench, name, settings, fold)
-        return json.dumps([(each.runs, each.uncertain) for each in made]).encode()
-
-    checkpoint = stamp(checkpoint_files(checkpoint_folder(getattr(settings, f"{name}_model"))))
-    description = ("predictions", name, checkpoint, settings, len(fold.training))
-    content = bench.fitted(description, [*fold.training, *fold.held_out], compute)
-    return [Prediction(tuple(runs), uncertain=uncertain) for runs, uncertain in json.loads(content)]
+def _methods(bench: Bench, design: Design, made: Split) -> tuple[list[str], list[str]]:
+    if design.methods:
+        return list(dict.fromkeys(design.methods)), []
+    return default_methods(bench, made.folds, design.settings.shots)
 
 
 def _method_settings(bench: Bench, design: Design) -> MethodSettings:
     return replace(design.settings, runs=design.runs or bench.settings.runs)
-
-
-def _runnable(bench: Bench, design: Design) -> tuple[list[str], list[str]]:
-    """The methods asked for, or else the default ones that can run, and a note on the rest."""
-    if design.methods:
-        return list(dict.fromkeys(design.methods)), []
-    lacking = _lacking(bench)
-    names = [name for name, method in METHODS.items() if method.default]
-    notes = []
-    for need, reason in lacking.items():
-        if dropped := [name for name in names if need in METHODS[name].needs]:
-            names = [name for name in names if name not in dropped]
-            notes += [f"Not run: {', '.join(dropped)}. {reason}"] if reason else []
-    return names, notes
-
-
-def _lacking(bench: Bench) -> dict[Need, str]:
-    lacking: dict[Need, str] = {}
-    if bench.build is None:
-        lacking["matrix"] = f"No matrix has been built: run `{bench.workspace.build_command}`."
-        resources: dict[Need, str] = {"llm": "model", "embedder": "embedder"}
-        for need, resource in resources.items():
-            try:
-                getattr(bench, resource)
-            except DeltaKnnError as error:
-                lacking[need] = str(error)
-    if bench.settings.servers:
-        lacking["surprisal"] = "Ask for it with --methods if the server gives prompt logprobs."
-    if not any(each.transcript.has_demographics for each in bench.workspace.examples):
-        lacking["demographics"] = ""
-    return lacking
 
 
 def _abstention(predictions: Sequence[Prediction], truth: Mask) -> Abstention:
@@ -178,29 +127,3 @@ def _abstention(predictions: Sequence[Prediction], truth: Mask) -> Abstention:
     return Abstention(
         float(answered.mean()), float(wrong[answered].mean()) if answered.any() else None
     )
-
-
-def _cautions(bench: Bench, design: Design, names: list[str], made: Split) -> Iterator[str]:
-    fewest = min(len(fold.training) for fold in made.folds)
-    if "knn-vote" in names and design.settings.k != "auto" and design.settings.k >= fewest:
-        yield f"With {fewest} training texts, all are neighbours and knn-vote is blind. Lower --k."
-    if bench.settings.representatives and not design.test:
-        yield (
-            "The representatives were clustered from all the texts, held-out ones included, though "
-            "not from their labels. --test avoids that."
-        )
-
-
-def _confounding(scores: dict[str, Scores]) -> list[str]:
-    """Says so when Delta-KNN, or else the first real method, does not clearly beat a confounder."""
-    real = [name for name in scores if not METHODS[name].confounder]
-    if not real:
-        return []
-    lead = REFERENCE if REFERENCE in real else real[0]
-    return [
-        f"{name.capitalize()} alone does as well as {lead}, within the noise: AUC "
-        f"{scores[name].estimates()['auc'].value:.2f} against "
-        f"{scores[lead].estimates()['auc'].value:.2f}. The result need not be about language."
-        for name in scores
-        if name not in real and (scores[lead] - scores[name]).estimates()["auc"].low <= 0
-    ]

@@ -1,10 +1,11 @@
 """What a TRIPOD+AI report asks to be recorded of an evaluation."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from importlib.metadata import version
 
+from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript, in_content_order
 from deltaknn_cli.methods import folds
@@ -12,6 +13,7 @@ from deltaknn_cli.studies import metrics
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.workflows.bench import Bench
 
+CHOSEN_K = "The k chosen in each fold"
 LIBRARIES = (
     "deltaknn",
     "llama-cpp-python",
@@ -49,6 +51,18 @@ def provenance(
         record["Embedder"] = f"{bench.embedder.name} ({bench.embedder.identity})"
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     return record | {"Versions": f"Python {platform.python_version()}, {libraries}"}
+
+
+def chosen_k(
+    predictions: Mapping[str, Mapping[Example, Prediction]], split: Split
+) -> dict[str, str]:
+    """What `--k auto` came to, which a prediction shows by the number of its neighbours."""
+    by_method = {
+        name: [len(own[fold.held_out[0]].selection.neighbours) for fold in split.folds]
+        for name, own in predictions.items()
+    }
+    found = [f"{name} {', '.join(map(str, ks))}" for name, ks in by_method.items() if any(ks)]
+    return {CHOSEN_K: "; ".join(found)} if found else {}
 
 
 def prompt_outline(bench: Bench) -> str:

@@ -1,5 +1,6 @@
 """The real `Workbench`: a model, an embedder and a matrix, all backed by the store."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,8 @@ from deltaknn_cli.workflows import sources
 from deltaknn_cli.workflows.stored_matrix import stored_matrix, warn_of_uncovered
 from deltaknn_cli.workflows.stored_model import RehearsedModel, StoredModel
 from deltaknn_cli.workflows.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -120,6 +123,8 @@ class Bench:
         if stored.finished:
             if build.imported_from:
                 warn_of_uncovered(self.workspace, stored.matrix)
+                if build.settings.model not in (None, self.model.source.name):
+                    log.warning("The matrix was imported for the model %s.", build.settings.model)
             return stored.matrix
         if build.recipe != self.recipe.digest:
             raise other_recipe(build, self.model.source.name)

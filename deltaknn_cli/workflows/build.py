@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass, replace
 
 from deltaknn_cli.core.errors import PromptTooLongError
-from deltaknn_cli.core.protocols import CountsTokens
 from deltaknn_cli.workflows.bench import Bench, other_recipe
 from deltaknn_cli.workflows.choices import Choices, settings_to_build
 from deltaknn_cli.workflows.plan import Plan, Shard, plan_build, prompt_tokens
@@ -62,7 +61,8 @@ def build_matrix(
 def prepare(bench: Bench, plan: Plan) -> None:
     """Whatever can fail does so now, not hours in, and before the build is remembered."""
     bench.embed_ahead([])
-    if plan.rows and isinstance(engine := bench.model.engine, CountsTokens):
+    if plan.rows:
+        engine = bench.model.engine
         context, _, targets = max(plan.rows, key=_longest_prompt)
         target = max(targets, key=lambda each: len(each.text))
         [chat] = bench.recipe.prompt.chats(context, [target.text])

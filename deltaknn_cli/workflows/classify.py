@@ -33,7 +33,7 @@ class ClassifyOptions:
 
 
 def read_targets(
-    workspace: Workspace, paths: Sequence[Path], options: ReadOptions
+    workspace: Workspace, paths: Sequence[Path], options: ReadOptions, participant: str | None
 ) -> list[Transcript]:
     reading = read_documents(paths, workspace.task, replace(options, with_labels=False))
     for warning in reading.warnings:
@@ -42,7 +42,12 @@ def read_targets(
         log.info(guess.summary)
     if reading.skipped:
         log.info("Skipped %s", some([f"{each.path} ({each.reason})" for each in reading.skipped]))
-    return [document.transcript for document in reading.documents]
+    transcripts = [document.transcript for document in reading.documents]
+    if participant is None:
+        return transcripts
+    if all(each.transcript.participant != participant for each in workspace.documents):
+        log.warning("No stored text has the participant %s, so none is set aside.", participant)
+    return [replace(transcript, participant=participant) for transcript in transcripts]
 
 
 def classify(
@@ -56,10 +61,9 @@ def classify(
         raise DeltaKnnError(
             f"No age, sex or education is known for {some(blank)}.", "Choose another --method."
         )
-    if "matrix" in method.needs:
-        workspace.require_build()
     with bench_for(workspace, options.choices) as bench:
         if "matrix" in method.needs:
+            # An unfinished one should stop the command before any model loads.
             bench.matrix(examples)
         if embeds := "embedder" in method.needs:
             bench.embed_ahead(transcripts)
@@ -71,7 +75,7 @@ def classify(
             transcripts, predictions, novelties, strict=True
         ):
             p = prediction.probability
-            others = unrelated(examples, [transcript])
+            others = _training_for(workspace, transcript)
             explains = options.rationale and prediction.replies
             verdicts.append(
                 Verdict(
@@ -93,20 +97,25 @@ def predict(
     bench: Bench, transcripts: Sequence[Transcript], options: ClassifyOptions
 ) -> list[Prediction]:
     """Each target meets a method fitted without its own text and its own participant."""
-    examples = bench.workspace.examples
-    by_exclusion: dict[frozenset[Example], list[Transcript]] = defaultdict(list)
+    by_training: dict[tuple[Example, ...], list[Transcript]] = defaultdict(list)
     for transcript in transcripts:
-        own = frozenset(examples).difference(unrelated(examples, [transcript]))
-        by_exclusion[own].append(transcript)
+        by_training[_training_for(bench.workspace, transcript)].append(transcript)
     settings = replace(options.settings, runs=bench.settings.runs)
     classifier = make_classifier(options.method, bench, settings)
     bench.workspace.progress.start("Classifying", len(transcripts))
     predictions: dict[Transcript, Prediction] = {}
-    for own, targets in by_exclusion.items():
-        classifier.fit([example for example in examples if example not in own])
+    for training, targets in by_training.items():
+        classifier.fit(training)
         predictions.update(zip(targets, classifier.predict(targets), strict=True))
         bench.workspace.progress.advance(steps=len(targets))
     return [predictions[transcript] for transcript in transcripts]
+
+
+def _training_for(workspace: Workspace, target: Transcript) -> tuple[Example, ...]:
+    """A file seldom names its participant, but the store knows whose its id or its text is."""
+    stored = (document.transcript for document in workspace.documents)
+    same = [each for each in stored if each.id == target.id or each.digest == target.digest]
+    return tuple(unrelated(workspace.examples, [target, *same]))
 
 
 def _rationale(bench: Bench, transcript: Transcript, prediction: Prediction) -> Rationale:

@@ -52,6 +52,7 @@ class Imported:
     documents: int
     cells: int
     origin: str
+    settings: BuildSettings
 
 
 def import_matrix(workspace: Workspace, path: Path, choices: Choices) -> Imported:
@@ -61,9 +62,9 @@ def import_matrix(workspace: Workspace, path: Path, choices: Choices) -> Importe
     last = workspace.last_build
     settings = choices.over(last.settings if last else BuildSettings())
     model = locate(choices.model).name if choices.model else settings.model
-    settings = replace(settings, model=model, budget=1.0, representatives=None)
+    settings = replace(settings, model=model, representatives=None)
     build = Build(workspace.dataset, settings, recipe="", fraction=1.0, imported_from=origin)
     workspace.store.builds.remember(build, matrix)
     covered = stored_matrix(workspace, build, workspace.examples).matrix
     warn_of_uncovered(workspace, covered)
-    return Imported(len(covered.examples), int(np.isfinite(matrix.delta).sum()), origin)
+    return Imported(len(covered.examples), int(np.isfinite(matrix.delta).sum()), origin, settings)

@@ -42,7 +42,10 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
         _completed(each, known.get(each.transcript.id), reading) for each in reading.documents
     ]
     if not options.replace:
-        conflicts = (_conflict(each, known.get(each.transcript.id)) for each in documents)
+        conflicts = (
+            _conflict(replace(each, source=read.source), known.get(each.transcript.id))
+            for each, read in zip(documents, reading.documents, strict=True)
+        )
         raise_all([conflict for conflict in conflicts if conflict])
     changed = [each for each in documents if each != known.get(each.transcript.id)]
     if not options.dry_run and (changed or task != tasks.get(options.dataset)):
@@ -61,6 +64,14 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
         unchanged=len(documents) - len(changed),
         dry_run=options.dry_run,
     )
+
+
+def ingested_files(path: Path) -> set[Path]:
+    """Where the store's texts came from, as seen from this working folder."""
+    with open_store(path) as store:
+        of_each = map(store.documents.of, store.documents.tasks())
+        sources = {document.file for documents in of_each for document in documents}
+    return {source.resolve() for source in sources}
 
 
 def _stored(path: Path, dataset: str) -> tuple[dict[str, Task], dict[str, Document]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.transcripts import Example, labelled
 from deltaknn_cli.methods.completion import completion_error
 from deltaknn_cli.methods.features import features
@@ -21,6 +22,8 @@ class BuildStatus:
     completion_error: tuple[float, float] | None
     """The RMSE of the completion on held-back cells, and that of their mean."""
     replies_repaired: int
+    reworded: bool
+    """The task's wording has changed since, so the matrix cannot be used."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +41,6 @@ class DatasetStatus:
 def status(workspace: Workspace) -> DatasetStatus:
     documents = workspace.documents
     counts = Counter(document.label for document in documents)
-    builds = []
-    for build in workspace.store.builds.of(workspace.dataset):
-        stored = stored_matrix(workspace, build, labelled(documents))
-        completes = stored.finished and stored.matrix.unmeasured.any()
-        error = completion_error(stored.matrix) if completes else None
-        builds.append(
-            BuildStatus(build, stored, error, workspace.store.replies.repaired(build.recipe))
-        )
     return DatasetStatus(
         workspace.dataset,
         workspace.task.name,
@@ -53,7 +48,21 @@ def status(workspace: Workspace) -> DatasetStatus:
         len({document.transcript.participant for document in documents}),
         {label: counts[label] for label in workspace.task.labels},
         counts[None],
-        tuple(builds),
+        tuple(_build_status(workspace, b) for b in workspace.store.builds.of(workspace.dataset)),
+    )
+
+
+def _build_status(workspace: Workspace, build: Build) -> BuildStatus:
+    replies = workspace.store.replies
+    stored = stored_matrix(workspace, build, labelled(workspace.documents))
+    completes = stored.finished and stored.matrix.unmeasured.any()
+    recipe = replies.recipe(build.recipe)
+    return BuildStatus(
+        build,
+        stored,
+        completion_error(stored.matrix) if completes else None,
+        replies.repaired(build.recipe),
+        reworded=recipe is not None and recipe.prompt != Prompt.of(workspace.task, build.settings),
     )
 
 

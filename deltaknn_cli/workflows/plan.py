@@ -1,6 +1,5 @@
 """What a build has yet to compute: the planned replies, less those that are stored."""
 
-import math
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,13 +9,11 @@ import numpy as np
 from deltaknn_cli.core.builds import Build, budget_fraction, planned_cells
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Mask
-from deltaknn_cli.core.protocols import CountsTokens
 from deltaknn_cli.core.transcripts import Context, Example, Transcript, transcripts_of
 from deltaknn_cli.methods.representatives import representatives
 from deltaknn_cli.workflows.bench import Bench
 from deltaknn_cli.workflows.stored_model import Row
 
-CHARACTERS_PER_TOKEN = 4
 # A template's end of turn and start of the answer, and the answer cue.
 ANSWER_START_TOKENS = 9
 
@@ -79,11 +76,9 @@ def prompt_tokens(bench: Bench, rows: list[Row]) -> int:
         @cache
         def size(context: Context = (), target: str = "") -> int:
             [chat] = prompt.chats(context, [target])
-            if isinstance(engine, CountsTokens):
-                return engine.count_tokens(chat)
-            return math.ceil(len(chat.system + chat.user) / CHARACTERS_PER_TOKEN)
+            return engine.count_tokens(chat)
 
-        question = math.ceil(len(prompt.question) / CHARACTERS_PER_TOKEN)
+        question = size((), prompt.question) - size()
         return size() + sum(
             size(context)
             - size()
@@ -96,8 +91,14 @@ def prompt_tokens(bench: Bench, rows: list[Row]) -> int:
 def _representatives(bench: Bench) -> frozenset[str]:
     if (count := bench.settings.representatives) is None:
         return frozenset()
-    texts = transcripts_of(bench.workspace.examples)
-    return frozenset(texts[i].digest for i in representatives(bench.embed(texts), count))
+    examples = bench.workspace.examples
+    chosen = [examples[i] for i in representatives(bench.embed(transcripts_of(examples)), count)]
+    if missing := bench.task.labels.keys() - {example.label for example in chosen}:
+        raise DeltaKnnError(
+            f"None of the {count} representatives is labelled {missing.pop()}.",
+            "Raise --representatives, or use --budget instead.",
+        )
+    return frozenset(example.transcript.digest for example in chosen)
 
 
 def _distinct(examples: list[Example], cells: Mask) -> tuple[list[Context], list[Transcript], Mask]:

@@ -1,5 +1,6 @@
 """Forgetting participants, and merging stores."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from deltaknn_cli.store import backups
 from deltaknn_cli.store.erase import erase
 from deltaknn_cli.store.merge import copy_replies
 from deltaknn_cli.store.store import Store, open_store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,17 +75,33 @@ def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
             back_up(first, path)
     with open_store(path) as store:
         store.database.require_writable()
-        return {str(other): _merge_one(store, other) for other in others}
+        added = {other: _copy_from(store, other) for other in dict.fromkeys(others)}
+        for dataset in store.documents.tasks():
+            has_build = store.builds.last(dataset) is not None
+            _take_last_build(store, dataset, [o for o in others if added[o] or not has_build])
+    return {str(other): count for other, count in added.items()}
 
 
-def _merge_one(store: Store, path: Path) -> int:
+def _copy_from(store: Store, path: Path) -> int:
     if path.samefile(store.path):
         return 0
     backups.record(store.database, path)
-    added = copy_replies(store.database, path)
-    with open_store(path) as other:
-        for dataset in store.documents.tasks():
+    return copy_replies(store.database, path)
+
+
+def _take_last_build(store: Store, dataset: str, shards: Sequence[Path]) -> None:
+    before, recipes = store.builds.last(dataset), set()
+    for shard in shards:
+        with open_store(shard) as other:
             build = other.builds.last(dataset)
-            if build and not build.imported_from:
-                store.builds.remember(build)
-    return added
+        if build and not build.imported_from:
+            store.builds.remember(build)
+            recipes.add(build.recipe)
+    if len(recipes) > 1:
+        log.warning(
+            "The stores were built with different models or prompts, so they do not fill one "
+            "matrix. `deltaknn status` shows each."
+        )
+    after = store.builds.last(dataset)
+    if before and after and (before.recipe, before.settings) != (after.recipe, after.settings):
+        log.warning("The last build of %r is now a merged one, with other settings.", dataset)

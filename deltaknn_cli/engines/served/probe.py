@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from enum import Enum
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -29,7 +30,8 @@ class Models(Struct):
 
 def dialect_of(endpoint: Endpoint, model: str | None) -> Dialect:
     cards = endpoint.ask("/v1/models", Models).data
-    chosen = [card for card in cards if model in (None, card.id)]
+    # llama-server names a model after its file, whose path DELTAKNN_MODEL may hold.
+    chosen = [card for card in cards if model is None or card.id in (model, Path(model).name)]
     if not all(card.owned_by in DIALECTS for card in chosen):
         raise DeltaKnnError(
             f"The server at {endpoint.root} is neither vLLM nor llama-server.",

@@ -46,6 +46,19 @@ def test_the_demonstrations_are_the_best_rows_over_the_neighbours_columns(cli, b
     assert (result["label"], result["rationale"]) == ("P", None)
 
 
+@pytest.mark.parametrize(("order", "places"), [("reversed", (3, 2, 1, 0)), ("2413", (1, 3, 0, 2))])
+def test_the_demonstrations_can_be_shown_in_another_order(cli, built, engine, order, places):
+    usual, other = (
+        cli.json("classify", "new.txt", *words)["results"][0]["demonstrations"]
+        for words in ((), ("--order", order))
+    )
+    assert other == [usual[place] for place in places]
+    texts = {row["id"]: row["text"] for row in built}
+    starts = [engine.calls[-1].examples.index(texts[each["id"]]) for each in other]
+    assert starts == sorted(starts)
+    assert "not an order of 4" in cli.fails("classify", "new.txt", "--order", "best", status=2)
+
+
 def test_the_terminal_shows_every_part(cli, built):
     shown = cli("classify", "new.txt").stdout
     parts = ["dementia patient (P), probability", "after the verdict", "Mean delta", "Similarity"]

@@ -200,5 +200,6 @@ def test_a_studys_dry_run_foretells_its_cost(cli, built, engine, words):
 def test_a_study_shows_a_table_and_what_did_not_fit(cli, built):
     shown = cli("study", "shots", "--values", "2,50", "--folds", 3).stdout
     assert "cone" in shown and "Skipped 50: Too few training texts" in shown
-    assert "does not suit" in cli.fails("study", "order", "--values", "1123", status=2)
+    assert "not an order" in cli.fails("study", "order", "--values", "1123", status=2)
+    assert "does not suit" in cli.fails("study", "k", "--values", "0", status=2)
     assert "prompts, order" in cli.fails("study", "best", status=2)

@@ -50,6 +50,7 @@ class Recipe(TypedDict, total=False):
 class Tuning(TypedDict, total=False):
     k: int | Literal["auto"]
     shots: int
+    order: str
     calibrate: bool
     abstain: float
 

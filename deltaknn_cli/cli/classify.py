@@ -27,6 +27,7 @@ def classify(
     ] = "delta-knn",
     k: o.K = str(MethodSettings.k),
     shots: o.Shots = MethodSettings.shots,
+    order: o.Order = None,
     calibrate: o.Calibrate = False,
     abstain: o.Abstain = None,
     bert_model: o.BertModel = MethodSettings.bert_model,
@@ -63,6 +64,7 @@ def classify(
     settings = MethodSettings(
         o.neighbour_count(k),
         shots,
+        order=order,
         calibrate=calibrate,
         abstain=abstain,
         bert_model=bert_model,

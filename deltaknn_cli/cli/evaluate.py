@@ -23,6 +23,7 @@ def evaluate(
     ] = False,
     k: o.K = str(MethodSettings.k),
     shots: o.Shots = MethodSettings.shots,
+    order: o.Order = None,
     calibrate: o.Calibrate = False,
     abstain: o.Abstain = None,
     bert_model: o.BertModel = MethodSettings.bert_model,
@@ -53,6 +54,7 @@ def evaluate(
     settings = MethodSettings(
         o.neighbour_count(k),
         shots,
+        order=order,
         calibrate=calibrate,
         abstain=abstain,
         bert_model=bert_model,

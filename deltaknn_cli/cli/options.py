@@ -103,6 +103,14 @@ K = Annotated[
     str, Option("--k", metavar="N|auto", help="Neighbours to consult.", rich_help_panel=METHOD)
 ]
 Shots = Annotated[int, Option(min=0, help="Demonstrations to show.", rich_help_panel=METHOD)]
+Order = Annotated[
+    str | None,
+    Option(
+        metavar="4321|reversed",
+        help="Show the demonstrations in another order than the method's own.",
+        rich_help_panel=METHOD,
+    ),
+]
 Calibrate = Annotated[
     bool,
     Option("--calibrate", help="Calibrate the probabilities out of fold.", rich_help_panel=METHOD),

@@ -29,6 +29,7 @@ def study(
     report: o.Report = None,
     k: o.K = str(MethodSettings.k),
     shots: o.Shots = MethodSettings.shots,
+    order: o.Order = None,
     model: o.Model = None,
     embedder: o.Embedder = None,
     gpu_layers: o.GpuLayers = None,
@@ -54,7 +55,7 @@ def study(
     from deltaknn_cli.studies.evaluation import Design
 
     check_outputs(output, report, db=db)
-    settings = MethodSettings(o.neighbour_count(k), shots)
+    settings = MethodSettings(o.neighbour_count(k), shots, order=order)
     choices = Choices(model, o.servers_given(servers), embedder)
     design = Design(o.listed(methods), test, folds, runs, settings, choices)
     runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)

@@ -1,5 +1,6 @@
 """The choices that a user makes, grouped by what they affect."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -56,8 +57,8 @@ class MethodSettings:
     k: int | Literal["auto"] = 13
     shots: int = 4
     runs: int = 1
-    order: tuple[int, ...] | None = None
-    """A permutation of the chosen demonstrations."""
+    order: str | None = None
+    """`reversed`, or the chosen demonstrations' places in the order to show them: `4321`."""
     calibrate: bool = False
     abstain: float | None = None
     """The error rate that conformal prediction allows for each label."""
@@ -67,3 +68,14 @@ class MethodSettings:
     def __post_init__(self) -> None:
         if self.shots < 0 or (self.k != "auto" and self.k < 1):
             raise UsageError("k must be 1 or more, or auto, and shots 0 or more.")
+        if self.order is not None and sorted(self.places) != list(range(self.shots)):
+            raise UsageError(
+                f"{self.order} is not an order of {self.shots} demonstrations.",
+                "Give each number once, as in 4321 for four, or give `reversed`.",
+            )
+
+    @property
+    def places(self) -> Sequence[int]:
+        if self.order in (None, "reversed"):
+            return range(self.shots)[:: -1 if self.order else 1]
+        return ["123456789".find(digit) for digit in str(self.order)]

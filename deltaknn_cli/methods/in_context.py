@@ -76,5 +76,5 @@ class InContext:
     def _ordered(self, selection: Selection) -> Selection:
         if self._settings.order is None or not selection.demonstrations:
             return selection
-        demonstrations = tuple(selection.demonstrations[i] for i in self._settings.order)
+        demonstrations = tuple(selection.demonstrations[i] for i in self._settings.places)
         return Selection(demonstrations, selection.neighbours)

@@ -1,7 +1,7 @@
 """The paper's ablations. Each is a list of settings for the one evaluation loop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any
 
@@ -38,10 +38,7 @@ def _orders(_: Bench, design: Design) -> list[str]:
 
 
 def _order(value: str, design: Design) -> Variant:
-    order = tuple(int(rank) - 1 for rank in value)
-    if sorted(order) != list(range(design.settings.shots)):
-        raise ValueError(value)
-    return Variant(settings={"order": order})
+    return Variant(settings={"order": replace(design.settings, order=value).order})
 
 
 def _at_least(least: int, value: str) -> int:

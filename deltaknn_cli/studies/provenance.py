@@ -36,7 +36,8 @@ def provenance(
         "Design": f"Dataset {bench.workspace.dataset!r}, {split.description}",
         "Training data": _counts(training, bench),
         "Evaluation data": _counts(held_out, bench),
-        "Selection": f"{settings.shots} shots, k = {settings.k}, runs = {settings.runs}",
+        "Selection": f"{settings.shots} shots, k = {settings.k}, runs = {settings.runs}; "
+        f"order {settings.order or 'as ranked'}",
         "Decision": f"Positive at a probability of 0.5 or more; calibration "
         f"{'fitted out of fold' if settings.calibrate else 'off'}; abstention "
         f"{f'at an error rate of {settings.abstain}' if settings.abstain else 'off'}",

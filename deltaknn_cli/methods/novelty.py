@@ -1,6 +1,7 @@
 """Warns about a text so unlike the training texts that no prediction for it means much."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -48,10 +49,14 @@ def _by_length(known: Sequence[list[str]], new: Sequence[list[str]]) -> list[str
 
 def _by_language(known: Sequence[list[str]], new: Sequence[list[str]]) -> list[str | None]:
     """A multilingual embedder is made to overlook the language, so the words are asked."""
-    languages = {language_of(words).code for words in known}
+
+    @cache
+    def is_known(code: str) -> bool:
+        return any(language_of(words).code == code for words in known)
+
     return [
         None
-        if len(words) < WORDS_TO_TELL_LANGUAGE or language_of(words).code in languages
+        if len(words) < WORDS_TO_TELL_LANGUAGE or is_known(language_of(words).code)
         else "This text seems to be in another language than the training texts."
         for words in new
     ]

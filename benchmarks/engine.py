@@ -216,32 +216,32 @@ def race_scoring(engine, contenders, raw, warm_up, rows):
     )
 
 
-def race_generating(engine, contenders, warm_up, row, tokens):
-    seconds = {}
+def race_generating(engine, contenders, warm_up, rows, tokens):
     for contender in contenders:
         contender.generate(warm_up[: getattr(contender, "slots", 1)], 1)
-        texts, seconds[contender.name] = timed(contender.generate, row, tokens)
-        check = f"{np.mean([len(engine.vocabulary.tokenise(text)) for text in texts]):.0f} tokens"
-        report(
-            "generated",
-            contender.name,
-            seconds[contender.name],
-            seconds[Ours.name],
-            len(row),
-            check,
-        )
+    lengths, seconds = defaultdict(list), Counter()
+    for row in rows:
+        for contender in contenders:
+            texts, taken = timed(contender.generate, row, tokens)
+            lengths[contender.name] += [len(engine.vocabulary.tokenise(text)) for text in texts]
+            seconds[contender.name] += taken
+    for name, own in lengths.items():
+        check = f"{np.mean(own):.0f} tokens"
+        report("generated", name, seconds[name], seconds[Ours.name], len(own), check)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--llama-server", type=Path, help="the program, to race it too")
-    parser.add_argument("--rows", type=int, default=2)
+    parser.add_argument("--rows", type=int, default=6)
+    parser.add_argument("--generated-rows", type=int, default=2)
     parser.add_argument("--targets", type=int, default=16)
     parser.add_argument("--new-tokens", type=int, default=200)
     parser.add_argument("--slots", type=int, default=4, help="the server's, when generating")
     arguments = parser.parse_args()
-    warm_up, generated, *scored = make_rows(arguments.rows + 2, arguments.targets)
+    warm_up, *rows = make_rows(1 + arguments.rows + arguments.generated_rows, arguments.targets)
+    scored, generated = rows[: arguments.rows], rows[arguments.rows :]
     with closing(LlamaEngine(arguments.model, Runtime())) as engine, ExitStack() as stack:
 
         def servers(slots):

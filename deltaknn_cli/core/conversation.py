@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
 
+BETWEEN_EXAMPLES = "\n\n"
 # Templates that write today's date would give a different prompt each day.
 FROZEN_DATE = date(2024, 7, 26)
 

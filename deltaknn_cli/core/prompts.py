@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from deltaknn_cli.core.conversation import Chat
+from deltaknn_cli.core.conversation import BETWEEN_EXAMPLES, Chat
 from deltaknn_cli.core.settings import BuildSettings, Reasoning
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Context
@@ -56,7 +56,7 @@ class Prompt:
 
     def chats(self, context: Context, targets: list[str]) -> list[Chat]:
         shown = (f"{self.text_cue} {e.transcript.text}\n{self.answer(e.label)}" for e in context)
-        examples = _lines(self.examples_title, "\n\n".join(shown)) if context else ""
+        examples = _lines(self.examples_title, BETWEEN_EXAMPLES.join(shown)) if context else ""
         question = f"{self.question}\n\n{self.text_cue}"
         return [Chat(self.background, examples, question, f" {target}") for target in targets]
 

@@ -49,14 +49,14 @@ class StoredModel:
         return self.loaded
 
     def ask(self, recipe: Recipe, questions: Sequence[Question]) -> list[Reply]:
-        """Questions that share a context are asked together."""
+        """Questions that share a context are asked together, and like contexts in turn."""
         keys = [(each.context, each.run if recipe.samples else 0) for each in questions]
         targets: dict[tuple[Context, int], dict[str, Transcript]] = defaultdict(dict)
         for key, question in zip(keys, questions, strict=True):
             targets[key][question.target.digest] = question.target
         replies = {
             key: self.answer(recipe, Row(*key, [own[digest] for digest in sorted(own)]))
-            for key, own in targets.items()
+            for key, own in sorted(targets.items(), key=lambda each: [e.key for e in each[0][0]])
         }
         return [replies[key][each.target.digest] for key, each in zip(keys, questions, strict=True)]
 

@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import jinja2
 import llama_cpp
 
-from deltaknn_cli.core.conversation import Chat, Conversation, Result
+from deltaknn_cli.core.conversation import BETWEEN_EXAMPLES, Chat, Conversation, Result
 from deltaknn_cli.core.errors import PromptTooLongError
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama import library
 from deltaknn_cli.engines.llama.answering import Answer, surprisal_of
-from deltaknn_cli.engines.llama.scheduler import Job, Scheduler
+from deltaknn_cli.engines.llama.scheduler import MOST_PARTS, Job, Scheduler
 from deltaknn_cli.engines.llama.template import ChatTemplate
 from deltaknn_cli.engines.llama.vocabulary import BREAK, Tokens, Vocabulary, shared_length
 from deltaknn_cli.engines.llama.weights import Weights
@@ -60,13 +61,13 @@ class LlamaEngine:
             for answer, conversation in zip(answers, conversations, strict=True)
         ]
         self._check_fits(max(lengths))
-        background, context = self._prefix(conversations[0].chat, [each.unfed for each in answers])
-        fed = len(background) + len(context)
+        prefix = self._prefix(conversations[0].chat, [each.unfed for each in answers])
+        fed = sum(map(len, prefix))
         jobs = [
             Job(answer.program(fed), length - fed)
             for answer, length in zip(answers, lengths, strict=True)
         ]
-        return self._scheduler.run(background, context, jobs)
+        return self._scheduler.run(prefix, jobs)
 
     def surprisal(self, chats: Sequence[Chat]) -> list[float]:
         prompts = [self.vocabulary.tokenise(self._up_to_end_of_target(chat)) for chat in chats]
@@ -74,13 +75,13 @@ class LlamaEngine:
         # The token before a target predicts its first, so it is fed with the target.
         before = self.vocabulary.tokenise(self._up_to_end_of_target(replace(chats[0], target="")))
         starts = [shared_length([before, prompt]) - 1 for prompt in prompts]
-        background, context = self._prefix(chats[0], [prompts[0][: min(starts) + 1]])
-        fed = len(background) + len(context)
+        prefix = self._prefix(chats[0], [prompts[0][: min(starts) + 1]])
+        fed = sum(map(len, prefix))
         jobs = [
             Job(surprisal_of(prompt[fed:], start - fed), len(prompt) - fed)
             for prompt, start in zip(prompts, starts, strict=True)
         ]
-        return self._scheduler.run(background, context, jobs)
+        return self._scheduler.run(prefix, jobs)
 
     def close(self) -> None:
         """Metal aborts the process at exit unless the context and the model were freed."""
@@ -107,14 +108,20 @@ class LlamaEngine:
     def _up_to_end_of_target(self, chat: Chat) -> str:
         return self._prompt(replace(chat, target=chat.target + BREAK)).rpartition(BREAK)[0]
 
-    def _prefix(self, chat: Chat, prompts: list[Tokens]) -> tuple[Tokens, Tokens]:
-        """What every prompt of the recipe starts with, and what those of this context add."""
-        without_target = self.tokens(replace(chat, target=""))
-        shared = min(shared_length([without_target, *prompts]), min(map(len, prompts)) - 1)
-        # The cut falls in the same place with and without examples, so all rows share it.
-        probes = (replace(chat, examples=examples, target="") for examples in ("", "?"))
-        background = min(shared, shared_length([without_target, *map(self.tokens, probes)]))
-        return without_target[:background], without_target[background:shared]
+    def _prefix(self, chat: Chat, prompts: list[Tokens]) -> list[Tokens]:
+        """What the prompts share, cut where another context's prompts are likely to differ."""
+        whole = self.tokens(replace(chat, target=""))
+        shared = min(shared_length([whole, *prompts]), min(map(len, prompts)) - 1)
+
+        def agreed(*examples: str) -> int:
+            probes = (self.tokens(replace(chat, examples=each, target="")) for each in examples)
+            return min(shared, shared_length([whole, *probes]))
+
+        shown = chat.examples.split(BETWEEN_EXAMPLES)
+        heads = accumulate(shown[: MOST_PARTS - 2], lambda a, b: a + BETWEEN_EXAMPLES + b)
+        # The background ends in the same place with and without examples, so all rows share it.
+        cuts = [0, agreed("", "?"), *(agreed(f"{head}?") for head in heads if head), shared]
+        return [whole[start:end] for start, end in pairwise(sorted(cuts))]
 
     def _check_fits(self, tokens: int) -> None:
         if tokens > self.context_length:

@@ -7,10 +7,11 @@ from typing import Generic
 
 from deltaknn_cli.core.conversation import Result
 from deltaknn_cli.engines.llama.cache import Cache, Feed, NoRoomError, Outputs, Shape
-from deltaknn_cli.engines.llama.vocabulary import Tokens
+from deltaknn_cli.engines.llama.vocabulary import Tokens, shared_length
 from deltaknn_cli.engines.llama.weights import Weights
 
-BACKGROUND, CONTEXT, FIRST_FORK = 0, 1, 2
+MOST_PARTS = FIRST_FORK = 6
+"""Sequences below the forks hold a prefix: the first its first part, the next two, and so on."""
 MAX_OUTPUTS = 256
 USABLE_MEMORY = 0.6
 
@@ -52,29 +53,22 @@ class Scheduler:
         self._weights = weights
         self._tuning = ON_GPU if weights.on_gpu else ON_CPU
         self._cache: Cache | None = None
-        self._background: Tokens | None = None
+        self._held: list[Tokens] = []
 
-    def run(self, background: Tokens, context: Tokens, jobs: Sequence[Job[Result]]) -> list[Result]:
-        """Each job's result after background and context. The background is kept between calls."""
-        cache, width = self._make_room(len(background) + len(context), [job.cells for job in jobs])
+    def run(self, prefix: list[Tokens], jobs: Sequence[Job[Result]]) -> list[Result]:
+        """Each job's result after the prefix, whose leading parts the last call may have read."""
+        cache, width = self._make_room(sum(map(len, prefix)), [job.cells for job in jobs])
         try:
-            if background != self._background:
-                cache.drop(BACKGROUND)
-                self._extend(cache, BACKGROUND, background)
-                self._background = background
-            cache.fork(BACKGROUND, CONTEXT)
-            self._extend(cache, CONTEXT, context)
-            results = self._run_forks(cache, width, jobs)
-            cache.drop(CONTEXT)
+            self._hold(cache, prefix)
+            return self._run_forks(cache, width, jobs)
         except BaseException:
             self.close()
             raise
-        return results
 
     def close(self) -> None:
         if self._cache:
             self._cache.close()
-        self._cache = self._background = None
+        self._cache, self._held = None, []
 
     def _make_room(self, prefix: int, needs: list[int]) -> tuple[Cache, int]:
         """A cache for as many jobs at once as memory allows, and that number."""
@@ -103,9 +97,16 @@ class Scheduler:
             # Remembered, or every later row would try the wider shape again.
             self._tuning = tuning = Tuning(width, tuning.batch, min(tuning.micro_batch, 256))
 
-    def _extend(self, cache: Cache, sequence: int, tokens: Tokens) -> None:
-        for start in range(0, len(tokens), cache.shape.batch):
-            self._decode(cache, [(sequence, Feed(tokens[start : start + cache.shape.batch], 0))])
+    def _hold(self, cache: Cache, prefix: list[Tokens]) -> None:
+        kept, step = shared_length([self._held, prefix]), cache.shape.batch
+        for sequence in range(kept, len(self._held)):
+            cache.drop(sequence)
+        for sequence, part in enumerate(prefix[kept:], kept):
+            if sequence:
+                cache.fork(sequence - 1, sequence)
+            for start in range(0, len(part), step):
+                self._decode(cache, [(sequence, Feed(part[start : start + step], 0))])
+        self._held = prefix
 
     def _decode(self, cache: Cache, feeds: list[tuple[int, Feed]]) -> list[Outputs]:
         self.tokens_evaluated += sum(len(feed.tokens) for _, feed in feeds)
@@ -119,7 +120,7 @@ class Scheduler:
         while waiting or running:
             while waiting and free:
                 index, job = waiting.popleft()
-                cache.fork(CONTEXT, sequence := free.popleft())
+                cache.fork(len(self._held) - 1, sequence := free.popleft())
                 running[sequence] = Running(index, job.program, next(job.program))
             feeds = _next_batch(running, cache.shape)
             for (sequence, fed), logits in zip(feeds, self._decode(cache, feeds), strict=True):

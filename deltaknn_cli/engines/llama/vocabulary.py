@@ -84,8 +84,8 @@ class Vocabulary:
         return list(buffer[:count])
 
 
-def shared_length(sequences: Sequence[Tokens]) -> int:
-    """How many leading tokens all the sequences have in common."""
+def shared_length(sequences: Sequence[Tokens] | Sequence[list[Tokens]]) -> int:
+    """How many leading items all the sequences have in common."""
     first, last = min(sequences), max(sequences)
     pairs = enumerate(zip(first, last, strict=False))
     return next((index for index, (a, b) in pairs if a != b), len(first))

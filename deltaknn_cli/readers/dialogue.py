@@ -10,6 +10,8 @@ from deltaknn_cli.readers.fields import without_fields
 from deltaknn_cli.readers.prefixes import looks_like_a_name, prefix_of, split_at_roles
 from deltaknn_cli.readers.roles import Role, role_among_speakers, role_of
 
+_INITIAL = re.compile(r"[Pp] ?\d*")
+_TAG = re.compile(r"\d+$| [A-Za-z]$")
 _NEVER_WRITING = re.compile(r"(?:PAR|INV)\b|(?i:participant|speaker[ _]\d)")
 
 
@@ -48,9 +50,12 @@ def _named(lines: list[str], spoken: bool, wanted: str | None) -> list[Turn]:
 
 
 def _one_spelling(speakers: set[str], wanted: str | None) -> dict[str, str]:
-    """A typist's `Participant 12` soon becomes `P`. Only two numbers mean two people."""
-    names = sorted(name for name in speakers if role_among_speakers(name) is Role.PARTICIPANT)
-    if not names or len(set(map(int, re.findall(r"\d+", " ".join(names))))) > 1:
+    """A typist's `Participant 12` soon becomes `P`. Two numbers or letters mean two people."""
+    names = sorted(
+        name for name in speakers if role_of(name) is Role.PARTICIPANT or _INITIAL.fullmatch(name)
+    )
+    tags = {tag[0].strip().lstrip("0").lower() for tag in map(_TAG.search, names) if tag}
+    if not names or len(tags) > 1:
         return {}
     return dict.fromkeys(names, max(names, key=lambda name: fold(name) == fold(wanted or "")))
 
@@ -65,7 +70,8 @@ def _speakers(prefixes: list[str], spoken: bool, wanted: str | None) -> set[str]
     names = set(filter(looks_like_a_name, counts))
     if len(prefixes) > 1 and all(prefixes):
         # Zoom puts a name, in whatever case its owner typed it, before every cue.
-        names |= {name for name in counts if counts[name] > 1 or (names and not roles)}
+        by_name = not roles and any(len(name) > 1 for name in names)
+        names |= {name for name in counts if counts[name] > 1 or by_name}
     recurring = {name for name in names if counts[name] > 1}
     opens = bool(prefixes) and prefixes[0] in names
     is_dialogue = (

@@ -13,30 +13,39 @@ _FIELD = re.compile(
     r"|transcriber|picture|transcribed by|notes?|comments?",
     re.IGNORECASE,
 )
-_NOTES = re.compile(r"(?:\w+ )?(?:notes?|comments?)", re.IGNORECASE)
+NOTES = re.compile(r"(?:\w+ )?(?:notes?|comments?)", re.IGNORECASE)
 _CODE_OR_NAME = re.compile(
-    r"(?:[#A-Za-z_-]*\d[\w-]*|[A-Z][a-z]*\.?(?: [A-Z][a-z'-]+){1,2})(?: \([^()]*\))?"
+    r"(?:[#A-Za-z_-]*\d[\w-]*|(?:[A-Z][a-z]+|(?:[A-Z]|Mrs?|Ms|Dr)\.?)(?: [A-Z][a-z'-]+){1,2})"
+    r"(?: \([^()]*\))?"
 )
 _SERVICE = re.compile(r".{1,60} (?:started|stopped) transcription|Transcribed by http\S+")
 
 
 def without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
     """The lines of speech, and those such as `Date: ...` and `Participant: 007`."""
-    kept: list[str] = []
-    fields = lines[:1] if _is_titled(lines) else []
-    talking = in_closing_notes = False
-    for line in lines[len(fields) :]:
+    start, end = int(_is_titled(lines)), _closing_notes(lines)
+    kept, fields = [], lines[:start] + lines[end:]
+    talking = False
+    for line in lines[start:end]:
         name, rest = prefix_of(line)
-        if name:
-            in_closing_notes = talking and bool(_NOTES.fullmatch(name))
         introduces = not talking and role_of(name) and _CODE_OR_NAME.fullmatch(rest)
-        if introduces or in_closing_notes or _FIELD.fullmatch(name) or _SERVICE.fullmatch(line):
+        if introduces or _FIELD.fullmatch(name) or _SERVICE.fullmatch(line):
             fields.append(line)
         else:
             kept.append(rest if fold(name) in ("transcript", "transcription") else line)
-            answers = role_among_speakers(name) is Role.PARTICIPANT
-            talking = talking or answers or (bool(name) and "?" in rest)
+            is_turn = name and ("?" in rest or len(rest.split()) > 2)
+            talking = bool(talking or is_turn or role_among_speakers(name) is Role.PARTICIPANT)
     return kept, fields
+
+
+def _closing_notes(lines: list[str]) -> int:
+    """Where notes start below the last turn of a dialogue, or else the end."""
+    names = [prefix_of(line)[0] for line in lines]
+    is_note = [bool(NOTES.fullmatch(name)) for name in names]
+    turns = [i for i, name in enumerate(names) if role_among_speakers(name) and not is_note[i]]
+    spoke = any(not _CODE_OR_NAME.fullmatch(prefix_of(lines[i])[1]) for i in turns)
+    below = range(turns[-1], len(lines)) if spoke else ()
+    return next((i for i in below if is_note[i]), len(lines))
 
 
 def _is_titled(lines: list[str]) -> bool:

@@ -13,7 +13,7 @@ from deltaknn_cli.readers.metadata import is_blank
 from deltaknn_cli.readers.options import ReadOptions
 
 _OTHER_DIAGNOSIS = re.compile(
-    r"[a-z]{0,3}(?:mci|ftd|ppa)|vad|dlb|lbd|pdd?|scd|stroke|depression|aphasia"
+    r"[a-z]{0,3}(?:mci|ftd|ppa)|dlb|lbd|pdd|scd|stroke|depression|aphasia"
     r"|(?:mildcognitive|subjectivecognitive|vascular|frontotemporal|lewy|parkinson)[a-z']*"
 )
 

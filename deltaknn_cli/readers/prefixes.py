@@ -17,10 +17,14 @@ WITH_COLON = re.compile(
 )
 _WITH_TIME = re.compile(rf"{_NAME} {_STAMP}$")
 _ROLE_ONLY = re.compile(rf"{_LEAD}[\[(]?{_NAME}(?:[\])] ?| [-\u2013\u2014] |(?<=\w)$)")
-_ROLE = rf"(?i:{'|'.join(role.value for role in Role)}|(?-i:[PIE]))(?:[ _]?\d+)?"
+_ROLE = rf"(?i:{'|'.join(role.value for role in Role)})(?:[ _]?\d+)?"
 _INLINE = re.compile(rf"(?<=\s)(?=(?:\*?{_ROLE}|\[{_ROLE}\]):)")
+# Within a sentence, `I:` is the word drawn out.
+_INLINE_INITIAL = re.compile(r"(?<=\s)(?=[PE]: )|(?<=[.?!]\s)(?=I: )")
+_DEVICE_OR_KIN = re.compile(r"['\u2019]s (?:\w+|(?:iP|[A-Z])\w*(?: \w+){1,2})$")
 _OPENER = re.compile(
-    r"look|well|ok(?:ay)?|so|oh|um|uh|and|also|then|now|here|there|yes|no|first|second|third|next",
+    r"look|well|ok(?:ay)?|so|oh|um|uh|and|also|then|now|here|there|yes|no|first|second|third|next"
+    r"|it|he|she|that",
     re.IGNORECASE,
 )
 
@@ -29,7 +33,8 @@ def split_at_roles(line: str) -> Iterator[str]:
     """A dialogue pasted into one cell has lost its line breaks."""
     name, _ = prefix_of(line)
     start = 0
-    for found in _INLINE.finditer(line) if role_among_speakers(name) else ():
+    pattern = _INLINE if role_of(name) else _INLINE_INITIAL
+    for found in pattern.finditer(line) if role_among_speakers(name) else ():
         before = line[start : found.start()]
         if ":" in before and line[found.end()].islower() == name.islower():
             yield before.strip()
@@ -55,6 +60,7 @@ def prefix_of(line: str) -> tuple[str, str]:
 
 def looks_like_a_name(prefix: str) -> bool:
     """`Jo Lee (she/her)` and `Jo's iPad` do; `Look` and `Two things` do not."""
-    words = re.sub(r"\(.*\)|['\u2019]s .*|\b(?:of|de|van|von|der|da|la)\b", "", prefix).split()
+    owner = _DEVICE_OR_KIN.sub("", re.sub(r" ?\(.*\)", "", prefix))
+    words = re.sub(r"\b(?:of|de|van|von|der|da|la)\b", "", owner).split()
     capitals = all(not word[0].islower() for word in words)
-    return len(prefix) == 1 or (capitals and not _OPENER.fullmatch(prefix))
+    return len(prefix) == 1 or (capitals and not _OPENER.fullmatch(owner))

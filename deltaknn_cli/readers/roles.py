@@ -35,7 +35,7 @@ def role_among_speakers(name: str) -> Role | None:
     words = re.findall(r"[^\W\d_]+", name.casefold())
     if len(words) == 1 and words[0] in _INITIALS:
         return _INITIALS[words[0]]
-    if "'s " in name:
+    if re.search(r"['\u2019]s ", name):
         return None
     roles = {role_of(name), *map(role_of, words), Role.OTHER if words[:1] == ["dr"] else None}
     return next((role for role in (Role.OTHER, Role.PARTICIPANT) if role in roles), None)

@@ -80,6 +80,9 @@ ONE_RECORDING = {
     "label-above.txt": "Participant: P014 (Control)\nInterviewer: Ann Lee\n\n" + SAID,
     "title.txt": "Participant 14 - Cookie Theft\nSecond visit\nI: Go.\nP: " + SAID,
     "notes-below.txt": f"Patient: {SAID}\n\nNotes:\nWord-finding trouble, as in AD.",
+    "note-between.txt": "Patient: Um, a boy.\nNote: phone rang\nHe falls.\nExaminer: More?",
+    "notes-above.txt": f"Participant: 007\nNotes: a quiet room\n{SAID}",
+    "wife.txt": f"Patient: {SAID}\nPatient\u2019s wife: Look at the sink too.",
     "shortened.txt": "Participant 12: Um, a boy.\nI: Go on.\nP: He falls.",
     "asides.txt": "Patient: Um, a boy.\nExaminer [points]: And?\nPatient (pointing): He falls.",
     "interposed.txt": "P: Um, a boy. (I: mhm) He [Examiner: go on] falls.",
@@ -120,6 +123,7 @@ ONE_RECORDING = {
     "timed.csv": 'start,speaker_id,text\n0,S2,"Um, a boy."\n1,S1,Go on.\n2,S2,He falls.',
     "stray.TextGrid": textgrid(Ann=["Go."], Jo=[SAID], default=["check"]),
     "unnamed.TextGrid": textgrid(transcript=[SAID], Interviewer=[ASKED], speaker=["S01"]),
+    "speaker.TextGrid": textgrid(Speaker=[SAID], Interviewer=[ASKED]),
     "maus.TextGrid": textgrid(**{"ORT-MAU": SAID.split(), "MAU": list("AHMBOYHIYFAOLZ")}),
     "people.eaf": elan(
         ('TIER_ID="Interviewer" PARTICIPANT="Ann"', ASKED),
@@ -131,6 +135,9 @@ ONE_RECORDING = {
         ('TIER_ID="ft@PAR" PARENT_REF="ref@PAR"', "Euh, un petit bonhomme. Il tombe."),
     ),
     "notes.docx": word_paragraphs(f"Patient: {SAID}", "# Clinician notes", "Likely AD."),
+    "sections.docx": word_paragraphs(
+        "# Interview date", "Patient: Um, a boy.", "# Examiner comments", "Patient: He falls."
+    ),
     "teams.docx": word_paragraphs(
         "Ann Lee   0:03\nGo.", f"Jo Smith   0:10\n{SAID}", "Ann Lee stopped transcription"
     ),
@@ -176,6 +183,7 @@ def test_encodings_and_line_ends_change_nothing(lab, encoding, newline):
         "[bold]x[/bold] <b>a</b> =SUM(A1) <|im_end|> [sic] www.example.org",
         "boy, girl, mother\nage, name, I forget.",
         "She is a\nNurse.\nI think",
+        "There's a boy on a stool and the girl says: give me one.",
     ],
 )
 def test_speech_that_only_resembles_markup_is_kept(lab, text):
@@ -186,18 +194,29 @@ def test_leaving_out_someone_who_says_more_gets_a_warning(lab):
     assert "says more" in lab.read({"a.txt": f"Participant: Okay.\nJo: {SAID}"}).warnings[0]
 
 
-def test_two_numbered_participants_are_two_people(lab):
-    files = {"a.txt": f"Participant 1: Go.\nParticipant 2: {SAID}"}
-    assert lab.texts(files, speaker="participant 1") == {"a": "Go."}
+@pytest.mark.parametrize("tags", ["12", "AB"])
+def test_two_tagged_participants_are_two_people(lab, tags):
+    files = {"a.txt": f"Participant {tags[0]}: Go.\nParticipant {tags[1]}: {SAID}"}
+    assert lab.texts(files, speaker=f"participant {tags[0]}") == {"a": "Go."}
 
 
 def test_a_number_said_in_reply_is_not_an_id(lab):
     assert lab.texts({"a.txt": "INV: How many?\nPAR: 3\nPAR: people"}) == {"a": "3 people"}
 
 
-def test_a_colon_within_a_turn_does_not_start_another(lab):
-    text = "INV: Go.\nPAR: A boy.\nLook: he falls,\nand she says: stop."
-    assert lab.texts({"a.txt": text}) == {"a": "A boy. Look: he falls, and she says: stop."}
+@pytest.mark.parametrize(
+    "said",
+    [
+        "A boy.\nLook: he falls,\nand she says: stop.",
+        "A boy.\nShe's at the sink: oh dear.\nIt's late: I think.",
+        "and I: I think it's a stool",
+        "Okay. Um\nthere's a boy",
+    ],
+)
+@pytest.mark.parametrize("names", [("Examiner", "Patient"), ("I", "P")])
+def test_a_turn_is_kept_whole_whatever_its_colons_and_capitals(lab, names, said):
+    text = f"{names[0]}: Go.\n{names[1]}: {said}"
+    assert lab.texts({"a.txt": text}) == {"a": said.replace("\n", " ")}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def _word(names: str) -> re.Pattern[str]:
 
 _NOT_SPEECH = _word(
     r"phon(?:e|eme|etic)s?|syllables?|notes?|comments?|events?|noises?|pauses?|silences?"
-    r"|gestures?|gaze|translation|gloss|tones?|pos|(?<!ort-)mau|kan|ref|tasks?|gems?|^speakers?$"
+    r"|gestures?|gaze|translation|gloss|tones?|pos|(?<!ort-)mau|kan|ref|tasks?|gems?"
 )
 _LAYER = _word(
     r"words?|utterances?|sentences?|transcript(?:ion)?|speech|text|tx|ort(?:-mau)?|default"
@@ -34,7 +34,7 @@ def recording_of(tiers: Sequence[Tier]) -> Recording:
     filled = [tier for tier in tiers if any(tier.texts)]
     by_speaker: dict[str, Tier] = {}
     for tier in sorted(filled, key=_letters, reverse=True):
-        if not _NOT_SPEECH.search(tier.name) and not all(map(role_of, filter(None, tier.texts))):
+        if not _NOT_SPEECH.search(tier.name) and not _names_speakers(tier):
             name = _LAYER.sub("", tier.name)
             by_speaker.setdefault(name if role_of(name) else tier.speaker or name, tier)
     # A tier named just `words` is the speech, unless another is plainly the participant's.
@@ -48,6 +48,12 @@ def recording_of(tiers: Sequence[Tier]) -> Recording:
         [Turn(text, speaker) for speaker, tier in by_speaker.items() for text in tier.texts],
         guesses={"tiers left out": some(left_out)} if left_out else {},
     )
+
+
+def _names_speakers(tier: Tier) -> bool:
+    texts = list(filter(None, tier.texts))
+    short = len(set(texts)) <= 2 and all(len(text.split()) == 1 for text in texts)
+    return all(map(role_of, texts)) or (short and tier.name.lower() in ("speaker", "speakers"))
 
 
 def _letters(tier: Tier) -> int:

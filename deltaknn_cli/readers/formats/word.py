@@ -11,6 +11,7 @@ from docx.oxml.ns import qn
 from deltaknn_cli.readers.cleaning import TIME
 from deltaknn_cli.readers.columns import kind_of
 from deltaknn_cli.readers.contents import Contents, Sheet, bare_text
+from deltaknn_cli.readers.fields import NOTES
 from deltaknn_cli.readers.formats import parsing
 from deltaknn_cli.readers.limits import check_unpacked_size
 from deltaknn_cli.readers.roles import role_of
@@ -31,14 +32,13 @@ def read(path: Path) -> Contents:
         headings = {s.style_id for s in document.styles if _HEADING.match(s.name or "")}
         lines: list[str] = []
         sheets = []
-        under_notes = False
         for block in document.element.body.xpath(_BLOCKS):
             if block.tag == qn("w:p"):
                 text = _text(block)
-                if block.style in headings:
-                    under_notes = kind_of(text) == "remark"
-                if role_of(text) or not (block.style in headings or under_notes):
+                if block.style not in headings or role_of(text):
                     lines.append(text)
+                elif NOTES.fullmatch(text.rstrip(": ")):
+                    lines.append("Notes:")
             elif _lists_transcripts(rows := [_cells(row) for row in block.tr_lst]):
                 sheets.append(Sheet(rows))
             else:

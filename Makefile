@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LLAMA_SERVER := .tools/llama/bin/llama-server
+# On a Mac, llama.cpp's OpenMP runtime is reported to clash with torch's.
+PLATFORM_ARGS := $(if $(filter Darwin,$(shell uname)),-DGGML_OPENMP=off)
 
 .PHONY: install demo test lint docs
 
@@ -24,7 +26,7 @@ docs: install
 # For a GPU, set CMAKE_ARGS as the README shows. llama.cpp's image support is not needed.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $(CMAKE_ARGS)" $(BIN)/pip install --quiet \
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $(PLATFORM_ARGS) $(CMAKE_ARGS)" $(BIN)/pip install --quiet \
 		--constraint constraints.txt --editable ".[dev,finetune]"
 	touch $@
 

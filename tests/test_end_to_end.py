@@ -26,7 +26,7 @@ def test_the_job_runs_from_a_bundle_with_no_network(cli, smollm, minilm, unshare
         "ingest cohort.csv": 0,
         "build-matrix --model smollm2-135m": 1,
         "models install models.tar": 0,
-        "build-matrix --prompt 1 --embedder all-MiniLM-L6-v2": 0,
+        "build-matrix --prompt 1 --embedder all-MiniLM-L6-v2 --gpu-layers 0": 0,
         "classify new.txt --shots 2 --report new.html": 0,
         "evaluate --folds 2 --shots 2 --methods cone,delta-knn,lr --report r.html": 0,
         "doctor": 0,
@@ -59,6 +59,8 @@ def test_a_real_build_stopped_twice_equals_an_unbroken_one_to_the_bit(cli, smoll
         "llm:mean:0",
         "--prompt",
         1,
+        # Slow enough on any machine to be stopped twice.
+        *("--gpu-layers", 0, "--threads", 1),
     )
     for store in ("whole.db", "deltaknn.db"):
         cli.ingest(cohort(7, words=6), "--db", store)

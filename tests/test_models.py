@@ -1,3 +1,7 @@
+import hashlib
+import io
+import json
+import tarfile
 from pathlib import Path
 
 import huggingface_hub
@@ -63,3 +67,16 @@ def test_only_a_whole_bundle_is_installed(cli, engine, monkeypatch, damage, caus
     assert cause in cli.fails("models", "install", "damaged.tar")
     assert cli.json("models", "list") == {"models": []}
     assert names(cli.json("models", "install", "whole.tar")) == packed and len(packed) == 2
+
+
+@pytest.mark.parametrize("name", ["../outside.gguf", "{folder}/outside.gguf"])
+def test_a_bundle_writes_nothing_outside_the_models_folder(cli, tmp_path, name):
+    name = name.format(folder=tmp_path)
+    manifest = json.dumps({name: hashlib.sha256(b"GGUF").hexdigest()}).encode()
+    with tarfile.open("odd.tar", "w") as archive:
+        for member, content in (("deltaknn-bundle.json", manifest), (name, b"GGUF")):
+            entry = tarfile.TarInfo(member)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    assert "not a whole model bundle" in cli.fails("models", "install", "odd.tar")
+    assert not list(tmp_path.rglob("outside.gguf"))

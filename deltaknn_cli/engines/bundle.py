@@ -1,6 +1,7 @@
 """Pulled models in one checksummed file, to carry to an offline machine."""
 
 import io
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Sequence
@@ -47,17 +48,26 @@ def install(bundle: Path) -> list[PulledModel]:
 def _unpack(bundle: Path, folder: Path) -> list[str]:
     try:
         with tarfile.open(bundle, "r:") as archive:
-            archive.extract(MANIFEST, folder, filter="data")
-            checksums = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, str])
+            manifest = _extract(archive, MANIFEST, folder).read_bytes()
+            checksums = msgspec.json.decode(manifest, type=dict[str, str])
             for name, checksum in checksums.items():
-                if not (member := archive.getmember(name)).isfile() or Path(name).is_absolute():
-                    raise _damaged(bundle, f"{name} is not a plain file inside it")
-                archive.extract(member, folder, filter="data")
-                if sha256(folder / name) != checksum:
+                if sha256(_extract(archive, name, folder)) != checksum:
                     raise _damaged(bundle, f"{name} does not match its checksum")
     except (tarfile.TarError, KeyError, msgspec.DecodeError) as error:
         raise _damaged(bundle, "it is cut short, or is another kind of file") from error
     return list(checksums)
+
+
+def _extract(archive: tarfile.TarFile, name: str, folder: Path) -> Path:
+    """Not `archive.extract`, whose safety filter Debian 12's Python 3.11.2 lacks."""
+    member, target = archive.getmember(name), folder / name
+    inside = not Path(name).anchor and ".." not in Path(name).parts
+    if not (member.isfile() and inside and (source := archive.extractfile(member))):
+        raise tarfile.ExtractError(name)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+    return target
 
 
 def _damaged(bundle: Path, cause: str) -> DeltaKnnError:

@@ -1,7 +1,7 @@
 """The paper's ablations. Each is a list of settings for the one evaluation loop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any
 
@@ -28,17 +28,13 @@ class Ablation:
     in_paper: str
     methods: tuple[str, ...]
     values: Callable[[Bench, Design], Sequence[object]]
-    variant: Callable[[str, Design], Variant]
+    variant: Callable[[str], Variant]
 
 
 def _orders(_: Bench, design: Design) -> list[str]:
     if not 2 <= (shots := design.settings.shots) <= MOST_ORDERED_SHOTS:
         raise UsageError(f"The order study takes --shots from 2 to {MOST_ORDERED_SHOTS}.")
     return ["".join(order) for order in permutations(map(str, range(1, shots + 1)))]
-
-
-def _order(value: str, design: Design) -> Variant:
-    return Variant(settings={"order": replace(design.settings, order=value).order})
 
 
 def _at_least(least: int, value: str) -> int:
@@ -66,35 +62,41 @@ STUDIES = {
         "Table 2",
         SELECTORS,
         lambda *_: range(1, 8),
-        lambda value, _: Variant(Choices(prompt=int(value))),
+        lambda value: Variant(Choices(prompt=int(value))),
     ),
-    "order": Ablation("Order of the ranked demonstrations", "Table 3", SELECTORS, _orders, _order),
+    "order": Ablation(
+        "Order of the ranked demonstrations",
+        "Table 3",
+        SELECTORS,
+        _orders,
+        lambda value: Variant(settings={"order": value}),
+    ),
     "shots": Ablation(
         "Shots",
         "Figure 3 and Table 11",
         SELECTORS,
         lambda *_: [*range(13), 20, 50, 80],
-        lambda value, _: Variant(settings={"shots": _at_least(0, value)}),
+        lambda value: Variant(settings={"shots": _at_least(0, value)}),
     ),
     "k": Ablation(
         "k",
         "Figure 4",
         ("delta-knn", "knn-vote"),
         lambda *_: range(1, 21),
-        lambda value, _: Variant(settings={"k": _at_least(1, value)}),
+        lambda value: Variant(settings={"k": _at_least(1, value)}),
     ),
     "encoders": Ablation(
         "Embedder",
         "Figure 5",
         ("delta-knn", "knn-vote"),
         _encoders,
-        lambda value, _: Variant(Choices(embedder=value)),
+        lambda value: Variant(Choices(embedder=value)),
     ),
     "models": Ablation(
         "Model",
         "Table 4",
         ("zero-shot", *SELECTORS),
         _models,
-        lambda value, _: Variant(Choices(model=value)),
+        lambda value: Variant(Choices(model=value)),
     ),
 }

@@ -45,7 +45,7 @@ def _predict(bench: Bench, name: str, settings: MethodSettings, fold: Fold) -> l
     # A fold's fine-tuned weights are too large to keep, so its predictions are kept instead.
     files = stamp(checkpoint_files(checkpoint_folder(checkpoint(settings))))
     content = bench.fitted(
-        ("predictions", name, files, settings, len(fold.training)),
+        ("predictions", name, files, bench.task, settings, len(fold.training)),
         [*fold.training, *fold.held_out],
         lambda: json.dumps([(each.runs, each.uncertain) for each in compute()]).encode(),
     )

@@ -103,14 +103,18 @@ def _for_each_value(
     usable = (m for m in ablation.methods if not (base.settings.servers and m == "cone"))
     design = replace(design, methods=design.methods or tuple(usable))
     values = values or [str(value) for value in ablation.values(base, design)]
-    variants = {value: _variant(ablation, value, design) for value in values}
+    variants = {value: _variant(ablation, value) for value in values}
+    designs = {
+        value: replace(design, settings=replace(design.settings, **variant.settings))
+        for value, variant in variants.items()
+    }
     for variant in variants.values():
         _check_installed(base, variant.choices)
     outcomes, skipped = {}, {}
     for value, variant in variants.items():
         log.info("%s %s", ablation.axis, value)
         try:
-            outcomes[value] = _with_variant(base, variant, design, made, work)
+            outcomes[value] = _with_choices(base, variant.choices, designs[value], made, work)
         except (TooFewTextsError, PromptTooLongError) as error:
             skipped[value] = error.problem
     if not outcomes:
@@ -118,9 +122,9 @@ def _for_each_value(
     return outcomes, skipped
 
 
-def _variant(ablation: Ablation, value: str, design: Design) -> Variant:
+def _variant(ablation: Ablation, value: str) -> Variant:
     try:
-        return ablation.variant(value, design)
+        return ablation.variant(value)
     except ValueError:
         raise UsageError(
             f"--values {value} does not suit this study.", "`deltaknn study --help` has examples."
@@ -135,16 +139,15 @@ def _check_installed(base: Bench, choices: Choices) -> None:
         sources.embedder_source(base.workspace, choices.over(base.settings))
 
 
-def _with_variant(
-    base: Bench, variant: Variant, design: Design, made: Split, work: Work[Outcome]
+def _with_choices(
+    base: Bench, choices: Choices, design: Design, made: Split, work: Work[Outcome]
 ) -> Outcome:
-    design = replace(design, settings=replace(design.settings, **variant.settings))
-    if (settings := variant.choices.over(base.settings)) == base.settings:
+    if (settings := choices.over(base.settings)) == base.settings:
         return work(base, design, made, None)
     # Two models at once might not fit in memory.
     base.close()
     with replace(base, settings=settings) as bench:
         needs_matrix = any("matrix" in METHODS[name].needs for name in design.methods)
-        plan = plan_build(bench, Shard()) if needs_matrix and not variant.choices.embedder else None
+        plan = plan_build(bench, Shard()) if needs_matrix and not choices.embedder else None
         bench.build = plan.build if plan else base.build
         return work(bench, design, made, plan)

@@ -53,6 +53,8 @@ class Cache:
         parameters.n_outputs_max = shape.outputs
         parameters.n_threads = parameters.n_threads_batch = weights.threads
         parameters.kv_unified = True
+        # Otherwise a GPU build borrows the card for large batches, even with no layer on it.
+        parameters.op_offload = weights.on_gpu
         parameters.embeddings = embeddings
         parameters.pooling_type = llama_cpp.LLAMA_POOLING_TYPE_NONE
         with library.watched():

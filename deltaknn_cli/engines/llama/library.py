@@ -110,7 +110,7 @@ def unused_gpu() -> str | None:
     if gpus():
         return None
     if platform.system() == "Darwin" and platform.machine() == "arm64":
-        install = CUDA_INSTALL.replace("GGML_CUDA", "GGML_METAL")
+        install = CUDA_INSTALL.replace("GGML_CUDA=on", "GGML_METAL=on -DGGML_OPENMP=off")
     elif _nvidia_gpu_listed():
         install = CUDA_INSTALL
     else:

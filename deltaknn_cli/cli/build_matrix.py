@@ -1,15 +1,14 @@
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Literal
 
 from typer import Context, Option
 
+from deltaknn_cli.cli import groups
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.terminal import command_line, print_json, say, tell, warn
 from deltaknn_cli.core.errors import UsageError
-from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.workflows import build
-from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.plan import Shard
 
 COST = "Cost"
@@ -17,17 +16,14 @@ COST = "Cost"
 
 def build_matrix(
     context: Context,
+    *,
     resume: Annotated[
         bool, Option("--resume", help="Take the last build's settings, or start the first.")
     ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Count the calls and tokens to come; compute none.")
     ] = False,
-    preset: o.Preset = None,
-    prompt: o.PromptNumber = None,
-    reasoning: o.ReasoningKind = None,
-    scoring: o.ScoringKind = None,
-    runs: o.RecipeRuns = None,
+    recipe: groups.Recipe,
     budget: Annotated[
         str | None,
         Option(
@@ -51,13 +47,7 @@ def build_matrix(
             metavar="I/N", help="Compute part I of N, from 1, to merge later.", rich_help_panel=COST
         ),
     ] = None,
-    model: o.Model = None,
-    embedder: o.Embedder = None,
-    gpu_layers: o.GpuLayers = None,
-    threads: o.Threads = None,
-    servers: o.Servers = None,
-    concurrency: o.Concurrency = Runtime.concurrency,
-    allow_remote: o.AllowRemote = False,
+    models: groups.Models,
     dataset: o.Dataset = "train",
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
@@ -68,21 +58,11 @@ def build_matrix(
 
     Example: deltaknn build-matrix --resume
     """
-    choices = Choices(
-        model=model,
-        servers=o.servers_given(servers),
-        embedder=embedder,
-        preset=preset,
-        prompt=prompt,
-        reasoning=reasoning,
-        scoring=scoring,
-        runs=runs,
-        budget=_budget(budget),
-        representatives=representatives,
+    choices = replace(
+        recipe.added_to(models.choices), budget=_budget(budget), representatives=representatives
     )
     part = _shard(shard)
-    runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)
-    with o.working_on(db, dataset, runtime) as workspace:
+    with o.working_on(db, dataset, models.runtime) as workspace:
         before = workspace.last_build
         try:
             result = build.build_matrix(workspace, choices, resume, part, dry_run)

@@ -2,39 +2,24 @@ from typing import Annotated
 
 from typer import Option
 
+from deltaknn_cli.cli import groups
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.outputs import check_outputs
 from deltaknn_cli.cli.terminal import print_json, tell, warn
-from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.reports.tables import write_records
-from deltaknn_cli.workflows.choices import Choices
 
 
 def evaluate(
-    methods: o.Methods = "",
-    test: o.Test = None,
-    folds: o.Folds = None,
-    runs: o.Runs = None,
+    *,
+    comparison: groups.Comparison,
     dry_run: o.CountCalls = False,
     output: o.Output = None,
     report: o.Report = None,
     include_text: Annotated[
         bool, Option("--include-text", help="Let the page quote transcripts.")
     ] = False,
-    k: o.K = str(MethodSettings.k),
-    shots: o.Shots = MethodSettings.shots,
-    order: o.Order = None,
-    calibrate: o.Calibrate = False,
-    abstain: o.Abstain = None,
-    bert_model: o.BertModel = MethodSettings.bert_model,
-    lora_model: o.LoraModel = MethodSettings.lora_model,
-    model: o.Model = None,
-    embedder: o.Embedder = None,
-    gpu_layers: o.GpuLayers = None,
-    threads: o.Threads = None,
-    servers: o.Servers = None,
-    concurrency: o.Concurrency = Runtime.concurrency,
-    allow_remote: o.AllowRemote = False,
+    tuning: groups.Tuning,
+    models: groups.Models,
     dataset: o.Dataset = "train",
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
@@ -51,24 +36,13 @@ def evaluate(
     from deltaknn_cli.studies import evaluation
 
     check_outputs(output, report, db=db)
-    settings = MethodSettings(
-        o.neighbour_count(k),
-        shots,
-        order=order,
-        calibrate=calibrate,
-        abstain=abstain,
-        bert_model=bert_model,
-        lora_model=lora_model,
-    )
-    choices = Choices(model, o.servers_given(servers), embedder)
-    design = evaluation.Design(o.listed(methods), test, folds, runs, settings, choices)
-    runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)
+    design = comparison.design(tuning, models)
     if dry_run:
-        with o.working_on(db, dataset, runtime) as workspace:
+        with o.working_on(db, dataset, models.runtime) as workspace:
             cost = evaluation.cost(workspace, design)
         show_cost(cost, as_json)
         return
-    with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
+    with o.resumable(), o.working_on(db, dataset, models.runtime) as workspace:
         result = evaluation.evaluate(workspace, design)
     warn(result.warnings)
     if output:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from deltaknn_cli.cli import groups
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.outputs import check_outputs
 from deltaknn_cli.cli.terminal import print_json, say
@@ -68,11 +69,7 @@ def export_task(
 
 def import_matrix(
     file: Table,
-    preset: o.Preset = None,
-    prompt: o.PromptNumber = None,
-    reasoning: o.ReasoningKind = None,
-    scoring: o.ScoringKind = None,
-    runs: o.RecipeRuns = None,
+    recipe: groups.Recipe,
     model: o.Model = None,
     embedder: o.Embedder = None,
     dataset: o.Dataset = "train",
@@ -85,7 +82,7 @@ def import_matrix(
 
     Example: deltaknn import matrix matrix.csv --model llama-3.1-8b --preset paper
     """
-    choices = Choices(model, None, embedder, preset, prompt, reasoning, scoring, runs)
+    choices = recipe.added_to(Choices(model, embedder=embedder))
     with o.working_on(db, dataset) as workspace:
         result = exchange.import_matrix(workspace, file, choices)
     if as_json:

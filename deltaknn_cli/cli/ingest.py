@@ -1,13 +1,14 @@
+import dataclasses
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from deltaknn_cli.cli import groups
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.terminal import print_json, say, warn
 from deltaknn_cli.core.errors import UsageError, some
-from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.reports.records import ingest_record
 from deltaknn_cli.workflows import ingest as workflow
 
@@ -16,6 +17,7 @@ LABELS = "Labels"
 
 def ingest(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders of them.")],
+    *,
     task: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Another problem than Cookie Theft.")
     ] = None,
@@ -44,11 +46,7 @@ def ingest(
     label_column: Annotated[
         str | None, Option(help="A table's column of labels.", rich_help_panel=LABELS)
     ] = None,
-    speaker: o.Speaker = None,
-    gem: o.Gem = None,
-    id_column: o.IdColumn = None,
-    text_column: o.TextColumn = None,
-    participant_column: o.ParticipantColumn = None,
+    reading: groups.Reading,
     dataset: o.Dataset = "train",
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
@@ -57,20 +55,15 @@ def ingest(
 
     Example: deltaknn ingest Pitt --map MCI=P
     """
-    reading = ReadOptions(
+    labelled = dataclasses.replace(
+        reading.options,
         label=label,
         labels_file=labels,
         mapping=dict(map(_pair, mapping or [])),
-        speaker=speaker,
-        gem=gem,
-        id_column=id_column,
-        text_column=text_column,
         label_column=label_column,
-        participant_column=participant_column,
     )
-    result = workflow.ingest(
-        db, paths, workflow.IngestOptions(dataset, task, reading, replace, dry_run)
-    )
+    options = workflow.IngestOptions(dataset, task, labelled, replace, dry_run)
+    result = workflow.ingest(db, paths, options)
     warn(result.reading.warnings)
     if as_json:
         print_json(ingest_record(result))

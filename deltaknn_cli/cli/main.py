@@ -21,6 +21,7 @@ from deltaknn_cli.cli import (
     study,
     upkeep,
 )
+from deltaknn_cli.cli.groups import with_groups_spelt_out
 from deltaknn_cli.cli.terminal import reporting
 
 Commands = Mapping[str, Callable[..., None]]
@@ -64,7 +65,7 @@ def main(
 
 def _add(target: typer.Typer, commands: Commands, panel: str | None = None) -> None:
     for name, function in commands.items():
-        target.command(name, rich_help_panel=panel)(reporting()(function))
+        target.command(name, rich_help_panel=panel)(reporting()(with_groups_spelt_out(function)))
 
 
 def _add_group(name: str, panel: str, summary: str, **commands: Callable[..., None]) -> None:

@@ -2,16 +2,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from deltaknn_cli.cli import groups
 from deltaknn_cli.cli import options as o
 from deltaknn_cli.cli.outputs import check_outputs
 from deltaknn_cli.cli.terminal import print_json, tell, warn
-from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.reports.tables import write_records
-from deltaknn_cli.workflows.choices import Choices
 
 
 def study(
     name: Annotated[str, Argument(help="One of prompts, order, shots, k, encoders, models.")],
+    *,
     values: Annotated[
         str,
         Option(
@@ -20,23 +20,12 @@ def study(
             show_default=False,
         ),
     ] = "",
-    methods: o.Methods = "",
-    test: o.Test = None,
-    folds: o.Folds = None,
-    runs: o.Runs = None,
+    comparison: groups.Comparison,
     dry_run: o.CountCalls = False,
     output: o.Output = None,
     report: o.Report = None,
-    k: o.K = str(MethodSettings.k),
-    shots: o.Shots = MethodSettings.shots,
-    order: o.Order = None,
-    model: o.Model = None,
-    embedder: o.Embedder = None,
-    gpu_layers: o.GpuLayers = None,
-    threads: o.Threads = None,
-    servers: o.Servers = None,
-    concurrency: o.Concurrency = Runtime.concurrency,
-    allow_remote: o.AllowRemote = False,
+    tuning: groups.Tuning,
+    models: groups.Models,
     dataset: o.Dataset = "train",
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
@@ -52,19 +41,15 @@ def study(
     from deltaknn_cli.reports.study_pages import write_study_page
     from deltaknn_cli.reports.study_records import study_record
     from deltaknn_cli.studies import study as studies
-    from deltaknn_cli.studies.evaluation import Design
 
     check_outputs(output, report, db=db)
-    settings = MethodSettings(o.neighbour_count(k), shots, order=order)
-    choices = Choices(model, o.servers_given(servers), embedder)
-    design = Design(o.listed(methods), test, folds, runs, settings, choices)
-    runtime = Runtime(gpu_layers, threads, concurrency, allow_remote)
+    design = comparison.design(tuning, models)
     if dry_run:
-        with o.working_on(db, dataset, runtime) as workspace:
+        with o.working_on(db, dataset, models.runtime) as workspace:
             cost = studies.study_cost(workspace, name, design, o.listed(values))
         show_cost(cost, as_json)
         return
-    with o.resumable(), o.working_on(db, dataset, runtime) as workspace:
+    with o.resumable(), o.working_on(db, dataset, models.runtime) as workspace:
         result = studies.study(workspace, name, design, o.listed(values))
     warn(result.first.warnings)
     if output:

@@ -18,7 +18,7 @@ def commands(command, words=()):
 
 def describe(parameter):
     if parameter.param_type_name == "argument":
-        name = parameter.metavar or parameter.name.upper()
+        name = (parameter.metavar or parameter.name.upper()) + "..." * (parameter.nargs == -1)
     else:
         name = " / ".join([*parameter.opts, *parameter.secondary_opts])
         name += f" {parameter.metavar}" if parameter.metavar else ""

@@ -16,7 +16,7 @@ from deltaknn_cli.workflows import classify as workflow
 
 
 def classify(
-    paths: Annotated[list[Path], Argument(metavar="FILE...", help="Files, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="FILE", help="Files, or folders of them.")],
     *,
     rationale: Annotated[bool, Option(help="Show the model's reasons.")] = True,
     output: o.Output = None,

@@ -16,7 +16,7 @@ LABELS = "Labels"
 
 
 def ingest(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Files, or folders of them.")],
     *,
     task: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Another problem than Cookie Theft.")

@@ -16,7 +16,7 @@ Bundle = Annotated[Path, Argument(metavar="FILE.tar", help="The bundle.")]
 
 
 def pull(
-    names: Annotated[list[str], Argument(metavar="NAME...", help=NAMES)], as_json: o.Json = False
+    names: Annotated[list[str], Argument(metavar="NAME", help=NAMES)], as_json: o.Json = False
 ) -> None:
     """Download models from the Hugging Face hub.
 
@@ -36,7 +36,7 @@ def list_models(as_json: o.Json = False) -> None:
 def bundle(
     file: Bundle,
     names: Annotated[
-        list[str] | None, Argument(metavar="[NAME]...", help="Default: every pulled model.")
+        list[str] | None, Argument(metavar="NAME", help="Default: every pulled model.")
     ] = None,
     as_json: o.Json = False,
 ) -> None:

@@ -14,7 +14,7 @@ from deltaknn_cli.workflows import upkeep
 
 def forget(
     names: Annotated[
-        list[str], Argument(metavar="PARTICIPANT_OR_ID...", help="As `deltaknn list` shows them.")
+        list[str], Argument(metavar="PARTICIPANT_OR_ID", help="As `deltaknn list` shows them.")
     ],
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
     db: o.Db = o.DEFAULT_DB,
@@ -75,7 +75,7 @@ def backup(
 
 
 def merge(
-    stores: Annotated[list[Path], Argument(metavar="STORE...", help="The shards' stores.")],
+    stores: Annotated[list[Path], Argument(metavar="STORE", help="The shards' stores.")],
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
 ) -> None:

@@ -8,6 +8,7 @@ from deltaknn_cli.readers.limits import MAX_NESTING
 MAX_REPEATED_WORDS = 1_000
 
 _BULLET = re.compile(r"\x15[^\x15]*\x15|[\x15\u2022\xb7]?\b\d+_\d+\b[\x15\u2022\xb7]?")
+_OVERLAP = re.compile(r"[\u2308-\u230b]\d?")
 _TOKEN = re.compile(
     r"""(?=\S)(?:
         (?P<code>\[[^\[\]]*\])
@@ -19,11 +20,14 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_WIDE_MARKS = str.maketrans({"\u3002": " . ", "\uff1f": " ? ", "\uff01": " ! ", "\uff0c": " , "})
 _REPEAT = re.compile(r"\[\s*[xX\xd7]\s*(\d{1,9})\s*\]")
-_UNSAID = re.compile(r"&[=*{}].*|\*?0(?!\d).*|(?:xxx?|yyy?|www)(?:@.*)?", re.IGNORECASE)
+_UNSAID = re.compile(r"&[=*{}].*|\*?00?(?!\d).*|(?:xxx?|yyy?|www)(?:@.*)?", re.IGNORECASE)
 _FORM_MARKER = re.compile(r"^&[-+~]?|[@$].*")
 _WORD_BREAK = re.compile(r"[+_\u21ab]")
-_NOT_A_LETTER = re.compile(r"[^\w'\u2019.,%\u0300-\u036f-]|[\u02c8\u02cc\u02d0\u02b0\u1f29]")
+_NOT_A_LETTER = re.compile(
+    r"(?!(?<=\d):\d)[^\w'\u2019.,%\u0300-\u036f-]|[\u02c8\u02cc\u02d0\u02b0\u1f29]"
+)
 _UNMISTAKABLE = re.compile(r"(?<!\S)(?:&[-+=][a-z]|&u[hm]\b|\[/{1,3}\]|\[[+:=*] |\[x \d|\+\.\.\.)")
 
 
@@ -39,7 +43,8 @@ def spoken_words(utterance: str) -> str:
     said: list[str] = []
     open_groups: list[int] = []
     scope = 0  # Where the word or <group> starts that a following code applies to.
-    for token in _TOKEN.finditer(_BULLET.sub(" ", utterance)):
+    utterance = utterance.translate(_WIDE_MARKS)
+    for token in _TOKEN.finditer(_OVERLAP.sub("", _BULLET.sub(" ", utterance))):
         match token.lastgroup, token[0]:
             case "word", word:
                 scope = len(said)

@@ -20,6 +20,8 @@ class Recording:
     headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Per speaker: `role`, `name`, `corpus`, `group`, `age`, `sex` and `education`."""
     guesses: Mapping[str, str] = field(default_factory=dict)
+    among_chat: bool = False
+    """Its neighbours in a table have CHAT codes, so a fluent one is in that notation too."""
 
 
 @dataclass(frozen=True)

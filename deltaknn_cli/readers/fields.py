@@ -18,7 +18,11 @@ _CODE_OR_NAME = re.compile(
     r"(?:[#A-Za-z_-]*\d[\w-]*|(?:[A-Z][a-z]+|(?:[A-Z]|Mrs?|Ms|Dr)\.?)(?: [A-Z][a-z'-]+){1,2})"
     r"(?: \([^()]*\))?"
 )
-_SERVICE = re.compile(r".{1,60} (?:started|stopped) transcription|Transcribed by http\S+")
+_SIGN_OFF = re.compile(
+    r".{1,60} (?:started|stopped) transcription|transcribed by .{1,60}"
+    r"|\W*end of (?:recording|transcript|interview)\W*",
+    re.IGNORECASE,
+)
 
 
 def without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
@@ -29,7 +33,7 @@ def without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
     for line in lines[start:end]:
         name, rest = prefix_of(line)
         introduces = not talking and role_of(name) and _CODE_OR_NAME.fullmatch(rest)
-        if introduces or _FIELD.fullmatch(name) or _SERVICE.fullmatch(line):
+        if introduces or _FIELD.fullmatch(name) or _SIGN_OFF.fullmatch(line):
             fields.append(line)
         else:
             kept.append(rest if fold(name) in ("transcript", "transcription") else line)

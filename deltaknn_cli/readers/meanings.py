@@ -31,6 +31,8 @@ def assign_columns(table: Table, options: ReadOptions, labeller: Labeller, with_
         table.labels = [table.used.pop("label")]
     elif not options.label_column:
         table.labels = _label_columns(table, labeller.is_diagnosis)
+    if "text" in table.used and options.gem is None and not options.id_column:
+        _reassign_for_writing(table)
     groups = [c for c in table.unused("group") if fold(c.name) == "group" and _has_many_values(c)]
     table.guess("participant", groups if "id" in table.used else [])
     for kind in ("event", "instance", *FACTS):
@@ -45,6 +47,20 @@ def _assign_ids(table: Table) -> None:
     table.guess("participant", table.unused("participant") + repeated_ids)
     if not table.has_ids:
         table.guess("id", [c for c in table.unused("id-like") if not _numbers_turns(table, c)])
+
+
+def _reassign_for_writing(table: Table) -> None:
+    """Messages have a subject that is no person, and one author writes many."""
+    if fold(table.choices.get("participant", "")) == "subject":
+        del table.used["participant"], table.choices["participant"]
+    key = table.used.get("id")
+    if key and key.kind == "id-like" and not _is_unique(key) and "participant" not in table.used:
+        del table.used["id"], table.choices["id"]
+        table.guess("participant", [key])
+    authors = table.used.get("participant")
+    table.numbers_rows = bool(authors and not _is_unique(authors)) and not (
+        "id" in table.used or table.has_turns or table.unused("visit", "event")
+    )
 
 
 def _numbers_turns(table: Table, column: Column) -> bool:

@@ -9,7 +9,7 @@ from deltaknn_cli.readers.entries import Entry
 _HIGHEST = {"age": 125, "education": 40, "mmse": 30, "moca": 30}
 _SEXES = {"f": "female", "female": "female", "woman": "female"}
 _SEXES |= {"m": "male", "male": "male", "man": "male"}
-_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", ".", "?"}
+_BLANKS = {"", "na", "n/a", "#n/a", "#name?", "#value!", "#ref!", "nan", "null", "-", ".", "?"}
 # CHAT writes an age as `years;months.days`, and a score may be typed as `27/30`.
 _NUMBER = re.compile(
     r"\+?(\d{1,3}(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)(?:;[\d.]*| ?/ ?30| ?years| ?yrs)?"

@@ -8,11 +8,13 @@ from functools import lru_cache
 class Role(Enum):
     PARTICIPANT = (
         r"par|participante?|patient|subject|subj|interviewee|respondent|client|pt|ppt|pwd|pwa"
+        r"|paciente|paziente|patiente|patientin|proband|probandin|sujet|deelnemer|患者"
     )
     OTHER = (
         r"inv|investigator|examiner|exa|interviewer|int|experimenter|researcher|clinician|doctor"
-        r"|therapist|tester|assessor|moderator|nurse|psychologist|slp|research assistant|ra"
-        r"|caregiver|carer|spouse|partner"
+        r"|therapist|tester|assessor|moderator|nurse|(?:neuro)?psychologist|physician|neurologist"
+        r"|slp|research assistant|ra|caregiver|carer|spouse|partner|entrevistadora?|examinadora?"
+        r"|examinat(?:eur|rice)|intervistat(?:ore|rice)|untersucher(?:in)?|onderzoeker|医生"
     )
     ANONYMOUS = r"speaker|spk|unknown speaker"
 

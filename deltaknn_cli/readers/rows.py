@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.readers.chat_codes import has_chat_codes
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Recording, Turn, bare_text
 from deltaknn_cli.readers.entries import Claim, Entry, Origin
@@ -12,6 +14,8 @@ from deltaknn_cli.readers.files import without_extension
 from deltaknn_cli.readers.metadata import FACTS, is_blank
 from deltaknn_cli.readers.roles import Role, role_among_speakers
 from deltaknn_cli.readers.tables import Table
+
+CHAT_SHARE = 0.25
 
 
 def transcripts_in(table: Table) -> Iterator[tuple[Entry, Recording]]:
@@ -25,8 +29,10 @@ def transcripts_in(table: Table) -> Iterator[tuple[Entry, Recording]]:
         raise DeltaKnnError(
             f"{table.source} has a text but no id in row {some(nameless)}.", "Fill in the id."
         )
+    among_chat = sum(map(has_chat_codes, texts)) >= CHAT_SHARE * len(texts)
     for index, text in enumerate(texts):
-        yield _entry(table, index, ids[index]), bare_text("" if is_blank(text) else text)
+        recording = bare_text("" if is_blank(text) else text)
+        yield _entry(table, index, ids[index]), replace(recording, among_chat=among_chat)
 
 
 def facts_in(table: Table, origin: Origin) -> list[Entry]:
@@ -56,7 +62,7 @@ def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording
 def _ids(table: Table) -> list[str]:
     rows = range(len(table.row_numbers))
     key = "id" if "id" in table.used else "participant"
-    if key not in table.used:
+    if key not in table.used or table.numbers_rows:
         table.choices["id"] = "the file name and the row's position"
         stem = "-".join(filter(None, (table.path.stem, table.sheet)))
         return [stem if len(rows) == 1 else f"{stem}-{index + 1}" for index in rows]

@@ -28,7 +28,7 @@ def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None
     turns = _attributed(entry, _within_gem(entry, recording.turns, options.gem), spoken, options)
     entry.has_speakers = any(turn.speaker for turn in turns)
     spoken = spoken or entry.has_speakers
-    if spoken and any(has_chat_codes(turn.text) for turn in turns):
+    if spoken and (recording.among_chat or any(has_chat_codes(turn.text) for turn in turns)):
         turns = _without_chat_codes(entry, turns)
     turns = [Turn(clean(turn.text, spoken), turn.speaker) for turn in turns]
     if entry.has_speakers:
@@ -37,6 +37,8 @@ def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None
         _add_header(entry, recording, speaker)
     elif recording.transcribed or options.speaker:
         entry.warnings.append("No speakers are marked, so an interviewer's words may be included")
+    elif spoken:
+        entry.guesses["speaker"] = "none is marked, so every word is kept"
     text = " ".join(turn.text for turn in turns if turn.text)
     entry.text = text if words_of(text) or not spoken else ""
     if spoken and "[" in text:
@@ -49,6 +51,9 @@ def _attributed(
     lines = [Turn(one_line(turn.text), one_line(turn.speaker)) for turn in turns]
     filled = [turn for turn in lines if turn.text or turn.speaker]
     attributed, left_out = attribute(filled, spoken, options.speaker)
+    diarised = {(turn.speaker or turn.text).lstrip("[").startswith("SPEAKER_") for turn in filled}
+    if diarised == {True, False}:
+        entry.warnings.append("Segments with no speaker are taken to be the previous speaker's")
     if left_out:
         entry.guesses["headings"] = "lines that are no speaker's turn were left out"
     if sum(len(line.split()) for line in left_out) > LONG_HEADING_WORDS:
@@ -119,6 +124,10 @@ def _participant(entry: Entry, turns: list[Turn], recording: Recording, wanted: 
     entry.guesses["speaker"] = (
         f"{names[chosen]}, {'who has most words' if len(candidates) > 1 else reason}"
     )
+    questions = Counter(fold(turn.speaker) for turn in turns if turn.text.endswith("?"))
+    opens = chosen == fold(turns[0].speaker)
+    if not by_role and len(candidates) > 1 and opens and questions[chosen] > questions.total() / 2:
+        entry.warnings.append("The speaker who was kept asks the questions, so check --speaker")
     if unknown := [key for key in names if by_role and roles[key] is None]:
         entry.guesses["other speakers"] = f"{some([names[key] for key in unknown])}, left out"
         counts = _word_counts(turns)

@@ -43,6 +43,8 @@ class Table:
     used: dict[str, Column] = field(default_factory=dict)
     labels: list[Column] = field(default_factory=list)
     choices: dict[str, str] = field(default_factory=dict)
+    numbers_rows: bool = False
+    """Its participants repeat, each row is a document, and so the rows' positions are the ids."""
     other_tasks: list[str] = field(default_factory=list)
     """The tasks that a column names, if none of them is the wanted one."""
 

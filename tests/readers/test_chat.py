@@ -57,6 +57,8 @@ def test_composed_utterances_give_back_their_words(utterance, ending):
         ("no [x 2] &=laughs [x 3] !", "no no!"),
         ("\u21abb-b\u21abboy .", "b-b boy."),
         ("it fell. [+ gram] \u202210_20\u2022", "it fell."),
+        ("it 00goes \u230a2 at 10:30 \u230b2 .", "it at 10:30."),
+        ("妈妈 呢 \uff1f", "妈妈 呢?"),
         ("[- spa] la niña +/.", "la niña."),
     ],
 )

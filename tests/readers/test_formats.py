@@ -83,6 +83,9 @@ ONE_RECORDING = {
     "note-between.txt": "Patient: Um, a boy.\nNote: phone rang\nHe falls.\nExaminer: More?",
     "notes-above.txt": f"Participant: 007\nNotes: a quiet room\n{SAID}",
     "wife.txt": f"Patient: {SAID}\nPatient\u2019s wife: Look at the sink too.",
+    "spanish.txt": f"Entrevistador: {ASKED}\nPaciente: {SAID}",
+    "counted.txt": f"1\tINV\t{ASKED}\n2\tPAR\t{SAID}",
+    "signed.txt": f"Patient: {SAID}\nEND OF RECORDING\nTranscribed by Ann Lee, 3 March",
     "shortened.txt": "Participant 12: Um, a boy.\nI: Go on.\nP: He falls.",
     "asides.txt": "Patient: Um, a boy.\nExaminer [points]: And?\nPatient (pointing): He falls.",
     "interposed.txt": "P: Um, a boy. (I: mhm) He [Examiner: go on] falls.",
@@ -188,6 +191,24 @@ def test_encodings_and_line_ends_change_nothing(lab, encoding, newline):
 )
 def test_speech_that_only_resembles_markup_is_kept(lab, text):
     assert lab.texts({"a.txt": text}) == {"a": text.replace("\n", " ")}
+
+
+@pytest.mark.parametrize("symbol", "€™↫≠↑£")
+def test_one_rare_symbol_does_not_make_utf_8_another_encoding(lab, symbol):
+    text = f"Um, {symbol}5 for the boy."
+    assert lab.texts({"a.txt": text}) == {"a": text}
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (f"Ann: {ASKED} What else?\nJo: A boy.\nAnn: More?", "asks the questions"),
+        (f"[SPEAKER_01]: {SAID}\n[SPEAKER_00]: Mhm.\nA tap.", "no speaker"),
+    ],
+)
+def test_a_doubtful_attribution_gets_a_warning(lab, text, doubt):
+    [warning] = lab.read({"a.txt": text}).warnings
+    assert doubt in warning
 
 
 def test_leaving_out_someone_who_says_more_gets_a_warning(lab):

@@ -72,6 +72,7 @@ def test_columns_with_unknown_names_are_guessed_by_their_values(lab):
     assert [each.label for each in reading.documents] == ["P", "H"]
     assert {guess.subject: guess.choice for guess in reading.guesses} == {
         "table t.csv": "text = q2, id = id",
+        "speaker": "none is marked, so every word is kept",
         "label source": "column q1 of t.csv",
     }
 
@@ -146,6 +147,23 @@ def test_codebooks_and_medical_histories_are_not_transcripts(lab):
         "people.csv": "id,dx,medical_history\na,AD,a hip replaced in the spring",
     }
     assert lab.labels(files) == {"a": "P"}
+
+
+def test_a_column_of_chat_is_read_alike_in_its_fluent_rows(lab):
+    table = "id,text\na,the &-uh boy [/] boy .\nb,she (i)s dryin(g) a tea_cup .\n"
+    assert lab.texts({"t.csv": table}) == {"a": "the uh boy boy.", "b": "she is drying a tea cup."}
+
+
+@pytest.mark.parametrize(
+    ("column", "participants"),
+    [("subject", ["t-1", "t-2", "t-3"]), ("user_id", list("xyx")), ("speaker", list("xyx"))],
+)
+def test_writing_may_repeat_its_authors_and_subjects(lab, column, participants):
+    lab.use_written_task()
+    table = f"{column},label,text\nx,ham,see you\ny,spam,win now\nx,ham,at six\n"
+    found = [each.transcript for each in lab.read({"t.csv": table}).documents]
+    assert [each.id for each in found] == ["t-1", "t-2", "t-3"]
+    assert [each.participant for each in found] == participants
 
 
 def test_a_task_column_is_filtered_by_the_gem(lab):

@@ -9,6 +9,7 @@ from deltaknn_cli.readers.limits import check_length
 from deltaknn_cli.readers.roles import role_among_speakers
 
 _CHAT = re.compile(r"^(?:@Begin\b|@Participants:|\*[A-Z]{3}:)", re.MULTILINE)
+_NAME_AND_TAB = re.compile(r"^(?:[\d:.]+\t)?(\w+(?: \d+)?)\t(?=\s*[^\s:])", re.MULTILINE)
 _SUBTITLES = re.compile(r"\s*(?:WEBVTT|\d+\s+[\d:,.]+ --> )")
 
 
@@ -24,7 +25,7 @@ def read(path: Path) -> Contents:
         return delimited.parse(text, path)
     check_length(text, str(path))
     # A tab after a name stands for a colon.
-    return bare_text(re.sub(r"^(\w+(?: \d+)?)\t(?=\s*[^\s:])", _name_or_word, text, flags=re.M))
+    return bare_text(re.sub(_NAME_AND_TAB, _name_or_word, text))
 
 
 def _name_or_word(found: re.Match[str]) -> str:

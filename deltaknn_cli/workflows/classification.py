@@ -36,7 +36,7 @@ class Rationale:
     @property
     def invented_quotes(self) -> list[str]:
         quotes = (each.text[start:end] for each in self.sections for start, end in each.invented)
-        return list(dict.fromkeys(quotes))
+        return list(dict.fromkeys(quote.strip(" ,.;") for quote in quotes))
 
 
 @dataclass(frozen=True)

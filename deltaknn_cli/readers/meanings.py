@@ -50,8 +50,9 @@ def _assign_ids(table: Table) -> None:
 
 
 def _reassign_for_writing(table: Table) -> None:
-    """Messages have a subject that is no person, and one author writes many."""
-    if fold(table.choices.get("participant", "")) == "subject":
+    """A subject of several words is no person, and one author writes many messages."""
+    is_subject = fold(table.choices.get("participant", "")) == "subject"
+    if is_subject and any(len(value.split()) > 2 for value in table.used["participant"].values):
         del table.used["participant"], table.choices["participant"]
     key = table.used.get("id")
     if key and key.kind == "id-like" and not _is_unique(key) and "participant" not in table.used:

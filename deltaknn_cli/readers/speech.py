@@ -1,7 +1,6 @@
 """From a recording to what its participant said in the wanted task."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
@@ -13,7 +12,7 @@ from deltaknn_cli.readers.dialogue import attribute
 from deltaknn_cli.readers.entries import Claim, Entry
 from deltaknn_cli.readers.limits import check_length
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.roles import Role, role_among_speakers
+from deltaknn_cli.readers.participant import participant_of
 
 LONG_HEADING_WORDS = 30
 
@@ -32,7 +31,7 @@ def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None
         turns = _without_chat_codes(entry, turns)
     turns = [Turn(clean(turn.text, spoken), turn.speaker) for turn in turns]
     if entry.has_speakers:
-        speaker = _participant(entry, turns, recording, options.speaker)
+        speaker = participant_of(entry, turns, recording, options.speaker)
         turns = [turn for turn in turns if fold(turn.speaker) == speaker]
         _add_header(entry, recording, speaker)
     elif recording.transcribed or options.speaker:
@@ -93,66 +92,6 @@ def _within_gem(entry: Entry, turns: Sequence[Turn], wanted: str | None) -> Sequ
         f"{entry.source} has no gem named {wanted!r}, only {some(gems)}.",
         "Choose one with --gem NAME, or read the whole file with --gem ''.",
     )
-
-
-def _participant(entry: Entry, turns: list[Turn], recording: Recording, wanted: str | None) -> str:
-    """The participant's name, folded because typists vary its case."""
-    names = {fold(turn.speaker): turn.speaker for turn in turns}
-    headers = {fold(name): header for name, header in recording.headers.items()}
-    aliases = {
-        key: [headers.get(key, {}).get("role", ""), name, headers.get(key, {}).get("name", "")]
-        for key, name in names.items()
-    }
-    if wanted:
-        candidates = [key for key in names if fold(wanted) in map(fold, aliases[key])]
-        if not candidates:
-            raise DeltaKnnError(
-                f"{entry.source} has no speaker {wanted!r}, only {some([*names.values()])}.",
-                "Give one of these to --speaker.",
-            )
-        return _most_talkative(entry, turns, {key: names[key] for key in candidates})
-    roles = {key: next(filter(None, map(role_among_speakers, aliases[key])), None) for key in names}
-    by_role = [key for key in names if roles[key] is Role.PARTICIPANT]
-    candidates = by_role or [key for key in names if roles[key] is not Role.OTHER]
-    if not candidates:
-        raise DeltaKnnError(
-            f"{entry.source} has no turn by a participant, only by {some([*names.values()])}.",
-            "Mark the participant's turns, or choose a speaker with --speaker NAME.",
-        )
-    chosen = _most_talkative(entry, turns, {key: names[key] for key in candidates})
-    reason = "by role" if by_role or len(names) > 1 else "the only speaker"
-    entry.guesses["speaker"] = (
-        f"{names[chosen]}, {'who has most words' if len(candidates) > 1 else reason}"
-    )
-    questions = Counter(fold(turn.speaker) for turn in turns if turn.text.endswith("?"))
-    opens = chosen == fold(turns[0].speaker)
-    if not by_role and len(candidates) > 1 and opens and questions[chosen] > questions.total() / 2:
-        entry.warnings.append("The speaker who was kept asks the questions, so check --speaker")
-    if unknown := [key for key in names if by_role and roles[key] is None]:
-        entry.guesses["other speakers"] = f"{some([names[key] for key in unknown])}, left out"
-        counts = _word_counts(turns)
-        if any(counts[key] > counts[chosen] for key in unknown):
-            entry.warnings.append("A speaker who is left out says more than the participant")
-    return chosen
-
-
-def _most_talkative(entry: Entry, turns: list[Turn], names: dict[str, str]) -> str:
-    if len(names) == 1:
-        return next(iter(names))
-    counts = _word_counts(turns)
-    most = max(counts[key] for key in names)
-    tied = [key for key in names if counts[key] == most]
-    if len(tied) > 1:
-        raise DeltaKnnError(
-            f"{entry.source}: cannot tell which of {some([names[key] for key in tied])} is the "
-            "participant, as they say equally many words.",
-            "Choose with --speaker NAME.",
-        )
-    return tied[0]
-
-
-def _word_counts(turns: list[Turn]) -> Counter[str]:
-    return Counter(fold(turn.speaker) for turn in turns for _ in words_of(turn.text))
 
 
 def _add_header(entry: Entry, recording: Recording, speaker: str) -> None:

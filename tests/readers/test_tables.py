@@ -155,12 +155,15 @@ def test_a_column_of_chat_is_read_alike_in_its_fluent_rows(lab):
 
 
 @pytest.mark.parametrize(
-    ("column", "participants"),
-    [("subject", ["t-1", "t-2", "t-3"]), ("user_id", list("xyx")), ("speaker", list("xyx"))],
+    ("column", "second", "participants"),
+    [
+        ("subject", "You have won", ["t-1", "t-2", "t-3"]),
+        *((column, "y", list("xyx")) for column in ("subject", "user_id", "speaker")),
+    ],
 )
-def test_writing_may_repeat_its_authors_and_subjects(lab, column, participants):
+def test_writing_may_repeat_its_authors_and_subjects(lab, column, second, participants):
     lab.use_written_task()
-    table = f"{column},label,text\nx,ham,see you\ny,spam,win now\nx,ham,at six\n"
+    table = f"{column},label,text\nx,ham,see you\n{second},spam,win now\nx,ham,at six\n"
     found = [each.transcript for each in lab.read({"t.csv": table}).documents]
     assert [each.id for each in found] == ["t-1", "t-2", "t-3"]
     assert [each.participant for each in found] == participants

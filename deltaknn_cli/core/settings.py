@@ -76,6 +76,8 @@ class MethodSettings:
 
     @property
     def places(self) -> Sequence[int]:
-        if self.order in (None, "reversed"):
-            return range(self.shots)[:: -1 if self.order else 1]
+        if self.order is None:
+            return range(self.shots)
+        if self.order == "reversed":
+            return range(self.shots)[::-1]
         return ["123456789".find(digit) for digit in str(self.order)]

@@ -27,11 +27,12 @@ _SIGN_OFF = re.compile(
 
 def without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
     """The lines of speech, and those such as `Date: ...` and `Participant: 007`."""
-    start, end = int(_is_titled(lines)), _closing_notes(lines)
+    prefixed = list(map(prefix_of, lines))
+    start = 1 if lines and _is_title(prefixed[0][0], lines) else 0
+    end = _closing_notes(prefixed)
     kept, fields = [], lines[:start] + lines[end:]
     talking = False
-    for line in lines[start:end]:
-        name, rest = prefix_of(line)
+    for line, (name, rest) in zip(lines[start:end], prefixed[start:end], strict=True):
         introduces = not talking and role_of(name) and _CODE_OR_NAME.fullmatch(rest)
         if introduces or _FIELD.fullmatch(name) or _SIGN_OFF.fullmatch(line):
             fields.append(line)
@@ -42,22 +43,25 @@ def without_fields(lines: list[str]) -> tuple[list[str], list[str]]:
     return kept, fields
 
 
-def _closing_notes(lines: list[str]) -> int:
+def _closing_notes(prefixed: list[tuple[str, str]]) -> int:
     """Where notes start below the last turn of a dialogue, or else the end."""
-    names = [prefix_of(line)[0] for line in lines]
-    is_note = [bool(NOTES.fullmatch(name)) for name in names]
-    turns = [i for i, name in enumerate(names) if role_among_speakers(name) and not is_note[i]]
-    spoke = any(not _CODE_OR_NAME.fullmatch(prefix_of(lines[i])[1]) for i in turns)
-    below = range(turns[-1], len(lines)) if spoke else ()
-    return next((i for i in below if is_note[i]), len(lines))
+    notes = [i for i, (name, _) in enumerate(prefixed) if NOTES.fullmatch(name)]
+    turns = {
+        i: rest
+        for i, (name, rest) in enumerate(prefixed)
+        if role_among_speakers(name) and not NOTES.fullmatch(name)
+    }
+    if all(map(_CODE_OR_NAME.fullmatch, turns.values())):
+        return len(prefixed)
+    last_turn = max(turns)
+    return next((i for i in notes if i > last_turn), len(prefixed))
 
 
-def _is_titled(lines: list[str]) -> bool:
+def _is_title(first_name: str, lines: list[str]) -> bool:
     """`Participant 14 - Cookie Theft` is no turn if the turns below it have colons."""
-    if not lines or WITH_COLON.match(lines[0]):
+    is_numbered = role_of(first_name) is Role.PARTICIPANT and re.search(r"\d", first_name)
+    if not is_numbered or WITH_COLON.match(lines[0]):
         return False
-    name, _ = prefix_of(lines[0])
-    below = (found["name"] for found in map(WITH_COLON.match, lines) if found)
-    return bool(role_of(name) is Role.PARTICIPANT and re.search(r"\d", name)) and any(
-        map(role_among_speakers, below)
+    return any(
+        role_among_speakers(found["name"]) for found in map(WITH_COLON.match, lines) if found
     )

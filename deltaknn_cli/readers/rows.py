@@ -52,7 +52,7 @@ def _recordings(table: Table, ids: list[str]) -> Iterator[tuple[Entry, Recording
         # An examiner's row may give the examiner's age.
         own = (i for i in indexes if role_among_speakers(table.cell("speaker", i)) != Role.OTHER)
         entry = _entry(table, indexes[0], id_)
-        entry.facts |= _entry(table, next(own, indexes[0]), id_).facts
+        entry.facts |= _facts(table, next(own, indexes[0]))
         entry.claims = list(dict.fromkeys(c for i in indexes for c in _claims(table, i)))
         entry.row = "" if whole_file else entry.row
         turns = [Turn(table.cell("text", i), table.cell("speaker", i)) for i in indexes]
@@ -94,17 +94,21 @@ def _name(table: Table, meaning: str, index: int) -> str:
 
 def _entry(table: Table, index: int, id_: str, origin: Origin = Origin.FILE) -> Entry:
     row = f"row {table.row_numbers[index]}"
-    facts = {"visit": table.cell("event", index)}
-    facts |= {fact: table.cell(fact, index) for fact in FACTS if fact in table.used}
     return Entry(
         id_,
         table.path,
         f"sheet {table.sheet}, {row}" if table.sheet else row,
         participant=_name(table, "participant", index),
         claims=_claims(table, index, origin),
-        facts={fact: value for fact, value in facts.items() if not is_blank(value)},
+        facts=_facts(table, index),
         guesses=table.guesses,
     )
+
+
+def _facts(table: Table, index: int) -> dict[str, str]:
+    facts = {"visit": table.cell("event", index)}
+    facts |= {fact: table.cell(fact, index) for fact in FACTS if fact in table.used}
+    return {fact: value for fact, value in facts.items() if not is_blank(value)}
 
 
 def _claims(table: Table, index: int, origin: Origin = Origin.FILE) -> list[Claim]:

@@ -8,7 +8,8 @@ from deltaknn_cli.core.conversation import Conversation, Pick, Result, Step, Wei
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.llama.cache import Feed, Outputs
 from deltaknn_cli.engines.llama.scheduler import MAX_OUTPUTS, Program
-from deltaknn_cli.engines.llama.vocabulary import Tokens, Vocabulary, shared_length
+from deltaknn_cli.engines.llama.vocabulary import Vocabulary
+from deltaknn_cli.engines.tokens import Tokens, shared_length
 
 # A piece on its own tokenises differently from one that follows a word, so later leads follow this.
 ANCHOR = "a"

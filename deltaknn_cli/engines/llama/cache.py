@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.llama.vocabulary import Tokens
 from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.tokens import Tokens
 
 Outputs = NDArray[np.float32]
 """A row for each output token: a view of llama.cpp's buffer, valid until the next decode."""

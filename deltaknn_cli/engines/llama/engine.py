@@ -16,9 +16,10 @@ from deltaknn_cli.engines.llama import library
 from deltaknn_cli.engines.llama.answering import Answer, surprisal_of
 from deltaknn_cli.engines.llama.scheduler import MOST_PARTS, Job, Scheduler
 from deltaknn_cli.engines.llama.template import ChatTemplate
-from deltaknn_cli.engines.llama.vocabulary import BREAK, Tokens, Vocabulary, shared_length
+from deltaknn_cli.engines.llama.vocabulary import BREAK, Vocabulary
 from deltaknn_cli.engines.llama.weights import Weights
 from deltaknn_cli.engines.model_files import BrokenModelError
+from deltaknn_cli.engines.tokens import Tokens, shared_length
 
 log = logging.getLogger(__name__)
 

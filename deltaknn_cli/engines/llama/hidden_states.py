@@ -11,8 +11,9 @@ from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama.cache import Cache, Feed, Shape
-from deltaknn_cli.engines.llama.vocabulary import Tokens, Vocabulary
+from deltaknn_cli.engines.llama.vocabulary import Vocabulary
 from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.tokens import Tokens
 
 BATCH = 256
 # On an architecture that does not expose its inner layers, asking for one aborts the process.

@@ -7,8 +7,8 @@ from typing import Generic
 
 from deltaknn_cli.core.conversation import Result
 from deltaknn_cli.engines.llama.cache import Cache, Feed, NoRoomError, Outputs, Shape
-from deltaknn_cli.engines.llama.vocabulary import Tokens, shared_length
 from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.tokens import Tokens, shared_length
 
 MOST_PARTS = FIRST_FORK = 6
 """Sequences below the forks hold a prefix: the first its first part, the next two, and so on."""

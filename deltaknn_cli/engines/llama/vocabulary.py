@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 
@@ -11,8 +10,7 @@ import numpy as np
 
 from deltaknn_cli.core.matrix import Mask
 from deltaknn_cli.engines.llama.weights import Weights
-
-Tokens = list[int]
+from deltaknn_cli.engines.tokens import Tokens
 
 BREAK = "\ufdd0"
 """A Unicode non-character. It yields no token, and no token can span it."""
@@ -82,10 +80,3 @@ class Vocabulary:
             self._pointer, data, len(data), buffer, len(buffer), False, True
         )
         return list(buffer[:count])
-
-
-def shared_length(sequences: Sequence[Tokens] | Sequence[list[Tokens]]) -> int:
-    """How many leading items all the sequences have in common."""
-    first, last = min(sequences), max(sequences)
-    pairs = enumerate(zip(first, last, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), len(first))

@@ -14,9 +14,9 @@ import msgspec
 
 from deltaknn_cli.core.conversation import Sampling
 from deltaknn_cli.engines.served.endpoint import Endpoint
+from deltaknn_cli.engines.tokens import Tokens
 
 Shape = TypeVar("Shape")
-Tokens = list[int]
 Messages = Sequence[Mapping[str, str]]
 
 TOP_LOGPROBS = 20

@@ -13,10 +13,10 @@ from deltaknn_cli.engines.served.dialect import (
     ModelCard,
     Templated,
     Tokenised,
-    Tokens,
     Writing,
 )
 from deltaknn_cli.engines.served.endpoint import Endpoint, ServerDownError
+from deltaknn_cli.engines.tokens import Tokens
 
 ONE_LINE = r'root ::= " "? [^ \t\r\n] [^\n]* "\n"*'
 OVERWHELMING_BIAS = 1000

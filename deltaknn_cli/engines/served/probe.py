@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from deltaknn_cli.core.conversation import Sampling
 from deltaknn_cli.core.errors import DeltaKnnError, some
-from deltaknn_cli.engines.served.dialect import Dialect, ModelCard, Tokens, Writing
+from deltaknn_cli.engines.served.dialect import Dialect, ModelCard, Writing
 from deltaknn_cli.engines.served.endpoint import BadReplyError, Endpoint
 from deltaknn_cli.engines.served.llama_server import LlamaServer
 from deltaknn_cli.engines.served.vllm import Vllm
+from deltaknn_cli.engines.tokens import Tokens
 
 DIALECTS: dict[str, type[Dialect]] = {"llamacpp": LlamaServer, "vllm": Vllm}
 """By the `owned_by` of the server's models."""

@@ -10,8 +10,9 @@ from datetime import date, timedelta
 from functools import cache
 
 from deltaknn_cli.core.conversation import FROZEN_DATE, Chat
-from deltaknn_cli.engines.served.dialect import Dialect, Tokens
+from deltaknn_cli.engines.served.dialect import Dialect
 from deltaknn_cli.engines.served.endpoint import BadReplyError
+from deltaknn_cli.engines.tokens import Tokens
 
 SYSTEM, USER = "SYSTEMMARKER", "USERMARKER"
 MARKERS = re.compile(f"{SYSTEM}|{USER}")

@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import replace
-from itertools import takewhile
 
 from deltaknn_cli.core.conversation import Chat, Pick, Sampling, Write
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.hashing import digest
-from deltaknn_cli.engines.served.dialect import Tokens, Writing
+from deltaknn_cli.engines.served.dialect import Writing
 from deltaknn_cli.engines.served.endpoint import Endpoint
 from deltaknn_cli.engines.served.probe import Ability, abilities_of, dialect_of
 from deltaknn_cli.engines.served.prompts import Prompts
+from deltaknn_cli.engines.tokens import Tokens, shared_length
 
 
 class Server:
@@ -49,7 +49,7 @@ class Server:
     def weigh(self, chat: Chat, answer: str, options: tuple[str, ...]) -> tuple[float, ...]:
         self._require(Ability.LOGPROBS)
         endings = [self.prompts.tokens(chat, answer + option) for option in options]
-        prompt = _common_prefix(endings)
+        prompt = endings[0][: shared_length(endings)]
         tokens = [ending[len(prompt)] for ending in endings if len(ending) > len(prompt)]
         if len(set(tokens)) < len(options):
             raise DeltaKnnError(
@@ -72,7 +72,7 @@ class Server:
         prompt = self.prompts.tokens_through_target(chat)
         self._require_room(prompt, 1)
         before = self.prompts.tokens_through_target(replace(chat, target=""))
-        start = max(len(_common_prefix([prompt, before])), 1)
+        start = max(shared_length([prompt, before]), 1)
         return -sum(self.dialect.prompt_logprobs(prompt)[start - 1 :])
 
     def _require(self, ability: Ability, fix: str = "") -> None:
@@ -89,8 +89,3 @@ class Server:
                 f"allows {self.dialect.context_length}.",
                 f"Start it with a larger {self.dialect.context_flag}, or use fewer `--shots`.",
             )
-
-
-def _common_prefix(sequences: list[Tokens]) -> Tokens:
-    places = takewhile(lambda place: len(set(place)) == 1, zip(*sequences, strict=False))
-    return [place[0] for place in places]

@@ -13,10 +13,10 @@ from deltaknn_cli.engines.served.dialect import (
     ModelCard,
     Templated,
     Tokenised,
-    Tokens,
     Writing,
 )
 from deltaknn_cli.engines.served.endpoint import Endpoint
+from deltaknn_cli.engines.tokens import Tokens
 
 ONE_LINE = r" ?[^ \t\r\n][^\n]*\n*"
 # Fields that a request leaves out are filled from the model's generation_config.json.

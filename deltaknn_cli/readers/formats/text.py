@@ -25,7 +25,7 @@ def read(path: Path) -> Contents:
         return delimited.parse(text, path)
     check_length(text, str(path))
     # A tab after a name stands for a colon.
-    return bare_text(re.sub(_NAME_AND_TAB, _name_or_word, text))
+    return bare_text(_NAME_AND_TAB.sub(_name_or_word, text))
 
 
 def _name_or_word(found: re.Match[str]) -> str:

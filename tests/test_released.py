@@ -22,7 +22,8 @@ def lost(name, today, holds=lambda fact, facts: fact in facts):
 
 def test_every_command_and_flag_is_kept():
     def holds(fact, facts):
-        """A parameter may have become optional."""
+        """A parameter may have become optional, and a flag repeatable."""
+        fact = fact if fact in facts else fact.replace("takes a value", "takes values")
         return fact in facts or (fact.startswith("needs") and "needs 0 parameters" in facts)
 
     assert lost("commands", observe.commands(), holds) == []

@@ -6,11 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.asking import asking
 from deltaknn_cli.cli.documents import described
 from deltaknn_cli.cli.progress import Bar
 from deltaknn_cli.cli.reading_flags import ReadingFlags
 from deltaknn_cli.cli.terminal import print_json, say, warn
 from deltaknn_cli.core.errors import UsageError, some
+from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.reports.document_records import ingest_record
 from deltaknn_cli.workflows import ingest as workflow
 
@@ -91,9 +93,13 @@ def ingest(
         label_column=label_column,
         facts=facts or (),
     )
-    options = workflow.IngestOptions(dataset, task, labelled, replace, dry_run, from_dataset)
-    with Bar() as bar:
-        result = workflow.ingest(db, paths or [], dataclasses.replace(options, progress=bar))
+
+    def attempt(read: ReadOptions) -> workflow.IngestResult:
+        options = workflow.IngestOptions(dataset, task, read, replace, dry_run, from_dataset)
+        with Bar() as bar:
+            return workflow.ingest(db, paths or [], dataclasses.replace(options, progress=bar))
+
+    result = asking(attempt, labelled)
     warn(result.reading.warnings)
     if as_json:
         print_json(ingest_record(result))

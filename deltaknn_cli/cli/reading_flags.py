@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from deltaknn_cli.core.errors import UsageError, some
 from deltaknn_cli.core.hearing import AudioOptions
 from deltaknn_cli.readers.options import DateOrder, ReadOptions
 
@@ -14,11 +15,16 @@ READING = "Reading"
 @dataclass(frozen=True)
 class ReadingFlags(AudioOptions):
     speaker: Annotated[
-        str | None, Option(help="The speaker whose words to keep.", rich_help_panel=READING)
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="The speaker whose words to keep. Repeatable; ID=NAME is for one transcript.",
+            rich_help_panel=READING,
+        ),
     ] = None
     gem: Annotated[
-        str | None,
-        Option(help="The task to read, in a CHAT file with several.", rich_help_panel=READING),
+        list[str] | None,
+        Option(metavar="NAME", help="The task to read, where files hold several.", rich_help_panel=READING),
     ] = None
     name_pattern: Annotated[
         str | None,
@@ -48,4 +54,10 @@ class ReadingFlags(AudioOptions):
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(**asdict(self))
+        gems = list(dict.fromkeys(self.gem or ()))
+        if len(gems) > 1:
+            raise UsageError(
+                f"--gem is given {len(gems)} times ({some(gems)}), and a dataset holds one task.",
+                "Read each task into a --dataset of its own, or all of them with --gem ''.",
+            )
+        return ReadOptions(**asdict(self) | {"gem": gems[0] if gems else None})

@@ -1,7 +1,9 @@
-"""Failures that the user can mend. None may quote a transcript's words."""
+"""Failures that the user can mend. Only a `Doubt` may quote a transcript's words."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 
 class DeltaKnnError(Exception):
@@ -19,6 +21,31 @@ class UsageError(DeltaKnnError):
 
 class PromptTooLongError(DeltaKnnError):
     """A prompt does not fit the model's context. Prompts are never cut."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer to a doubt, and the flag that gives it."""
+
+    meaning: str
+    """Completes "If ...", as in `they are notes`."""
+    flag: str
+    """Without its dashes, as in `leave-out`."""
+    value: str | None = None
+
+    def __str__(self) -> str:
+        return f"--{self.flag}" + ("" if self.value is None else f" {shlex.quote(self.value)}")
+
+
+class Doubt(DeltaKnnError):  # noqa: N818
+    """What only the user can know. A flag settles it, and at a terminal the user is asked."""
+
+    def __init__(self, problem: str, choices: Sequence[Choice], otherwise: str = "") -> None:
+        fixes = [f"If {choice.meaning}, add {choice}." for choice in choices]
+        super().__init__(problem, "\n".join(filter(None, [*fixes, otherwise])))
+        self.choices = tuple(choices)
+        self.otherwise = otherwise
+        """What to do if no choice is right."""
 
 
 class ManyErrors(DeltaKnnError):  # noqa: N818

@@ -1,16 +1,19 @@
 """What the user can tell the readers, and what the readers report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from deltaknn_cli.core.errors import some
+from deltaknn_cli.core.errors import Choice, some
 from deltaknn_cli.core.hearing import AudioOptions
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.transcripts import Document
+from deltaknn_cli.readers.dialogue.roles import names_nobody
 
 DateOrder = Literal["dmy", "mdy"]
+Answers = Mapping[str, tuple[str, ...]]
+"""What the user has settled for a dataset: the values of reading flags, by the flag's name."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Known:
     name_pattern: str = ""
     mapping: Mapping[str, str | None] = field(default_factory=dict)
     """The label that an earlier `--map` gave each diagnosis."""
+    answers: Answers = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,10 @@ class ReadOptions(AudioOptions):
     label: str | None = None
     labels_file: Path | None = None
     mapping: Mapping[str, str] = field(default_factory=dict)
-    speaker: str | None = None
+    speaker: Sequence[str] = ()
+    examiner: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    leave_out: Sequence[str] = ()
     gem: str | None = None
     name_pattern: str | None = None
     id_column: str | None = None
@@ -48,6 +55,52 @@ class ReadOptions(AudioOptions):
     known: Known = field(default_factory=Known)
     transcribed: Mapping[Path, str] = field(default_factory=dict)
     """The CHAT to read in the place of each recording."""
+
+    def __post_init__(self) -> None:
+        for name in ("speaker", "examiner", "keep", "leave_out"):
+            given = getattr(self, name) or ()
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+
+    def answered(self, choice: Choice) -> Self:
+        """As if the choice's flag had been given too."""
+        name = "mapping" if choice.flag == "map" else choice.flag.replace("-", "_")
+        value: Any = True if choice.value is None else choice.value
+        if isinstance(before := getattr(self, name), Mapping):
+            old, _, new = value.rpartition("=")
+            value = {**before, old: new}
+        elif isinstance(before, tuple | list):
+            value = (*before, value)
+        return replace(self, **{name: value})
+
+    def with_known_answers(self) -> Self:
+        """The dataset's answers, in the place of the flags that were not given."""
+        known = self.known.answers
+        kept = (kind for kind in known.get("keep", ()) if kind not in self.leave_out)
+        left_out = (kind for kind in known.get("leave-out", ()) if kind not in self.keep)
+        examiners = (name for name in known.get("examiner", ()) if name not in self.speaker)
+        settled: dict[str, Any] = {
+            "keep": dict.fromkeys((*kept, *self.keep)),
+            "leave_out": dict.fromkeys((*left_out, *self.leave_out)),
+            "examiner": dict.fromkeys((*examiners, *self.examiner)),
+        }
+        for flag in ("gem", "date-order"):
+            if getattr(self, name := flag.replace("-", "_")) is None and known.get(flag):
+                settled[name] = known[flag][0]
+        return replace(self, **settled)
+
+    @property
+    def answers(self) -> Answers:
+        """What the dataset is to remember. It holds no participant's own name or code."""
+        answers = dict(self.known.answers) | {
+            "gem": () if self.gem is None else (self.gem,),
+            "date-order": (self.date_order,) if self.date_order else (),
+            "keep": tuple(self.keep),
+            "leave-out": tuple(self.leave_out),
+            "examiner": tuple(self.examiner),
+        }
+        if self.speaker:
+            answers["speaker"] = tuple(filter(names_nobody, self.speaker))
+        return {flag: values for flag, values in answers.items() if values}
 
 
 @dataclass(frozen=True)
@@ -78,3 +131,5 @@ class Reading:
     layouts: tuple[TableLayout, ...] = ()
     corrections: Mapping[str, str] = field(default_factory=dict)
     """By id, the diagnosis that was overruled."""
+    answers: Answers = field(default_factory=dict)
+    """The dataset's earlier answers, with those that were given now."""

@@ -23,11 +23,13 @@ def take_in(
     progress: Progress,
     threads: int | None = None,
 ) -> Reading:
+    options = options.with_known_answers()
     if recordings := _recordings(paths, options):
         transcriber = Transcriber(options, progress, threads)
         reading = AudioReading(paths, task, options).with_recordings(recordings, transcriber)
     else:
         reading = read_documents(paths, task, options)
+    reading = replace(reading, answers=options.answers)
     return with_pauses(reading) if options.pauses else reading
 
 

@@ -54,3 +54,9 @@ def role_among_speakers(name: str) -> Role | None:
 def is_code(name: str) -> bool:
     """A study's `zq07`, or a recogniser's `S01`."""
     return bool(_CODE.fullmatch(name))
+
+
+def names_nobody(name: str) -> bool:
+    """`Patient`, `B` and `SPEAKER_01` could be anyone, and `Participant 12` could not."""
+    role = role_of(name)
+    return len(name) == 1 or role is Role.ANONYMOUS or bool(role and not re.search(r"\d", name))

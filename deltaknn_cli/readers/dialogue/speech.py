@@ -38,7 +38,10 @@ def add_speech(entry: Entry, recording: Recording, options: ReadOptions) -> None
     speaker = ""
     if entry.has_speakers:
         turns = _one_case(turns)
-        speaker = participant_of(entry, [t for t in turns if t.speaker], recording, options.speaker)
+        names = {fold(turn.speaker) for turn in turns}
+        known = (name for name in options.known.answers.get("speaker", ()) if fold(name) in names)
+        wanted = next(iter(options.speaker or known), None)
+        speaker = participant_of(entry, [t for t in turns if t.speaker], recording, wanted)
         _add_header(entry, recording, speaker)
     elif recording.transcribed or options.speaker:
         entry.warn("No speakers are marked, so an interviewer's words may be included")
@@ -62,7 +65,7 @@ def _attributed(
     )
     filled = [turn for turn in lines if turn.text or turn.speaker]
     filled, tools = without_dialects(filled) if spoken else (filled, [])
-    attributed, left_out = attribute(filled, spoken, options.speaker, entry.path.stem)
+    attributed, left_out = attribute(filled, spoken, next(iter(options.speaker), None), entry.path.stem)
     diarised = {(t.speaker or t.text).lstrip("[").startswith("SPEAKER_") for t in filled if t.text}
     if diarised == {True, False} and not any(re.fullmatch(r"SPEAKER_\d+", t.text) for t in filled):
         entry.warn("Segments with no speaker are taken to be the previous speaker's")

@@ -117,8 +117,10 @@ def test_a_faulty_task_file_is_named_with_its_fault(cli, old, new, cause):
     assert "task.toml" in message and cause in message
 
 
-def test_a_missing_task_file_is_named(cli):
-    assert "no.toml" in cli.fails("ingest", write_csv("a.csv", cohort(2)), "--task", "no.toml")
+@pytest.mark.parametrize("task", ["no.toml", "picnic"])
+def test_an_unknown_task_is_named_with_the_built_in_ones(cli, task):
+    message = cli.fails("ingest", write_csv("a.csv", cohort(2)), "--task", task)
+    assert task in message and "cookie-theft-mci" in message and "disk" not in message
 
 
 def test_the_flag_beats_the_environment(cli, monkeypatch):

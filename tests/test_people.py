@@ -240,6 +240,30 @@ def test_folders_that_are_no_labels_are_named(cli):
     assert stored(cli, "label", "diagnosis") == {"1": ("P", "ADs"), "2": ("H", "MCIs")}
 
 
+@pytest.mark.parametrize("folder", ["ADs", "MCI", "AD+", "batch"])
+def test_label_says_what_a_folder_of_an_unknown_name_holds(cli, folder):
+    write({f"study/{folder}/1.txt": "A lad slips.", f"study/{folder}/2.txt": "A tap runs."})
+    first = cli.json("ingest", f"study/{folder}", "--label", "P")
+    assert (first["changes"], first["warnings"]) == ([], [])
+    assert cli.json("ingest", "study")["unchanged"] == 2
+    diagnosis = folder if folder in ("MCI", "AD+") else "P"
+    assert stored(cli, "label", "diagnosis") == dict.fromkeys("12", ("P", diagnosis))
+
+
+def test_label_does_not_reach_another_diagnosis_further_down(cli):
+    write({"study/ADs/1.txt": "A lad slips.", "study/MCI/2.txt": "A tap runs."})
+    result = cli.json("ingest", "study", "--label", "P")
+    assert stored(cli, "label", "diagnosis") == {"1": ("P", "P"), "2": (None, "MCI")}
+    assert not result["changes"] and "--map MCI=" in result["warnings"][0]
+
+
+def test_a_table_that_labels_a_folder_of_an_unknown_name_corrects_nothing(cli):
+    write({"ADs/1.txt": "A lad slips.", "key.csv": "id,dx\n1,AD"})
+    assert not cli.json("ingest", "ADs", "--labels", "key.csv")["changes"]
+    cli("ingest", "ADs")
+    assert stored(cli, "label", "diagnosis") == {"1": ("P", "AD")}
+
+
 @pytest.mark.parametrize(
     "correction",
     [

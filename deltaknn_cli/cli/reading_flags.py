@@ -24,7 +24,11 @@ class ReadingFlags(AudioOptions):
     ] = None
     gem: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="The task to read, where files hold several.", rich_help_panel=READING),
+        Option(
+            metavar="NAME",
+            help="The task to read, where files hold several.",
+            rich_help_panel=READING,
+        ),
     ] = None
     name_pattern: Annotated[
         str | None,

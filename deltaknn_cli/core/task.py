@@ -1,5 +1,6 @@
 """A problem of two to ten labels, and its wording, read from a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -25,6 +26,11 @@ BUILT_IN = {
     "cookie-theft": COOKIE_THEFT,
     "cookie-theft-mci": COOKIE_THEFT.with_name("cookie_theft_mci.toml"),
 }
+
+_DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
+# A dash that joins no two words is a minus sign, and one between digits is a range.
+_JOINING_DASH = re.compile(r"(?<=[\w)])(?:(?!(?<=\d)-\d)-|\s+-\s+)(?=\(?\w)")
+_PUNCTUATION = re.compile(r"[\s_()]|\.(?!\d)|(?<=[^\W\d])\.")
 
 
 class Label(Struct, frozen=True, forbid_unknown_fields=True):
@@ -116,16 +122,25 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @lru_cache(maxsize=1024)
 def fold(name: str) -> str:
-    """`Probable AD`, `probable_ad` and `ProbableAD` are one name; `-1` and `1` are two."""
-    name = name.strip().casefold()
+    """`Probable AD`, `probable-ad` and `ProbableAD` are one name.
+
+    A sign or a decimal point counts: `AD-` is not `AD`, nor is `CDR 1.0` `CDR 10`.
+    """
+    name = name.strip().casefold().translate(_DASHES)
     if not any(map(str.isalpha, name)):
         return name
-    return "".join(letter for letter in name if letter not in " _-.()\N{NO-BREAK SPACE}")
+    return _PUNCTUATION.sub("", _JOINING_DASH.sub("", name))
 
 
 def load_task(path: Path = COOKIE_THEFT) -> Task:
     """From a file, or by the name of a built-in task."""
     path = path if path.is_file() else BUILT_IN.get(str(path), path)
+    if not path.is_file():
+        raise DeltaKnnError(
+            f"{path} is neither a built-in task nor a task file.",
+            f"Give --task {' or '.join(BUILT_IN)}, or the path of a task file. "
+            "`deltaknn export task my-task.toml` writes one to start from.",
+        )
     try:
         return msgspec.convert(tomllib.loads(read_text(path)), Task)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:

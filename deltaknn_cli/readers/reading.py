@@ -65,7 +65,8 @@ def read_again(documents: Sequence[Document], task: Task, options: ReadOptions) 
 def _gathered(paths: Sequence[Path], task: Task, options: ReadOptions) -> Gathering:
     if options.gem is None:
         options = replace(options, gem=task.gem or None)
-    gathering = Gathering(options, Labeller(task, options))
+    folders = {name for path in paths for name in absolute(path).parts}
+    gathering = Gathering(options, Labeller(task, options, folders))
     gathering.gather(paths)
     return gathering
 

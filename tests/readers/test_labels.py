@@ -121,3 +121,26 @@ def test_predictions_lying_beside_transcripts_are_not_labels(lab):
 def test_without_labels_no_label_can_refuse_a_file(lab):
     files = {"Control/a.cha": chat("ProbableAD"), "t.csv": "id,dx,text\nb,1,a tap\n"}
     assert lab.labels(files, with_labels=False) == {"a": None, "b": None}
+
+
+@pytest.mark.parametrize(
+    "negative",
+    ["AD-", "AD (-)", "AD \u2212", "-AD", "Dementia (-)", "AD neg", "no dementia", "AD?"],
+)
+def test_a_sign_or_a_negation_makes_another_diagnosis(lab, negative):
+    files = {"t.csv": f"id,dx,text\na,AD,a boy\nb,{negative},a tap\n"}
+    files[f"Dementia/{negative}/c.txt"] = "a cup"
+    assert lab.labels(files) == {"a": "P", "b": None, "c": None}
+    assert lab.labels(mapping={negative: "H"}) == {"a": "P", "b": "H", "c": "H"}
+
+
+def test_a_decimal_point_or_a_range_tells_diagnoses_apart(lab):
+    mapping = {"CDR 1.0": "P", "CDR 10": "H", "stage 1-2": "P", "stage 12": "H"}
+    rows = "".join(f"{id_},{value},a boy\n" for id_, value in zip("abcd", mapping, strict=True))
+    labels = lab.labels({"t.csv": f"id,dx,text\n{rows}"}, mapping=mapping)
+    assert list(labels.values()) == list(mapping.values())
+
+
+@pytest.mark.parametrize("spelling", ["probable-AD", "Probable - AD", "AD.", "A.D.", "(AD)"])
+def test_other_punctuation_changes_no_diagnosis(lab, spelling):
+    assert lab.labels({"t.csv": f"id,dx,text\na,{spelling},a boy\n"}) == {"a": "P"}

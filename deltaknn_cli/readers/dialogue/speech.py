@@ -65,7 +65,9 @@ def _attributed(
     )
     filled = [turn for turn in lines if turn.text or turn.speaker]
     filled, tools = without_dialects(filled) if spoken else (filled, [])
-    attributed, left_out = attribute(filled, spoken, next(iter(options.speaker), None), entry.path.stem)
+    attributed, left_out = attribute(
+        filled, spoken, next(iter(options.speaker), None), entry.path.stem
+    )
     diarised = {(t.speaker or t.text).lstrip("[").startswith("SPEAKER_") for t in filled if t.text}
     if diarised == {True, False} and not any(re.fullmatch(r"SPEAKER_\d+", t.text) for t in filled):
         entry.warn("Segments with no speaker are taken to be the previous speaker's")

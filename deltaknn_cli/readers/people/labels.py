@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ _OTHER_DIAGNOSIS = re.compile(
     r"[a-z]{0,3}(?:mci|ftd|ppa)s?|dlb|lbd|pdd|scd|stroke|depression|aphasia|adrd"
     r"|(?:mildcognitive|subjectivecognitive|vascular|frontotemporal|lewy|parkinson)[a-z']*"
 )
+_QUALIFIED = re.compile(r"(?:no[nt]?|without)?[-+?]*(.+?)(?:[-+?]*|neg(?:ative)?|pos(?:itive)?)")
 # The most exact wording is kept: Pitt's header says `PossibleAD` in the folder `Dementia`.
 _WORDING = (Origin.NAMED_TABLE, Origin.TABLE, Origin.FILE, Origin.OPTION, Origin.FOLDER)
 
@@ -51,12 +52,19 @@ def mapping_of(task: Task, documents: Iterable[Document]) -> dict[str, str | Non
         if each.diagnosis and not is_bare_code(each.diagnosis):
             labels[_key(each.diagnosis)].add(each.label)
     agreed = {written: own.pop() for written, own in labels.items() if len(own) == 1}
-    return {written: to for written, to in agreed.items() if to != task.label_spelt(written)}
+    # A stored `AD-` with the label of `AD` was misread, and is no answer of the user's.
+    return {
+        written: to
+        for written, to in agreed.items()
+        if to != task.label_spelt(written)
+        and (not to or to != task.label_spelt(written.strip("-")))
+    }
 
 
 class Labeller:
-    def __init__(self, task: Task, options: ReadOptions) -> None:
-        self._task, self._options = task, options
+    def __init__(self, task: Task, options: ReadOptions, folders: Collection[str] = ()) -> None:
+        """`folders` are the names of those that the user pointed at, and of those around them."""
+        self._task, self._options, self._given_folders = task, options, folders
         self._key = cache(_key)
         self._spelt = cache(lambda value: task.label_spelt(_key(value)))
         self.is_diagnosis = cache(self._is_diagnosis)
@@ -98,6 +106,8 @@ class Labeller:
         is_corrected = entry.id in self._options.known.corrected
         if stored and is_corrected and not (is_told and self._options.correcting):
             return self._as_corrected(entry, stored, [c for c in claims if c.origin == rank])
+        if stored and stored.label and all(map(self._is_unknown_folder, claims)):
+            return Diagnosis(stored.label, stored.diagnosis) if claims else Diagnosis()
         kept = self._prevailing(claims, rank)
         if not kept:
             return Diagnosis()
@@ -105,13 +115,22 @@ class Labeller:
         written = min(
             kept, key=lambda c: (self._meaning(c.value) != label, _WORDING.index(c.origin))
         ).value
+        if rank is Origin.OPTION and len(kept) == 1:
+            # Another task may tell `MCI` from the label that it is given here.
+            names = (claim.value for claim in claims if self._gives_way(claim, {label}))
+            written = next((name for name in names if not self._singular(name)), written)
         if self._key(written) in self._mapped_earlier:
             entry.guesses["mapping"] = f"{written}={label or 'none'}, as given earlier"
         if stored and rank is Origin.FOLDER and label and label == stored.label:
             return Diagnosis(
                 label, written if self._options.correcting else stored.diagnosis or written
             )
-        others = [claim.value for claim in claims if self._meaning(claim.value) != label]
+        others = [
+            claim.value
+            for claim in claims
+            if self._meaning(claim.value) != label
+            and not (claim in kept or self._is_unknown_folder(claim))
+        ]
         if stored and self._options.correcting and is_told and stored.label != label:
             others += filter(None, [stored.diagnosis or stored.label])
         corrects = others and (is_told or (self._options.correcting and rank is Origin.TABLE))
@@ -131,7 +150,23 @@ class Labeller:
             claims = [claim for claim in claims if claim.origin is not Origin.FOLDER]
         if rank is Origin.NAMED_TABLE and meanings - {None}:
             claims = [claim for claim in claims if self._is_settled(claim.value)]
+        if rank is Origin.OPTION:
+            claims = [claim for claim in claims if not self._gives_way(claim, meanings)]
         return claims
+
+    def _gives_way(self, claim: Claim, labels: Collection[str | None]) -> bool:
+        """--label says what a folder's unknown name means, but not that of `MCI` further down."""
+        if not self._is_unknown_folder(claim):
+            return False
+        if singular := self._singular(claim.value):
+            return singular in labels
+        return claim.value in self._given_folders
+
+    def _is_unknown_folder(self, claim: Claim) -> bool:
+        return claim.origin is Origin.FOLDER and not self._is_settled(claim.value)
+
+    def _singular(self, value: str) -> str | None:
+        return self._spelt(value[:-1]) if len(value) > 2 and value.endswith("s") else None
 
     def _is_beyond_folders(self, claim: Claim) -> bool:
         is_other = not self._spelt(claim.value) or _OTHER_DIAGNOSIS.fullmatch(fold(claim.value))
@@ -172,9 +207,13 @@ class Labeller:
         return Diagnosis(label, stored.diagnosis)
 
     def _is_diagnosis(self, value: str) -> bool:
-        """A plural such as `ADs` is a diagnosis too, but only --map can say that it is `AD`."""
-        is_plural = len(value) > 2 and value.endswith("s") and self._spelt(value[:-1])
-        return bool(self._is_settled(value) or is_plural or _OTHER_DIAGNOSIS.fullmatch(fold(value)))
+        """`ADs`, `AD-` and `no dementia` are diagnoses too, but only --map can say which."""
+        found = _QUALIFIED.fullmatch(key := self._key(value)[:100])
+        bare = found[1] if found and len(found[1]) > 1 else key
+        is_other = any(map(_OTHER_DIAGNOSIS.fullmatch, (key, bare)))
+        return bool(
+            self._is_settled(value) or self._singular(value) or self._spelt(bare) or is_other
+        )
 
     def _meaning(self, value: str) -> str | None:
         return self._mapping.get(self._key(value), self._spelt(value))

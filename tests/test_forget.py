@@ -97,7 +97,10 @@ def test_nothing_that_was_made_from_a_person_is_left_in_the_files_bytes(cli, eng
 
 
 def add_screener(name, *participants):
-    sql(f"INSERT INTO screeners VALUES (NULL, 1, '{name}', 'then', 'weights-of-{name}', NULL)")
+    sql(
+        "INSERT INTO screeners (dataset_id, name, fitted, content)"
+        f" VALUES (1, '{name}', 'then', 'weights-of-{name}')"
+    )
     sql(
         f"""INSERT INTO screener_people
         SELECT (SELECT max(id) FROM screeners), participant, digest

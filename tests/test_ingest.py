@@ -123,6 +123,19 @@ def test_an_unknown_task_is_named_with_the_built_in_ones(cli, task):
     assert task in message and "cookie-theft-mci" in message and "disk" not in message
 
 
+def test_answers_go_wherever_the_dataset_goes(cli):
+    for name, word in (("a", "cat"), ("b", "dog")):
+        parts = f"@G:\tCookie\n*PAR:\ta jar .\n@G:\tAnimals\n*PAR:\ta {word} ."
+        Path(f"{name}.cha").write_text(f"@Begin\n{parts}\n@End\n")
+    cli("ingest", "a.cha", "--gem", "Animals")
+    cli("ingest", "--from-dataset", "train", "--dataset", "derived")
+    cli("backup", "copy.db")
+    cli("restore", "copy.db", "--db", "restored.db")
+    cli("merge", "copy.db", "--db", "merged.db")
+    for words in ((), ("--dataset", "derived"), ("--db", "restored.db"), ("--db", "merged.db")):
+        assert "dog" in cli.json("ingest", "b.cha", *words)["documents"][0]["text"]
+
+
 def test_the_flag_beats_the_environment(cli, monkeypatch):
     monkeypatch.setenv("DELTAKNN_DB", "from-environment.db")
     cli.ingest(cohort(2))

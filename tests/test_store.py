@@ -97,6 +97,14 @@ def test_the_second_format_keeps_its_screeners_visits_times_and_withdrawals(cli,
     assert "x00" in people and "c12" not in people
 
 
+def test_the_second_formats_screeners_are_known_by_their_fingerprints(cli):
+    shutil.copy(SECOND_FORMAT, "deltaknn.db")
+    cli("list")
+    origins = dict(sql("SELECT name, fingerprint FROM screener_origins"))
+    assert origins.keys() == RECORDED.keys()
+    assert origins["for-partners"].encode() in (STORES / "format-1.screener").read_bytes()
+
+
 def test_a_released_screener_file_gives_its_recorded_probability(cli, engine):
     assert probability(cli, STORES / "format-1.screener") == RECORDED["for-partners"]
 

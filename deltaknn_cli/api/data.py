@@ -21,7 +21,10 @@ from deltaknn_cli.workflows.ingest import IngestOptions, changes_in, ingest
 class ReadingKeywords(TypedDict, total=False):
     label: str
     mapping: Mapping[str, str]
-    speaker: str
+    speaker: Sequence[str]
+    examiner: Sequence[str]
+    keep: Sequence[str]
+    leave_out: Sequence[str]
     gem: str
     id_column: str
     text_column: str

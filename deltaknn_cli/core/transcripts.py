@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.times import Times
@@ -68,6 +69,8 @@ class Document:
     """As it was written, before any `--map`."""
     file: str = ""
     """Absolute, unless it was stored in the first format."""
+    grouped_by: Literal["name", "text"] | None = None
+    """What showed its participant, if no table, pattern or corpus said who that is."""
 
 
 CORRECTION = "correction"

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import msgspec
@@ -20,6 +20,17 @@ from deltaknn_cli.store.erase import erase_unused_texts
 from deltaknn_cli.store.schema import changes, datasets, documents, texts
 
 _TIMES = msgspec.json.Decoder(Times)
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a dataset's files are read, and where its texts came from."""
+
+    layouts: Sequence[TableLayout] = ()
+    name_pattern: str = ""
+    answers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    made_from: str | None = None
+    """The dataset that `--from-dataset` named."""
 
 
 class Documents:
@@ -52,15 +63,17 @@ class Documents:
         with self._database.transaction() as connection:
             return list(map(_document, connection.execute(query)))
 
-    def layouts(self, dataset: str) -> list[TableLayout]:
-        query = sa.select(datasets.c.layouts).where(datasets.c.name == dataset)
+    def conventions(self, dataset: str) -> Conventions:
         with self._database.transaction() as connection:
-            return msgspec.json.decode(connection.scalar(query) or "[]", type=list[TableLayout])
-
-    def name_pattern(self, dataset: str) -> str:
-        query = sa.select(datasets.c.name_pattern).where(datasets.c.name == dataset)
-        with self._database.transaction() as connection:
-            return connection.scalar(query) or ""
+            row = connection.execute(datasets.select().filter_by(name=dataset)).first()
+        if row is None:
+            return Conventions()
+        return Conventions(
+            msgspec.json.decode(row.layouts or "[]", type=tuple[TableLayout, ...]),
+            row.name_pattern or "",
+            msgspec.json.decode(row.answers or "{}", type=dict[str, tuple[str, ...]]),
+            row.made_from,
+        )
 
     def changes(self, dataset: str) -> list[Change]:
         """The oldest first."""
@@ -78,9 +91,8 @@ class Documents:
         dataset: str,
         task: Task,
         given: Sequence[Document],
-        layouts: Sequence[TableLayout] = (),
+        conventions: Conventions | None = None,
         log: Sequence[Change] = (),
-        name_pattern: str | None = None,
     ) -> None:
         """Adds or overwrites by id. A text that this leaves unused is erased."""
         encoded_task = msgspec.json.encode(task).decode()
@@ -88,10 +100,12 @@ class Documents:
             dataset_id = row_id(connection, datasets.c.name, name=dataset, task=encoded_task)
             update = datasets.update().where(datasets.c.id == dataset_id)
             connection.execute(update.values(task=encoded_task))
-            if layouts:
-                connection.execute(update.values(layouts=msgspec.json.encode(layouts).decode()))
-            if name_pattern is not None:
-                connection.execute(update.values(name_pattern=name_pattern))
+            if conventions:
+                encoded = {
+                    "layouts": msgspec.json.encode(conventions.layouts).decode(),
+                    "answers": json.dumps(dict(conventions.answers)),
+                }
+                connection.execute(update.values(vars(conventions) | encoded))
             if log:
                 lines = [asdict(change) | {"dataset_id": dataset_id} for change in log]
                 connection.execute(insert(changes), lines)
@@ -118,6 +132,7 @@ class Documents:
                     "times": each.transcript.times
                     and msgspec.json.encode(each.transcript.times).decode(),
                     "origin": each.file.encode(errors="replace").decode(),
+                    "grouped_by": each.grouped_by,
                 }
                 for each in given
             ]
@@ -130,4 +145,4 @@ def _document(row: sa.Row[Any]) -> Document:
     transcript = Transcript(row.name, row.body, row.participant, json.loads(row.details), times)
     # The first format kept the file only as a part of the source.
     file = row.origin or re.sub(r"(?:, sheet .*)?, row \d+$", "", row.source)
-    return Document(transcript, row.label, row.source, row.diagnosis, file)
+    return Document(transcript, row.label, row.source, row.diagnosis, file, row.grouped_by)

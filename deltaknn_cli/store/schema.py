@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData()
 
@@ -28,6 +28,8 @@ datasets = sa.Table(
     _text("task"),
     sa.Column("layouts", sa.Text),
     sa.Column("name_pattern", sa.Text),
+    sa.Column("answers", sa.Text),
+    sa.Column("made_from", sa.Text),
 )
 
 # With AUTOINCREMENT no id is ever reused, so a running command cannot take a new row for one that
@@ -49,6 +51,7 @@ documents = sa.Table(
     sa.Column("diagnosis", sa.Text),
     sa.Column("times", sa.Text),
     sa.Column("origin", sa.Text),
+    sa.Column("grouped_by", sa.Text),
     sa.Index("ix_documents_text_id", "text_id"),
 )
 
@@ -143,6 +146,9 @@ file_hashes = sa.Table("file_hashes", metadata, _text("stamp", key=True), _text(
 
 backups = sa.Table("backups", metadata, _text("path", key=True))
 
+# Where the store has been kept. A copy looks there for who has withdrawn since it was made.
+locations = sa.Table("locations", metadata, _text("path", key=True))
+
 changes = sa.Table(
     "changes",
     metadata,
@@ -154,7 +160,12 @@ changes = sa.Table(
 )
 
 withdrawals = sa.Table(
-    "withdrawals", metadata, _text("digest", key=True), _text("salt"), _text("person")
+    "withdrawals",
+    metadata,
+    _text("digest", key=True),
+    _text("salt"),
+    _text("person", key=True),
+    _text("datasets", key=True),
 )
 
 written_files = sa.Table(
@@ -170,6 +181,16 @@ screeners = sa.Table(
     _text("fitted"),
     sa.Column("content", sa.LargeBinary),
     sa.Column("retired", sa.Text),
+    sa.Column("automatic", sa.Boolean, nullable=False, server_default=sa.false()),
+)
+
+# Every screener that was ever fitted here, so that its file is known after it was retired.
+screener_origins = sa.Table(
+    "screener_origins",
+    metadata,
+    _text("fingerprint", key=True),
+    _refers("dataset_id", datasets),
+    _text("name"),
 )
 
 screener_people = sa.Table(

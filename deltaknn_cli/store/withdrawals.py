@@ -31,7 +31,7 @@ class Withdrawals:
         """With the spare ones, which a store that was started afresh lacks."""
         with self._database.transaction() as connection:
             stored = [dict(row) for row in connection.execute(withdrawals.select()).mappings()]
-        marks = (*stored, *read_spare(self._database.path))
+        marks = (*read_spare(self._database.path), *stored)
         return list({each["digest"]: each for each in marks}.values())
 
     def record(self, people: Mapping[str, Iterable[tuple[Kind, str]]]) -> None:
@@ -41,6 +41,7 @@ class Withdrawals:
             {
                 "digest": digest(salt, *each),
                 "salt": salt,
+                "datasets": "[]",
                 "person": digest(salt, "participant", participant),
             }
             for participant, names in people.items()
@@ -112,7 +113,8 @@ def read_spare(store: Path) -> list[Mark]:
     if not (spare := _spare(store)).exists():
         return []
     try:
-        return msgspec.json.decode(spare.read_bytes(), type=list[Mark])
+        marks = msgspec.json.decode(spare.read_bytes(), type=list[Mark])
+        return [{"datasets": "[]"} | mark for mark in marks]
     except msgspec.DecodeError:
         raise DeltaKnnError(
             f"{spare}, the spare record of who withdrew, is damaged.",

@@ -17,6 +17,7 @@ from deltaknn_cli.readers.options import Known, Reading, ReadOptions, Skipped
 from deltaknn_cli.readers.people.labels import mapping_of
 from deltaknn_cli.readers.people.names import person_in
 from deltaknn_cli.readers.reading import read_again
+from deltaknn_cli.store.documents import Conventions
 from deltaknn_cli.store.store import NoStoreError, Store, open_store
 from deltaknn_cli.store.withdrawals import withdrawn_ids
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -51,7 +52,7 @@ class IngestResult:
 
 def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestResult:
     """The store is made, or changed, only once every file has been read."""
-    tasks, known = _stored(path, options.dataset)
+    tasks, known, before = _stored(path, options.dataset)
     task, stored = _task(tasks, known, options), known.documents
     reading = _without_withdrawn(path, _read(path, files, task, known, options))
     pairs = [(stored.get(each.transcript.id), each) for each in reading.documents]
@@ -61,7 +62,13 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
     documents, changed = [new for _, new in pairs], [new for old, new in pairs if new != old]
     log = _log(pairs, reading, known)
     by_header = {each.header: each for each in (*known.layouts, *reading.layouts)}
-    layouts = [by_header[header] for header in sorted(by_header)]
+    pattern = options.reading.name_pattern
+    conventions = Conventions(
+        tuple(by_header[header] for header in sorted(by_header)),
+        known.name_pattern if pattern is None else pattern,
+        reading.answers,
+        options.from_dataset or before.made_from,
+    )
     everything = {**stored, **{each.transcript.id: each for each in documents}}
     warnings = [
         *reading.warnings,
@@ -69,11 +76,10 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
         *sources_differ_by_label(labelled(everything.values())),
         *_left_behind(path, log, documents, options),
     ]
-    is_new = changed or log or layouts != list(known.layouts) or task != tasks.get(options.dataset)
-    pattern = options.reading.name_pattern
-    if (is_new or pattern not in (None, known.name_pattern)) and not options.dry_run:
+    is_new = changed or log or conventions != before or task != tasks.get(options.dataset)
+    if is_new and not options.dry_run:
         with open_store(path, create=True) as store:
-            store.documents.save(options.dataset, task, changed, layouts, log, pattern)
+            store.documents.save(options.dataset, task, changed, conventions, log)
     if stored and task != tasks[options.dataset]:
         warnings.append("The task has changed. If its prompt has, build the matrix again.")
     added = sum(old is None for old, _ in pairs)
@@ -105,19 +111,22 @@ def known_in(store: Store, dataset: str) -> Known:
     """With this, new files are read as the dataset's own were."""
     log = store.documents.changes(dataset)
     documents, task = store.documents.of(dataset), store.documents.tasks().get(dataset)
+    conventions = store.documents.conventions(dataset)
     return Known(
         {each.transcript.id: each for each in documents},
         frozenset(change.document for change in log if change.field == CORRECTION),
-        store.documents.layouts(dataset),
-        store.documents.name_pattern(dataset),
+        conventions.layouts,
+        conventions.name_pattern,
         mapping_of(task, documents) if task else {},
+        conventions.answers,
     )
 
 
-def _stored(path: Path, dataset: str) -> tuple[dict[str, Task], Known]:
+def _stored(path: Path, dataset: str) -> tuple[dict[str, Task], Known, Conventions]:
     with suppress(NoStoreError), open_store(path) as store:
-        return store.documents.tasks(), known_in(store, dataset)
-    return {}, Known()
+        conventions = store.documents.conventions(dataset)
+        return store.documents.tasks(), known_in(store, dataset), conventions
+    return {}, Known(), Conventions()
 
 
 def _read(
@@ -131,7 +140,10 @@ def _read(
     if files:
         raise UsageError("--from-dataset reads no files.", "Leave out either it or PATH.")
     with open_store(path) as store:
-        again = read_again(OpenDataset(store, options.from_dataset).documents, task, reading)
+        documents = OpenDataset(store, options.from_dataset).documents
+        answers = {**known.answers, **store.documents.conventions(options.from_dataset).answers}
+    reading = replace(reading, known=replace(known, answers=answers)).with_known_answers()
+    again = replace(read_again(documents, task, reading), answers=reading.answers)
     return with_pauses(again) if reading.pauses else again
 
 

@@ -22,6 +22,26 @@ class ReadingFlags(AudioOptions):
             rich_help_panel=READING,
         ),
     ] = None
+    examiner: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A speaker who is never the participant. Repeatable.",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    keep: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KIND",
+            help="Keep doubtful lines or files of the kind that a refusal names. Repeatable.",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    leave_out: Annotated[
+        list[str] | None,
+        Option(metavar="KIND", help="Leave them out instead. Repeatable.", rich_help_panel=READING),
+    ] = None
     gem: Annotated[
         list[str] | None,
         Option(

@@ -10,7 +10,8 @@ class DeltaKnnError(Exception):
     """What went wrong and, where there is one, the way to fix it."""
 
     def __init__(self, problem: str, fix: str = "") -> None:
-        super().__init__(f"{problem} {fix}".strip())
+        between = "\n" if "\n" in problem + fix else " "
+        super().__init__(f"{problem}{between}{fix}".strip())
         self.problem = problem
         self.fix = fix
 
@@ -52,7 +53,7 @@ class ManyErrors(DeltaKnnError):  # noqa: N818
     """Every problem of one attempt, so that the user can fix them all before the next."""
 
     def __init__(self, errors: Sequence[DeltaKnnError]) -> None:
-        lines = "".join(f"\n- {error}" for error in errors)
+        lines = "".join("\n- " + str(error).replace("\n", "\n  ") for error in errors)
         super().__init__(f"{len(errors)} problems were found, and nothing was changed:{lines}")
         self.errors = tuple(errors)
 

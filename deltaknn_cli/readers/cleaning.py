@@ -10,6 +10,14 @@ _INVISIBLE = re.compile(
 )
 _BLANKS = {"", "na", "n/a", "#n/a", "#name?", "#value!", "#ref!", "nan", "null", "-", ".", "?"}
 
+MARKS = (
+    r"\u0300-\u036f\u0591-\u05c7\u0610-\u065f\u0900-\u0963\u0981-\u0dff\u0e31-\u0e4e\u200c\u200d"
+)
+"""Vowel signs and accents, which are parts of words although `\\w` leaves them out."""
+UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Scripts that are written without spaces."""
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
 STRAIGHT_APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
 
 
@@ -25,6 +33,14 @@ def one_line(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)*", text.casefold())
+
+
+def word_count(text: str) -> int:
+    """Where there are no spaces, two characters count as a word."""
+    if text.isascii():
+        return len(text.split())
+    spaced, characters = _UNSPACED.subn("", text)
+    return len(spaced.split()) + characters // 2
 
 
 def is_blank(cell: str) -> bool:

@@ -2,14 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from deltaknn_cli.core.times import Pause, Stretch, Times
+from deltaknn_cli.readers.questions import Cause, Question
+
+QUESTIONS_OF_A_KIND = 3
+
+
+class Style(Enum):
+    """What a file's own structure says of a line."""
+
+    PLAIN = auto()
+    BOLD = auto()
+    ITALIC = auto()
+    HEADING = auto()
+    TABLE = auto()
+    """A row of a table that is no dialogue."""
+    PAGE_EDGE = auto()
 
 
 class Turn(NamedTuple):
+    """A block of a file: a line or a cue at first, and a speaker's turn in the end."""
+
     text: str
     speaker: str = ""
     """Empty where the format has no field for it; the text may still start with a name."""
@@ -19,6 +37,10 @@ class Turn(NamedTuple):
     gems: tuple[str, ...] = ()
     words: tuple[Stretch, ...] = ()
     pauses: tuple[Pause, ...] = ()
+    style: Style = Style.PLAIN
+    is_apart: bool = False
+    """There is space above it."""
+    doubt: Cause | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +56,7 @@ class Recording:
     """Its neighbours in a table have CHAT codes, so a fluent one is in that notation too."""
     is_clean: bool = False
     """The format has a notation of its own, which its reader has taken off."""
+    may_be_cut: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,8 +71,9 @@ Contents = Recording | list[Sheet]
 
 
 def bare_text(text: str) -> Recording:
-    lines = enumerate(text.splitlines(), 1)
-    return Recording([Turn(line, line=number) for number, line in lines if line], transcribed=False)
+    lines = enumerate(pairwise([".", *text.splitlines()]), 1)
+    turns = (Turn(line, line=n, is_apart=not above.strip()) for n, (above, line) in lines if line)
+    return Recording(list(turns), transcribed=False)
 
 
 class Origin(IntEnum):
@@ -89,6 +113,8 @@ class Entry:
     guesses: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)
     """Each doubt, with the place to look."""
+    questions: list[Question] = field(default_factory=list)
+    """The doubts that only the user can settle. Until then, nothing is stored."""
 
     @property
     def source(self) -> str:
@@ -96,3 +122,8 @@ class Entry:
 
     def warn(self, doubt: str, place: str = "") -> None:
         self.warnings.setdefault(doubt, place)
+
+    def ask(self, question: Question) -> None:
+        alike = [asked for asked in self.questions if asked.cause is question.cause]
+        if len(alike) < QUESTIONS_OF_A_KIND and question not in alike:
+            self.questions.append(question)

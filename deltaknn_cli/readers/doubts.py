@@ -16,18 +16,6 @@ from deltaknn_cli.readers.people.names import look_alike, pattern_for_label, sha
 FEW_FOLDERS = 10
 
 
-def warn_of_strays(entries: Sequence[Entry]) -> None:
-    files = [entry for entry in entries if not entry.row]
-    wordy = [entry for entry in files if not any(map(str.isdigit, entry.id))]
-    if 4 * len(wordy) > len(files):
-        return
-    for entry in wordy:
-        if not entry.has_speakers and entry.path.suffix.lower() in (".txt", ".docx"):
-            entry.warn(
-                "A name unlike the others may be that of notes; check the text", entry.source
-            )
-
-
 def warn_of_missing_labels(entries: Sequence[Entry], gathering: Gathering) -> None:
     options, rows = gathering.options, gathering.side_rows
     named = next((r.path for r in rows for c in r.claims if c.origin is Origin.NAMED_TABLE), None)

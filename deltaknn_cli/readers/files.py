@@ -23,21 +23,35 @@ from deltaknn_cli.readers.people.corpora import (
 )
 
 AUDIO = "audio or video, which must be transcribed first"
-MEDIA = {".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus", ".aac", ".wma", ".aif", ".aiff"}
-MEDIA |= {".mp4", ".mov", ".avi", ".mkv", ".webm"}
+MEDIA = {
+    *(".wav", ".mp3", ".m4a", ".flac", ".ogg", ".oga", ".opus", ".aac", ".wma", ".aif", ".aiff"),
+    *(".aifc", ".amr", ".au", ".caf", ".dss", ".ds2", ".m4b", ".mka", ".mp2", ".sph", ".w64"),
+    *(".wv", ".ac3", ".3ga", ".weba", ".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mts"),
+    *(".m2ts", ".3gp", ".3g2", ".mpg", ".mpeg", ".wmv", ".asf", ".flv", ".mxf", ".ogv", ".vob"),
+}
+UNKNOWN = "not a known format; if it is a transcript, save it as .txt, and if a recording, as .wav"
+CONVERTIBLE = "to have it read, "
+"""Opens the reason for skipping a file that is likely to be a transcript."""
 
 _HIDDEN = "a hidden or system file"
-_CONVERTIBLE = dict.fromkeys(
-    (".doc", ".rtf", ".odt", ".pages", ".pdf", ".html"), "save it as .docx or .txt"
-)
-_CONVERTIBLE |= dict.fromkeys((".xls", ".ods", ".numbers"), "save it as .xlsx or .csv")
-_CONVERTIBLE |= dict.fromkeys((".zip", ".gz", ".tgz", ".tar", ".7z"), "unpack it")
+_OPEN_IT = "open it in the program that made it, and save it as .docx or .txt"
+_REMEDIES = {
+    ".doc": f"{CONVERTIBLE}open it in Word or LibreOffice, and save it as .docx",
+    **dict.fromkeys((".pages", ".wpd", ".wps", ".gdoc", ".docm"), f"{CONVERTIBLE}{_OPEN_IT}"),
+    **dict.fromkeys((".trs", ".exb", ".flk", ".fln", ".otr"), f"{CONVERTIBLE}export it as text"),
+    **dict.fromkeys(
+        (".numbers", ".xlsb", ".sas7bdat", ".rds"), "a table; save it as .xlsx or .csv"
+    ),
+    **dict.fromkeys((".zip", ".gz", ".tgz", ".tar", ".7z", ".rar"), "an archive; unpack it"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".svg", ".tif", ".tiff"), "a picture"),
+}
+_ORIGINALS = (".docx", ".odt", ".rtf", ".txt", ".TXT", ".cha")
 _SYSTEM = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _ABOUT = re.compile(r"\d*[_ -]?(?:read[_ -]?me|licen[cs]e|changelog|copying)(?![a-z]).*", re.I)
 _NOTES = re.compile(
     r"(?:.*[ _.-])?(?:notes?|logs?|to[ _-]?do|instructions?|protocol|codebook|consent|requirements"
     r"|(?:md5|sha\d+|check)sums?|manifest|metadata|info|memo"
-    r"|summary|(?:recordingnew)?chat)[ _-]?\d*\.(?:txt|docx)",
+    r"|summary|(?:recordingnew)?chat)[ _-]?\d*\.(?:txt|docx?|odt|rtf|pdf|md|pages)",
     re.IGNORECASE,
 )
 _LABELS = re.compile(r"(?:labels?|diagnos[ie]s|groups?)\.txt", re.IGNORECASE)
@@ -74,7 +88,7 @@ class File:
 
     @property
     def is_named_like_notes(self) -> bool:
-        return bool(self.depth and _NOTES.fullmatch(self.path.name))
+        return bool(self.depth) and is_named_like_notes(self.path)
 
 
 Found = File | Skipped | DeltaKnnError
@@ -147,6 +161,10 @@ def _is_no_task(word: str, file: File) -> bool:
     return is_occasion(word) or not is_someones
 
 
+def is_named_like_notes(path: Path) -> bool:
+    return bool(_NOTES.fullmatch(path.name))
+
+
 def absolute(path: Path) -> Path:
     """Without `..`, but with links as the user sees them."""
     return Path(os.path.normpath(path.absolute()))
@@ -212,8 +230,8 @@ def _reason_to_skip(file: File, gem: str | None) -> str | None:
         return of_another_task(task, gem)
     if suffix in MEDIA:
         return AUDIO
-    if suffix in _CONVERTIBLE:
-        return f"a {suffix} file; {_CONVERTIBLE[suffix]} to have it read"
     if suffix not in FORMATS:
-        return "not a known transcript format"
+        return _REMEDIES.get(suffix, UNKNOWN)
+    if suffix == ".pdf" and file.depth and any(path.with_suffix(s).exists() for s in _ORIGINALS):
+        return "a printed copy of a file that was read"
     return None if path.is_file() else "not a regular file"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,18 +11,28 @@ from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.readers import strays
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Entry, Origin, Recording, Sheet
+from deltaknn_cli.readers.dialogue.batch import Batch
 from deltaknn_cli.readers.dialogue.lines import lines_of
 from deltaknn_cli.readers.dialogue.roles import Role, role_of
-from deltaknn_cli.readers.dialogue.speech import add_speech
-from deltaknn_cli.readers.files import File, find_files, of_one_task, unreadable, with_namesakes
-from deltaknn_cli.readers.formats import chat, read_file
+from deltaknn_cli.readers.dialogue.speech import Dialogue
+from deltaknn_cli.readers.files import (
+    CONVERTIBLE,
+    File,
+    find_files,
+    of_one_task,
+    unreadable,
+    with_namesakes,
+)
+from deltaknn_cli.readers.formats import UnreadableError, chat, read_file
 from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.people import corpora
 from deltaknn_cli.readers.people.joining import id_key, owners_of
 from deltaknn_cli.readers.people.labels import Labeller
 from deltaknn_cli.readers.people.names import NamePattern
+from deltaknn_cli.readers.questions import Cause, Question, doubts_of, quoted
 from deltaknn_cli.readers.tables.columns import kind_of
 from deltaknn_cli.readers.tables.layout import Draft, named_columns
 from deltaknn_cli.readers.tables.rows import Rows
@@ -34,8 +44,13 @@ _NAME_COLUMNS = "name its columns in a header row, or use --id-column and --text
 
 
 class Gathering:
-    def __init__(self, options: ReadOptions, labeller: Labeller) -> None:
+    def __init__(self, options: ReadOptions, labeller: Labeller, topic: Iterable[str] = ()) -> None:
+        """`topic` has words that the task's transcripts are likely to hold."""
         self.options, self.labeller = options, labeller
+        self._topic = {word.rstrip("*") for word in topic}
+        self._waiting: list[tuple[Dialogue, File]] = []
+        self._speakers: dict[str, None] = {}
+        self._has_the_speaker = False
         self.transcripts: list[Entry] = []
         self.side_rows: list[Entry] = []
         self.side_tables: dict[str, Path] = {}
@@ -62,6 +77,8 @@ class Gathering:
     def collecting(self) -> Iterator[None]:
         try:
             yield
+        except UnreadableError as error:
+            self.skipped.append(Skipped(str(error.path), f"{CONVERTIBLE}{error.remedy}"))
         except DeltaKnnError as error:
             self.errors.append(error)
         except OSError as error:
@@ -80,6 +97,7 @@ class Gathering:
             elif not (labels and found.depth and found.path.resolve() == labels.resolve()):
                 with self.collecting():
                     sheets += [(sheet, found) for sheet in self._add_file(found)]
+        self._add_batch()
         self._has_files = bool(self.transcripts)
         stored = self.options.known.documents.values()
         files: list[Entry | Transcript] = [*self.transcripts]
@@ -92,6 +110,7 @@ class Gathering:
         for sheet, file in sheets:
             with self.collecting():
                 self._add_sheet(sheet, file, _is_codebook(sheet, file, headers))
+        self._add_batch()
         read = {path.resolve() for path in (labels, *(file.path for _, file in sheets)) if path}
         others = [p for p in corpora.side_tables_above(self.transcripts) if p.resolve() not in read]
         for path in filter(None, (labels, *others)):
@@ -99,6 +118,10 @@ class Gathering:
                 self._add_side_table(path, is_named=path is labels)
         with self.collecting():
             self._check_named_columns()
+        with self.collecting():
+            self._check_named_speaker()
+        if Cause.UNREAD not in self.options.leave_out:
+            self.errors += doubts_of(strays.unread(self.skipped, self.transcripts))
 
     def _add_file(self, file: File) -> list[Sheet]:
         if self.options.gem and file.is_named_like_notes and _holds_notes(file.path):
@@ -163,16 +186,19 @@ class Gathering:
         return None
 
     def _add_transcripts(self, table: Table, layout: TableLayout, file: File) -> None:
+        rows = Rows(table, layout, self.options)
+        rows.check_guess(self._topic)
         self.layouts.append(layout)
+        self.skipped += rows.of_other_tasks()
         # A sheet may be named after a group, as a folder may, or after its one recording.
         file = replace(file, folders=(*file.folders, table.sheet)) if table.sheet else file
-        for entry, recording in Rows(table, layout, self.options).transcripts():
+        for entry, recording in rows.transcripts():
             if not entry.row and self._alike_sheets[file.path, table.header] > 1:
                 entry.id, entry.row = table.sheet, f"sheet {table.sheet}"
             with self.collecting():
                 self._add(entry, recording, file)
             # REDCap keeps a record's diagnosis on a row apart from its repeating forms.
-            if "instance" in layout.columns and not entry.text:
+            if "instance" in layout.columns and not recording.turns:
                 self.side_rows.append(entry)
 
     def _add_side_table(self, path: Path, is_named: bool) -> None:
@@ -202,9 +228,49 @@ class Gathering:
             self.side_rows.append(row)
 
     def _add(self, entry: Entry, recording: Recording, file: File) -> None:
-        has_own_label_column = bool(entry.claims)
         entry.id = one_line(entry.id)
-        add_speech(entry, recording, self.options)
+        self._waiting.append((Dialogue(entry, recording, self.options), file))
+
+    def _add_batch(self) -> None:
+        """Files are one batch and the rows of tables another, each read in the light of all."""
+        waiting, self._waiting = self._waiting, []
+        dialogues = [dialogue for dialogue, _ in waiting]
+        batch = Batch([dialogue.turns for dialogue in dialogues], self.labeller.is_diagnosis)
+        unlike = set(strays.strays([dialogue for dialogue, file in waiting if file.depth]))
+        for dialogue, file in waiting:
+            entry = dialogue.entry
+            has_own_label_column = bool(entry.claims)
+            if dialogue in unlike and not self._is_kept(entry, strays.stray_question(dialogue)):
+                continue
+            with self.collecting():
+                dialogue.add_speech(batch)
+                if dialogue in unlike and Cause.STRAYS not in self.options.keep:
+                    entry.questions = [strays.stray_question(dialogue)]
+                if self._is_a_transcript(dialogue, batch.usual_words):
+                    self._add_transcript(entry, file, has_own_label_column)
+            self._speakers |= dict.fromkeys(turn.speaker for turn in dialogue.turns if turn.speaker)
+            self._has_the_speaker |= dialogue.has_the_named_speaker
+
+    def _is_a_transcript(self, dialogue: Dialogue, usual_words: float) -> bool:
+        entry, spoken = dialogue.entry, dialogue.is_spoken
+        if not entry.has_speakers and strays.is_a_placeholder(entry.text, spoken, usual_words):
+            self.skipped.append(Skipped(entry.source, "a remark or a code, and no transcript"))
+            return False
+        if dialogue.recording.may_be_cut:
+            return self._is_kept(entry, Question(Cause.CUT, entry.source, "no @End"))
+        if strays.may_be_a_remark(entry, spoken, usual_words):
+            return self._is_kept(entry, Question(Cause.SHORT, entry.source, quoted(entry.text)))
+        return True
+
+    def _is_kept(self, entry: Entry, question: Question) -> bool:
+        if question.cause in self.options.leave_out:
+            self.skipped.append(Skipped(entry.source, f"as --leave-out {question.cause} says"))
+            return False
+        if question.cause not in self.options.keep:
+            entry.ask(question)
+        return True
+
+    def _add_transcript(self, entry: Entry, file: File, has_own_label_column: bool) -> None:
         if not entry.text and entry.row:
             self.skipped.append(Skipped(entry.source, "the transcript is empty"))
         elif not entry.text:
@@ -230,6 +296,15 @@ class Gathering:
         if not self._pattern or (is_exempt and self.options.name_pattern is None):
             return None
         return self._pattern.apply(entry, self.options.gem)
+
+    def _check_named_speaker(self) -> None:
+        """A name need only fit one file, as each participant may have their own."""
+        if self.options.speaker and self._speakers and not self._has_the_speaker:
+            raise DeltaKnnError(
+                f"No transcript has the speaker {some(list(map(repr, self.options.speaker)))}, "
+                f"only {some(list(self._speakers))}.",
+                "Give one of these to --speaker.",
+            )
 
     def _check_named_columns(self) -> None:
         """A name need only fit one table, as transcripts and labels may be in two."""

@@ -15,6 +15,9 @@ MAX_NESTING = 32
 MAX_WORDS = 50_000
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 200_000
+MAX_PARAGRAPHS = 50_000
+MAX_TAGS = 2_000_000
+MAX_PAGES = 500
 MAX_ROWS = 500_000
 MAX_COLUMNS = 16_384
 MAX_CELLS = 10_000_000
@@ -44,6 +47,15 @@ def check_unpacked_size(archive: ZipFile) -> None:
             f"{MAX_UNPACKED_BYTES // MEGABYTE} MB.",
             "Save a copy that holds only the transcripts.",
         )
+
+
+def check_xml_size(archive: ZipFile) -> None:
+    """For a word processor's file, before a library builds a tree of it."""
+    check_unpacked_size(archive)
+    parts = [archive.read(name) for name in archive.namelist() if name.endswith(".xml")]
+    paragraphs = sum(part.count(tag) for part in parts for tag in (b":p>", b":p/>")) // 2
+    check(paragraphs, MAX_PARAGRAPHS, "paragraphs", archive.filename)
+    check(sum(part.count(b"<") for part in parts), MAX_TAGS, "XML tags", archive.filename)
 
 
 def check_text(text: str, source: object) -> None:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from deltaknn_cli.core.errors import Choice, some
+from deltaknn_cli.core.errors import Choice, UsageError, some
 from deltaknn_cli.core.hearing import AudioOptions
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.dialogue.roles import names_nobody
+from deltaknn_cli.readers.questions import KINDS
 
 DateOrder = Literal["dmy", "mdy"]
 Answers = Mapping[str, tuple[str, ...]]
@@ -60,6 +61,13 @@ class ReadOptions(AudioOptions):
         for name in ("speaker", "examiner", "keep", "leave_out"):
             given = getattr(self, name) or ()
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        if unknown := [kind for kind in (*self.keep, *self.leave_out) if kind not in KINDS]:
+            raise UsageError(
+                f"--keep and --leave-out know no kind {unknown[0]!r}.",
+                f"Give the one that a refusal named: {', '.join(KINDS)}.",
+            )
+        if both := set(self.keep) & set(self.leave_out):
+            raise UsageError(f"--keep and --leave-out both name {min(both)}.", "Give one of them.")
 
     def answered(self, choice: Choice) -> Self:
         """As if the choice's flag had been given too."""

@@ -18,6 +18,7 @@ from deltaknn_cli.readers.options import Guess, Reading, ReadOptions, Skipped
 from deltaknn_cli.readers.people.facts import iso_date, metadata_of
 from deltaknn_cli.readers.people.joining import best_copy, join_side_rows, part_visits, settle_ids
 from deltaknn_cli.readers.people.labels import Diagnosis, Labeller
+from deltaknn_cli.readers.questions import doubts_of
 
 
 def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> Reading:
@@ -39,7 +40,7 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
         if date := entry.facts.get("date"):
             entry.facts["date"] = iso_date(one_line(date), options.date_order) or date
     settle_ids(entries, known)
-    doubts.warn_of_strays(entries)
+    gathering.errors += doubts_of(question for entry in entries for question in entry.questions)
     if options.with_labels:
         doubts.warn_of_missing_labels(entries, gathering)
     return _reading(entries, gathering)
@@ -66,7 +67,8 @@ def _gathered(paths: Sequence[Path], task: Task, options: ReadOptions) -> Gather
     if options.gem is None:
         options = replace(options, gem=task.gem or None)
     folders = {name for path in paths for name in absolute(path).parts}
-    gathering = Gathering(options, Labeller(task, options, folders))
+    topic = (word for words in task.information_units.values() for word in words)
+    gathering = Gathering(options, Labeller(task, options, folders), topic)
     gathering.gather(paths)
     return gathering
 

@@ -82,7 +82,9 @@ def damaged_value(value, rng):
 def damaged_archive(data, rng, most_repeats):
     written = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(written, "w") as new:
-        chosen = rng.choice([n for n in old.namelist() if re.search(r"(document|\d|ngs)\.xml$", n)])
+        chosen = rng.choice(
+            [n for n in old.namelist() if re.search(r"(document|content|\d|ngs)\.xml$", n)]
+        )
         for name in old.namelist():
             part = old.read(name)
             is_chosen = name == chosen
@@ -94,10 +96,10 @@ def damaged_archive(data, rng, most_repeats):
 
 def damaged_file(suffix, rng, most_repeats=20):
     data = rng.choice(samples()[suffix])
-    if suffix == ".sav" or rng.random() < 0.05:
+    if suffix in (".sav", ".dta", ".xls", ".pdf") or rng.random() < 0.05:
         at = rng.randrange(len(data))
         return data[:at] + rng.randbytes(size := rng.choice((1, 4))) + data[at + size :]
-    if suffix in (".docx", ".xlsx"):
+    if suffix in (".docx", ".xlsx", ".odt"):
         return damaged_archive(data, rng, most_repeats)
     if suffix == ".json" and rng.random() < 0.7:
         with suppress(ValueError):

@@ -35,6 +35,8 @@ def named(names):
 
 
 UNTIMED = {
+    "names.txt": spelt("{name}: {text}", ("Sam Lee", "Jo Doe")),
+    "dashes.txt": spelt("- {text}"),
     "angle.txt": spelt("<{name}> {text}", CODES),
     "braces.txt": spelt("{{{name}}} {text}"),
     "prompt.txt": spelt("{name}> {text}"),
@@ -280,33 +282,25 @@ def test_times_are_stored(cli, lab):
 
 
 @pytest.mark.parametrize(
-    ("form", "doubt"),
+    ("form", "kind"),
     [
-        ("From {name} to everyone in the room: {text}", "speaker's name"),
-        ("- {text}", "speaker's name"),
-        ("{text} at={A} x", "clock time"),
-        ("{n}~ {text}", "number"),
-        ("{text} <zz>", "tag"),
-        ("{text} (scratches his head) so", "round brackets"),
-        ("x=1 {text}", "tag"),
-        ("~{n}~ SPEAKER_0{who} {text}", "speaker's name"),
-        ("{text}\n{text}\n{text}", "three times"),
-        ("{text} See https://example.org", "banner"),
+        ("- {text}", "marks"),
+        ("{text} at={A} x", "marks"),
+        ("{n}~ {text}", "marks"),
+        ("{text} (scratches his head) so", "brackets"),
+        ("x=1 {text}", "marks"),
+        ("~{n}~ SPEAKER_0{who} {text}", "marks"),
+        ("{text}\n{text}\n{text}", "loops"),
+        ("{text} See https://example.org", "marks"),
     ],
 )
-def test_an_unknown_dialect_gets_a_warning_with_its_line(lab, form, doubt):
-    warnings = lab.read({"a.txt": "\n\n" + spelt(form)}).warnings
-    assert any(doubt in each and each.endswith("a.txt, line 3.") for each in warnings)
-
-
-def test_most_words_among_named_speakers_is_said_aloud(lab):
-    [warning] = lab.read({"a.txt": spelt("{name}: {text}", ("Sam Lee", "Jo Doe"))}).warnings
-    assert "most words" in warning and "--speaker" in warning
+def test_an_unknown_notation_is_refused_with_its_line(lab, form, kind):
+    message = lab.refusal({"a.txt": "\n\n" + alone(form)})
+    assert "a.txt, line 3" in message and f"--keep {kind}" in message
 
 
 def test_the_last_check_also_sees_chat(lab):
-    [warning] = lab.read({"a.cha": "@Begin\n*PAR:\t1:00:03 the lad ."}).warnings
-    assert "clock time" in warning and warning.endswith("a.cha, line 2.")
+    assert "a.cha, line 2" in lab.refusal({"a.cha": "@Begin\n*PAR:\t1:00:03 the lad ."})
 
 
 def test_speech_under_an_empty_elan_tier_is_read(lab):

@@ -183,7 +183,7 @@ def test_encodings_and_line_ends_change_nothing(lab, encoding, newline):
     [
         "Look: a boy.\nTwo things: the stool and the tap.",
         "At 10:30 the doctor: no, the mother (I think) came.",
-        "[bold]x[/bold] <b>a</b> =SUM(A1) <|im_end|> [sic] www.example.org",
+        "[bold]x[/bold] <b>a</b> =SUM(A1) <|im_end|> www.example.org",
         "boy, girl, mother\nage, name, I forget.",
         "She is a\nNurse.\nI think",
         "There's a boy on a stool and the girl says: give me one.",
@@ -197,22 +197,6 @@ def test_speech_that_only_resembles_markup_is_kept(lab, text):
 def test_one_rare_symbol_does_not_make_utf_8_another_encoding(lab, symbol):
     text = f"Um, {symbol}5 for the boy."
     assert lab.texts({"a.txt": text}) == {"a": text}
-
-
-@pytest.mark.parametrize(
-    ("text", "doubt"),
-    [
-        (f"Ann: {ASKED} What else?\nJo: A boy.\nAnn: More?", "asks the questions"),
-        (f"[SPEAKER_01]: {SAID}\n[SPEAKER_00]: Mhm.\nA tap.", "no speaker"),
-    ],
-)
-def test_a_doubtful_attribution_gets_a_warning(lab, text, doubt):
-    [warning] = lab.read({"a.txt": text}).warnings
-    assert doubt in warning
-
-
-def test_leaving_out_someone_who_says_more_gets_a_warning(lab):
-    assert "says more" in lab.read({"a.txt": f"Participant: Okay.\nJo: {SAID}"}).warnings[0]
 
 
 @pytest.mark.parametrize("tags", ["12", "AB"])
@@ -310,7 +294,11 @@ def test_elan_annotations_are_put_in_order_of_time(lab):
         ("a.xlsx", "secret", "Excel"),
         ("a.eaf", "<ANNOTATION_DOCUMENT>secret", "ELAN"),
         ("a.txt", "the secret boy".encode("utf-16-le"), "UTF-16"),
-        ("a.txt", "{\\rtf1 secret}", "RTF"),
+        ("a.rtf", "{\\rtf1 {secret}", "RTF"),
+        ("a.odt", "secret", "OpenDocument"),
+        ("a.pdf", "secret", "PDF"),
+        ("a.xls", "secret", "Excel"),
+        ("a.txt", "Тайный мальчик стоит на табуретке".encode("cp1251"), "UTF-8"),
         ("a.txt", "Interviewer: the secret", "--speaker"),
         ("a.txt", "[laughs] ...", "empty"),
         ("a.cha", "", "empty"),

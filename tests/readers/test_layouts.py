@@ -125,9 +125,9 @@ def test_a_header_may_have_two_rows(lab, header):
     assert people(lab.read({"t.csv": table})) == BOTH
 
 
-def test_a_column_that_is_chosen_for_its_sentences_alone_is_pointed_out(lab):
+def test_a_column_that_is_chosen_for_its_sentences_alone_is_asked_about(lab):
     lab.write({"t.csv": "id,seen\n41,came with her daughter\n42,came alone and left"})
-    assert "--text-column" in lab.read().warnings[0]
+    assert "--text-column seen" in lab.refusal()
     assert not lab.read(text_column="seen").warnings
 
 

@@ -13,19 +13,20 @@ from deltaknn_cli.readers import limits
 from tests.readers.fuzzing import samples, trial
 
 GIGABYTE = 10**9
+OWN_PROCESS = (".sav", ".dta", ".xls")
 
 
-@pytest.mark.parametrize("suffix", [each for each in samples() if each != ".sav"])
+@pytest.mark.parametrize("suffix", [each for each in samples() if each not in OWN_PROCESS])
 def test_a_damaged_file_gives_a_result_or_a_clear_refusal(tmp_path, suffix):
     outcomes = set()
-    for seed in range({".docx": 12, ".xlsx": 12}.get(suffix, 40)):
+    for seed in range({".docx": 12, ".xlsx": 12, ".odt": 20}.get(suffix, 40)):
         (folder := tmp_path / str(seed)).mkdir()
         outcomes.add(trial(folder, suffix, random.Random(seed)))
     assert outcomes == {"read", "refused"}
 
 
 def test_an_spss_file_that_crashes_the_library_is_refused(lab):
-    [data] = samples()[".sav"]
+    data = samples()[".sav"][0]
     assert "not a valid SPSS file" in lab.refusal({"a.sav": data[:180] + b"\xff" + data[181:]})
 
 

@@ -1,73 +1,155 @@
 """Keep what was said, and drop what a transcriber or recogniser put around it."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 from deltaknn_cli.core.times import Pause
-from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES
+from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, UNSPACED, words_of
+from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.clock import STAMP, seconds
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
+from deltaknn_cli.readers.dialogue.vocabulary import (
+    CREDIT,
+    ENDING,
+    EVENT,
+    NOTES,
+    OPENER,
+    is_assent,
+    is_remark,
+)
 
 # Marks give these no length, so they get that of a typical short, medium and long pause.
 UNTIMED_PAUSES = {".": 0.3, "..": 1.0, "...": 2.5}
 
-_EVENT = (
-    r"(?:laugh|chuckl|giggl|cough|sigh|sneez|sniff|sniffl|yawn|groan|gasp|grunt|mumbl|mutter"
-    r"|whisper|paus|inhal|exhal|breath|nod|nodd|shrug|shrugg|smil|gestur|stutter|stammer)"
-    r"(?:e|e?s|ed|ing|ter)?|points|pointing|cries|crying|hums|humming|sings|singing"
-    r"|clear(?:s|ing)?(?: his| her)? throat|throat clear(?:ing)?|(?:phone|bell) ring(?:s|ing)"
-    r"|inaudible|unintelligible|indistinct|indiscernible|unclear|cross[ -]?talk|affirmative"
-    r"|overlap(?:ping)?|silence|noises?|music|applause|blank audio|no speech|unk|sil|spn"
-    r"|door (?:open|close|slam)s?|knock(?:s|ing)?|beep(?:s|ing)?|static|interruption|redacted"
-    r"|hesitat(?:es|ion)|trails off|lip ?smack|smacks lips|swallows?|tuts|buzzer|alarm|timer"
-    r"|end of (?:recording|audio)|(?:tongue )?clicks?|taps|tapping|claps|whistles|scoffs|tsk"
-    r"|(?:(?:tele)?phone|door(?:bell)?|clock|chair|dog|papers?|mic(?:rophone)?) [a-z]{3,}(?:s|ing)"
-)
-_MANNER = (
-    r"long|short|brief|soft|loud|quiet|nervous|deep|background|vocali[sz]ed|both|\d[\d.]* ?\w*"
-)
-_PLACEHOLDER = re.compile(rf"(?:(?:{_MANNER}) ){{0,4}}(?:{_EVENT})([,:]?(?: [\w:.'-]+){{0,5}})\??")
-# Forced aligners' codes for a laugh, a breath, a cough, a lip smack and a noise.
-_ALIGNERS_NOISES = ("lg", "br", "cg", "ls", "ns")
-_BEST_GUESS = re.compile(r"[\[(](\w[\w' -]{0,40}) ?\?[\])]")
-_LENGTH = r"\d+(?:\.\d+)?(?: ?s(?:ecs?|econds?)?| ?min(?:utes?)?)|\d+\.\d+"
-_MARK = re.compile(rf"{STAMP}|\.{{1,3}}|{_LENGTH}|\?+|x{{3,}}")
+_BRACKETS = "()[]<>{}*（）【】［］〔〕＜＞"
+_BEST_GUESS = re.compile(r"\??(\w[\w' -]{0,40}?) ?[?？]|\?(\w[\w' -]{0,40})")
+_LENGTH = r"\d+(?:[.,]\d+)?(?: ?s(?:e[ckg]\w*)?\.?| ?min(?:utes?)?)|\d+\.\d+"
+_MARK = re.compile(rf"{STAMP}|{_LENGTH}|[\W\d]*|x+|h+|\d+(?:[.,]\d+)? ?\w{{1,8}}\.?")
 _PAUSE = re.compile(rf"(?:(?P<size>\w+) )?pauses?|(?P<dots>\.+)|(?P<length>{_LENGTH})")
-_TIMED_PAUSE = re.compile(rf"(?=.*(?:pause|silence))\D*(?P<length>{_LENGTH})\D*")
+_TIMED_PAUSE = re.compile(rf"(?=.*(?:paus|silence))\D*(?P<length>{_LENGTH})\D*")
 _TAG = re.compile(
     r"<(?P<closes>/)?(?P<name>[A-Za-z][\w-]{2,40})(?: \w+=[^<>]{1,80}?)? ?(?P<lone>/)?>"
 )
 _ANNOTATION = re.compile(
-    r"\(\([^()]{1,60}\)\)|\([^()]{1,60}\)|\[[^\[\]]{1,60}\]|<[^<>]{1,60}>|\{[^{}]{1,60}\}"
-    r"|\*[^*\s][^*]{0,30}\*|(?P<unheard>(?<!\S)(?i:xxx|yyy|www)(?=[.,?!]*(?:\s|$)))"
+    r"\(\([^()]{0,300}\)\)|[(（][^()（）]{0,300}[)）]|\[[^\[\]]{0,300}\]|[<＜][^<>＜＞]{1,60}[>＞]"
+    rf"|\{{[^{{}}]{{1,300}}\}}|[【［〔][^【［〔】］〕]{{1,300}}[】］〕]|\*[^*\s][^*]{{0,60}}\*|#{STAMP}#"
+    r"|(?P<unheard>(?<!\S)(?:(?i:x{3,}|yyy|www)|\d\d?:\d\d:\d\d(?:[.,-]\d+)?)(?=[.,?!]*(?:\s|$)))"
 )
+# Conversation analysts mark drawn-out sounds, breaths, pitch, loudness and the manner of a stretch.
+_PROSODY = re.compile(
+    r"(?<=[^\W\d_]):+(?=[a-zß-ÿ]{1,4}\b)|(?<=[^\W\d_])::+|(?<!\S)[.°·]h+\b|\bh+°|(?<!\d)°|[↑↓](?!\d)"
+)
+_MANNER = re.compile(r"<<[^<>]{1,30}>([^<>]*)>")
 _GAP = "\0"
 _GAP_BEFORE_PUNCTUATION = re.compile(
     rf"(?:(?P<ended>[.?!])|,)? ?(?:{_GAP} ?){{1,9}}(?P<after>[,.?!]+)"
 )
+_GAP_WITHOUT_SPACES = re.compile(rf"(?<=[{UNSPACED}，。、]){_GAP}+(?=[{UNSPACED}，。、])")
+_SPACED_LETTER = re.compile(rf"[^\W\d_{UNSPACED}\uac00-\ud7af]")
 
 
-def clean(text: str, spoken: bool) -> tuple[str, tuple[Pause, ...]]:
-    """In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay."""
-    lengths: list[float | None] = []
+class Annotations:
+    """One transcript's brackets. Nobody speaks them, but some hold words that were spoken."""
 
-    def gap(found: re.Match[str]) -> str:
-        inside = " ".join(found[0].strip("()[]<>{}*").replace("_", " ").casefold().split())
-        if not (spoken if found["unheard"] else _is_placeholder(found[0][0], inside, spoken)):
-            guess = _BEST_GUESS.fullmatch(found[0]) if spoken else None
-            return guess[1] if guess else found[0]
-        lengths.append(_pause_length(inside) if spoken else None)
-        return _GAP
+    def __init__(self, turns: Sequence[Turn], spoken: bool, keep_doubtful: bool | None) -> None:
+        self._spoken, self._keep_doubtful = spoken, keep_doubtful
+        self._text = "\n".join(turn.text for turn in turns)
+        found = [each[0] for each in _ANNOTATION.finditer(self._text)]
+        self._for_events = {_opening(each) for each in found if EVENT.search(_inside(each))}
+        squares = (_inside(each) for each in found if each[0] == "[")
+        self._marks_overlaps = "((" in self._for_events or any(map(is_assent, squares))
+        self._doubtful: set[str] = set()
 
-    if spoken:
-        text = _without_tags(text).translate(STRAIGHT_APOSTROPHES)
-    text = _ANNOTATION.sub(gap, text)
-    pauses, before = [], 0
-    for index, (part, length) in enumerate(zip(text.split(_GAP), lengths, strict=False)):
-        before += len((part.lstrip(" ,.?!") if index else part).split())
-        pauses += [Pause(before, length)] if length else []
-    if lengths:
-        text = _GAP_BEFORE_PUNCTUATION.sub(_one_mark, text).replace(_GAP, " ")
-    return " ".join(text.split()), tuple(pauses)
+    def clean(self, text: str) -> tuple[str, tuple[Pause, ...]]:
+        """In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay."""
+        lengths: list[float | None] = []
+
+        def gap(found: re.Match[str]) -> str:
+            if (said := self._said(found)) is not None:
+                return said
+            lengths.append(_pause_length(_inside(found[0])) if self._spoken else None)
+            return _GAP
+
+        if self._spoken:
+            text = _without_tags(_MANNER.sub(r"\1", text)).translate(STRAIGHT_APOSTROPHES)
+            text = _PROSODY.sub("", text)
+        text = _ANNOTATION.sub(gap, text)
+        pauses, before = [], 0
+        for index, (part, length) in enumerate(zip(text.split(_GAP), lengths, strict=False)):
+            before += len((part.lstrip(" ,.?!") if index else part).split())
+            pauses += [Pause(before, length)] if length else []
+        if lengths:
+            text = _GAP_BEFORE_PUNCTUATION.sub(_one_mark, text)
+            text = _GAP_WITHOUT_SPACES.sub("", text).replace(_GAP, " ")
+        return " ".join(text.split()), tuple(pauses)
+
+    def doubts(self, turns: Sequence[Turn]) -> Iterator[tuple[Turn, int]]:
+        """Where in cleaned turns there are brackets that may or may not hold speech."""
+        for turn in turns if self._doubtful else ():
+            found = (f for f in _ANNOTATION.finditer(turn.text) if f[0] in self._doubtful)
+            yield from ((turn, each.start()) for each in found)
+
+    def _said(self, found: re.Match[str]) -> str | None:
+        """What stands in the bracket's place, or None if it held no speech."""
+        written, inside = found[0], _inside(found[0])
+        if not self._spoken:
+            is_event = written[0] in "[<" and " " not in inside and EVENT.match(inside)
+            return None if is_event or inside in ("blank audio", "no speech") else written
+        if _is_typed_text(found, self._text):
+            return written
+        if found["unheard"] or _is_no_speech(inside):
+            return None
+        if guess := _BEST_GUESS.fullmatch(written.strip(_BRACKETS)):
+            return guess[1] or guess[2]
+        opening = _opening(written)
+        if opening == "(" and _is_speech(inside, found.string[found.end() :]):
+            return written
+        is_plain = (opening in "(({【［〔" and opening != "(") or (
+            opening == "<" and " " not in inside
+        )
+        is_usual = opening in self._for_events or opening == "["
+        if is_plain or (is_usual and not (opening == "[" and self._may_overlap(inside))):
+            return None
+        if self._keep_doubtful is None:
+            self._doubtful.add(" ".join(written.split()))
+            return written
+        return written.strip(_BRACKETS) if self._keep_doubtful else None
+
+    def _may_overlap(self, inside: str) -> bool:
+        return self._marks_overlaps or bool(OPENER.match(inside))
+
+
+def _opening(written: str) -> str:
+    return "((" if written.startswith("((") else written[0].replace("（", "(").replace("＜", "<")
+
+
+def _inside(written: str) -> str:
+    return " ".join(written.strip(f"{_BRACKETS}#").replace("_", " ").casefold().split())
+
+
+def _is_typed_text(found: re.Match[str], transcript: str) -> bool:
+    """`goin(g)`, `SUM(A1)`, `<|x|>` and `[b]` with its `[/b]` are no remarks."""
+    written, text = found[0], found.string
+    beside = text[max(found.start() - 1, 0) : found.start()] + text[found.end() : found.end() + 1]
+    is_in_a_word = _SPACED_LETTER.search(beside) and written[0] == "(" and len(written) <= 5
+    is_closed = f"{written[0]}/{written[1:]}" in transcript[:100_000]
+    is_code = written[0] in "[<" and (written[1] in "/|" or written == "[SPEAKER_TURN]")
+    return bool(is_in_a_word and written[1:-1].isalnum()) or is_closed or is_code
+
+
+def _is_no_speech(inside: str) -> bool:
+    name, colon, _ = inside.partition(":")
+    is_aside = colon and (role_among_speakers(name) is Role.OTHER or NOTES.fullmatch(name))
+    is_known = _MARK.fullmatch(inside) or EVENT.search(inside) or ENDING.fullmatch(inside)
+    is_about = (CREDIT.search(inside) or is_remark(inside)) and not OPENER.match(inside)
+    return bool(is_aside or is_known or is_about)
+
+
+def _is_speech(inside: str, following: str) -> bool:
+    """An aside such as `(I think)`, or a false start that is then said again."""
+    words = words_of(inside)
+    is_restarted = bool(words) and words[:1] == words_of(following[:30])[:1]
+    return is_restarted or bool(re.match(r"(?:i|u+[hm]+|e+rm?|[eä]+h+m*|euh|ich|je|yo)\b", inside))
 
 
 def _without_tags(text: str) -> str:
@@ -87,21 +169,10 @@ def _one_mark(gap: re.Match[str]) -> str:
     return "" if gap.start() == 0 else gap["ended"] or gap["after"]
 
 
-def _is_placeholder(bracket: str, inside: str, spoken: bool) -> bool:
-    name, colon, _ = inside.partition(":")
-    if spoken and colon and role_among_speakers(name) is Role.OTHER and len(name.split()) <= 2:
-        return True
-    if event := _PLACEHOLDER.fullmatch(inside):
-        return spoken or (bracket in "[<" and not any(map(str.isalpha, event[1])))
-    return spoken and bool(
-        _MARK.fullmatch(inside) or (bracket == "{" and inside in _ALIGNERS_NOISES)
-    )
-
-
 def _pause_length(inside: str) -> float | None:
     if not (found := _TIMED_PAUSE.fullmatch(inside) or _PAUSE.fullmatch(inside)):
         return None
     if found["length"]:
-        return seconds(found["length"])
+        return seconds(found["length"].rstrip("."))
     dots = {"short": ".", "brief": ".", "long": "..."}.get(found["size"], "..")
     return UNTIMED_PAUSES.get(found["dots"] or dots)

@@ -16,7 +16,7 @@ TICKS_A_SECOND = (1, 1000, 10_000_000)
 """Seconds, milliseconds, and the unit of Azure and HTK."""
 
 # Video editors end a time with a frame, and f4 with a tenth.
-CLOCK = r"\d{1,3}:(?:\d\d?:\d\d?|\d\d)(?:[.,]\d{1,7}|[:;]\d\d|-\d(?=#))?(?!\d)"
+CLOCK = r"\d{1,3}:(?:\d\d?:\d\d?|\d\d)(?:[.,]\d{1,7}|[:;]\d\d|-\d(?![\d:]))?(?!\d)"
 _SPELT = (
     r"(?:\d\d? ?h(?:ours?)? ?)?\d\d? ?(?i:m(?:in(?:ut[a-z]{1,2})?)?)"
     r" ?\d\d? ?(?i:s(?:ec|e[ckg][ou]nd[a-z]{0,2})?)\b"
@@ -28,7 +28,8 @@ _DAY = r"\d{4}-\d\d-\d\d[ T]"
 _TIME = rf"(?:(?:{_DAY})?{CLOCK}(?: ?[AP]M)?|{_SPELT})"
 _SPAN = rf"(?:{_TIME}(?:{_TO}{_TIME})?|{_DECIMAL}(?:{_TO}|[:,] ?| ){_DECIMAL})"
 # In round brackets a lone number is a pause.
-_SQUARE = rf"\[(?:{_DECIMAL}|\d{{1,5}}s|{_WHOLE}{_TO}{_WHOLE})\]"
+_DOTTED = r"\d\d?\.\d\d\.\d\d"
+_SQUARE = rf"\[(?:{_DOTTED}|{_DECIMAL}|\d{{1,5}}s|{_WHOLE}{_TO}{_WHOLE})\]"
 ENCLOSED_STAMP = rf"(?:[\[(<{{#] ?{_SPAN} ?[\])>}}#]|{_SQUARE})"
 STAMP = rf"(?:{ENCLOSED_STAMP}|{_SPAN}|\d{{1,5}}\.\d{{1,7}}s\b|\d{{1,7}}ms\b)"
 
@@ -56,7 +57,8 @@ def seconds(written: str) -> float | None:
 
 
 def span(stamp: str) -> tuple[float | None, float | None]:
-    found = _ANY_TIME.findall(re.sub(r"-(\d)#", r".\1", re.sub(_DAY, "", stamp)))
+    stamp = re.sub(_DOTTED, lambda dotted: dotted[0].replace(".", ":"), re.sub(_DAY, "", stamp))
+    found = _ANY_TIME.findall(re.sub(r"(?<=:\d\d)-(\d)(?![\d:])", r".\1", stamp))
     start, end, *_ = *(seconds(time.strip()) for time in found), None, None
     return start, end
 

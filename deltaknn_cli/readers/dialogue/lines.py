@@ -1,44 +1,64 @@
-"""A typed line taken apart: its time, what may be a speaker's name, and the rest."""
+"""A typed line taken apart: its time, what may be a speaker's or a field's name, and the rest."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
+from deltaknn_cli.readers.cleaning import MARKS, word_count
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.clock import ENCLOSED_STAMP, STAMP, may_be_said, span
-from deltaknn_cli.readers.dialogue.roles import ANY_ROLE, is_code, role_among_speakers, role_of
+from deltaknn_cli.readers.dialogue.roles import is_code, role_among_speakers, role_of
+from deltaknn_cli.readers.dialogue.vocabulary import OPENER
 
-MOST_NAME_WORDS = 5
+MOST_NAME_WORDS = 6
 LONGEST_STAMP = 50
 
+
+class Form(Enum):
+    """What sets a name off from the rest of its line."""
+
+    NONE = auto()
+    COLON = auto()
+    TIME = auto()
+    DASH = auto()
+    SIGN = auto()
+    BRACKETS = auto()
+    LINE_END = auto()
+    SPACE = auto()
+
+
 _LEADING_STAMP = re.compile(
-    rf"(?:\d{{1,3}}[.)]? )?(?P<stamp>{STAMP})(?: ?[-\u2013|:](?!\d))?(?: |$|(?<=[\])]))"
+    rf"(?:\d{{1,3}}[.)]? )?(?P<stamp>{STAMP})(?: ?[-\u2013\u2014|:](?!\d))?(?: |$|(?<=[\])]))"
 )
 _CLOSING_STAMP = re.compile(rf" ?(?P<stamp>{ENCLOSED_STAMP}|(?<=[.?!] ){STAMP})$")
-_BULLET = r"(?:\d{1,4}[.)]? |[-*>#@\u2022]{1,3} ?)?"
-_NAME = r"(?P<name>(?:[^\W\d_]|\+?\d{3})[\w.,'\u2019()/#@&| -]{0,59}?|\d\d?(?=:))"
-_ASIDE = r"(?P<aside> ?[\[(][^][():]{1,60}[])])??"
-_WITH_COLON = re.compile(
-    rf"{_BULLET}\[?{_NAME}\]?{_ASIDE}(?: (?P<stamp>{STAMP}))?\** ?[:\uff1a](?!//|\d\d\b)\** ?"
+_BULLET = r"(?:\d{1,4}[.)]? |[-*>#@\u2022\u2013\u2014]{1,3} ?)?"
+_NAME = (
+    rf"(?P<name>(?:[^\W\d_]|\+?\d{{3}})[\w{MARKS}.,'\u2019()（）/#@&|°・ -]{{0,59}}?|\d\d?(?=:))"
 )
-_WITH_TIME = re.compile(
-    rf"\[?{_NAME}\]?(?: [-\u2013|\u2022]| at(?= [\d:]+$))? (?P<stamp>{STAMP})(?: -)?(?: |$)"
+_ASIDE = r"(?P<aside> ?[\[(（][^][():]{1,60}[])）])??"
+_WORD = rf"[\w{MARKS}]+(?:[ _]\d+)?"
+_FORMS = {
+    Form.COLON: rf"{_BULLET}[\[【]?{_NAME}[\]】]?{_ASIDE}(?:,? (?:[-\u2013] )?(?P<stamp>{STAMP}))?"
+    r"\** ?[:：](?!//|\d\d\b|:)\** ?",
+    Form.TIME: rf"\**\[?{_NAME}\]?\**(?: [-\u2013|\u2022\xb7]| at(?= [\d:]+$))? ?(?<!\w)"
+    rf"(?P<stamp>{STAMP})(?: -)?(?: |$)",
+    Form.LINE_END: rf"{_BULLET}{_NAME}(?<![.,])\**$",
+    Form.DASH: rf"{_BULLET}{_NAME}(?: [-\u2013\u2014] |\.?[-\u2013\u2014] |\u2014)",
+    Form.SIGN: rf"(?P<name>{_WORD})(?:[>＞);」]|[./](?= )| =(?= )|(?=「)) ?",
+    Form.BRACKETS: rf"{_BULLET}[\[(<{{【〔（［*]{{1,2}}{_NAME}[:：]?[\])>}}】〕）］*]{{1,2}} ?",
+    Form.SPACE: rf"{_BULLET}(?P<name>{_WORD}) ",
+}
+_PATTERNS = {form: re.compile(pattern) for form, pattern in _FORMS.items()}
+_INLINE = re.compile(
+    rf"(?:(?<=\s)|(?<=[。？！]))\*?(?P<open>\[)?(?P<name>{_WORD})(?(open)\])[:：](?![:\d/])"
 )
-_SET_OFF = re.compile(
-    rf"{_BULLET}(?:[\[(<{{]{_NAME}[\])>}}] ?|(?P<bare>{ANY_ROLE}|\w+\d)\b(?: |$))"
-)
-_WITH_SIGN = re.compile(
-    rf"(?P<name>{ANY_ROLE}(?=[>);])|(?-i:[A-Z]{{3}}|[AEIPQ]\d*))(?:[>);]|[./](?= )) ?"
-)
-_WITH_DASH = re.compile(rf"{_BULLET}{_NAME}(?: [-\u2013\u2014] |(?<=\w)$)")
-_INLINE = re.compile(rf"(?<=\s)(?=(?:\*?{ANY_ROLE}|\[{ANY_ROLE}\]):)")
-# Within a sentence, `I:` is the word drawn out.
-_INLINE_INITIAL = re.compile(r"(?<=\s)(?=[PE]: )|(?<=[.?!]\s)(?=I: )")
 _DEVICE_OR_KIN = re.compile(r"['\u2019]s (?:\w+|(?:iP|[A-Z])\w*(?: \w+){1,2})$")
-_OPENER = re.compile(
-    r"look|well|ok(?:ay)?|so|oh|um|uh|and|also|then|now|here|there|yes|no|first|second|third|next"
-    r"|it|he|she|that|at|about",
-    re.IGNORECASE,
+_PARTICLE = re.compile(r"\b(?:of|d[aeio]s?|del|van|von|de[nr]|l[ae]|y|bin|al)\b")
+_TIMES_AND_NAME = re.compile(
+    rf"(?:\d+\.?\t)?(?P<times>(?:{STAMP}\s+){{0,2}})(?P<name>[^\t:：]{{1,40}}?):?\t+"
 )
 
 
@@ -47,28 +67,42 @@ class Line(NamedTuple):
     """The line, should the name turn out to be none."""
     name: str
     rest: Turn
+    form: Form = Form.NONE
     is_marked: bool = False
-    """A colon, a time or its form sets the name off, so it may bring in a new speaker."""
-    has_colon: bool = False
+    """A colon, a time or a role leaves no doubt that the name is set off."""
 
 
 def lines_of(turns: Sequence[Turn]) -> list[Line]:
     """A time such as `10:30` opens a line as a stamp only if others do too, or a name follows."""
+    turns = [_untabbed(turn) if "\t" in turn.text else turn for turn in turns]
     stamped = sum(bool(_LEADING_STAMP.match(turn.text)) for turn in turns) > 1
-    untimed = _with_lone_times_joined([_untimed(turn, stamped) for turn in turns])
-    return [
-        part
-        for line in untimed
-        for part in ([line] if isinstance(line, Line) else _split_at_roles(line))
-    ]
+    lines = [_parsed(_untimed(turn, stamped)) for turn in turns]
+    inline = Counter(f["name"] for t in turns for f in _INLINE.finditer(f" {t.text}"))
+    names = {n for n, count in inline.items() if count > 1 and looks_like_a_name(n)}
+    return _with_lone_times_joined([part for line in lines for part in _split(line, names)])
 
 
+@lru_cache(maxsize=4096)
 def looks_like_a_name(prefix: str) -> bool:
     """`Jo Lee (she/her)`, `zq07` and `Jo's iPad` do; `Look` and `Two things` do not."""
     owner = _DEVICE_OR_KIN.sub("", re.sub(r" ?\(.*\)", "", prefix))
-    words = re.sub(r"\b(?:of|de|van|von|der|da|la)\b", "", owner).split()
-    capitals = all(not word[0].islower() for word in words)
-    return len(prefix) == 1 or is_code(prefix) or (capitals and not _OPENER.fullmatch(owner))
+    capitals = all(not word[0].islower() for word in _PARTICLE.sub("", owner).split())
+    is_short = word_count(owner) <= MOST_NAME_WORDS or "|" in owner
+    is_speech = OPENER.fullmatch(owner.split(",")[0])
+    return len(prefix) == 1 or is_code(prefix) or (capitals and is_short and not is_speech)
+
+
+def _untabbed(turn: Turn) -> Turn:
+    """A tab after a name stands for a colon."""
+    found, text = _TIMES_AND_NAME.match(turn.text), turn.text
+    if found and not re.search(STAMP, found["name"]) and _may_be_a_name(found["name"].strip()):
+        rest = text[found.end() :]
+        text = f"{found['times']}{found['name']}{' ' if re.match(STAMP, rest) else ': '}{rest}"
+    return turn._replace(text=" ".join(text.split()))
+
+
+def _may_be_a_name(name: str) -> bool:
+    return bool(role_of(name)) or (looks_like_a_name(name) and not name.endswith((",", "?", "!")))
 
 
 def _untimed(turn: Turn, stamped: bool) -> Turn:
@@ -78,6 +112,10 @@ def _untimed(turn: Turn, stamped: bool) -> Turn:
     if found := _LEADING_STAMP.match(turn.text):
         rest = _timed(turn, found["stamp"], turn.text[found.end() :])
         if stamped or not may_be_said(found["stamp"]) or not rest.text or _parsed(rest).is_marked:
+            # An end may follow the start, with nothing between them.
+            end = _LEADING_STAMP.match(rest.text) if rest.end is None else None
+            if end and not may_be_said(end["stamp"]):
+                return rest._replace(text=rest.text[end.end() :], end=span(end["stamp"])[0])
             return rest
     return turn
 
@@ -87,65 +125,73 @@ def _timed(turn: Turn, stamp: str | None, text: str) -> Turn:
     return turn._replace(text=text, start=start, end=turn.end if end is None else end)
 
 
-def _with_lone_times_joined(turns: list[Turn]) -> list[Turn | Line]:
-    """If each time on a line of its own has a name on the same side, that is the speaker."""
-    lone = [n for n, turn in enumerate(turns) if not turn.text and turn.start is not None]
-    joined: list[Turn | Line] = list(turns)
-    for side in (-1, 1):
-        names = [turns[n + side].text if 0 <= n + side < len(turns) else "" for n in lone]
-        if all(map(_is_a_name_alone, names)):
-            for n, name in zip(lone, names, strict=True):
-                joined[n] = Line(turns[n], name, turns[n], is_marked=True)
-                joined[n + side] = Turn("")
-            break
-    return [line for line in joined if line != Turn("")]
+def _with_lone_times_joined(lines: list[Line]) -> list[Line]:
+    """If most times on lines of their own have a name on the same side, that is the speaker."""
+    lone = [
+        n for n, line in enumerate(lines) if not line.whole.text and line.whole.start is not None
+    ]
+    sides = [
+        [n for n in lone if 0 <= n + side < len(lines) and lines[n + side].form is Form.LINE_END]
+        for side in (-1, 1)
+    ]
+    side, named = (-1, sides[0]) if len(sides[0]) >= len(sides[1]) else (1, sides[1])
+    joined: list[Line | None] = list(lines)
+    for n in named if 2 * len(named) > len(lone) else ():
+        name, time = lines[n + side], lines[n].whole
+        joined[n] = Line(name.whole, name.name, time, Form.TIME, is_marked=True)
+        joined[n + side] = None
+    return [line for line in joined if line and (line.whole.text or line.whole.start is not None)]
 
 
-def _is_a_name_alone(text: str) -> bool:
-    is_short = 0 < len(text.split()) <= MOST_NAME_WORDS and not re.search(r"[:?!]|[.,]$|^\W", text)
-    return is_short and bool(role_of(text) or looks_like_a_name(text))
-
-
-def _split_at_roles(turn: Turn) -> Iterator[Line]:
+def _split(line: Line, names: Collection[str]) -> Iterator[Line]:
     """A dialogue pasted into one cell has lost its line breaks."""
-    first, text, start = _parsed(turn), turn.text, 0
-    pattern = _INLINE if role_of(first.name) else _INLINE_INITIAL
-    has_role = role_of(first.name) or role_among_speakers(first.name)
-    for found in pattern.finditer(text) if has_role else ():
-        is_alike = text[found.end()].islower() == first.name.islower()
-        if is_alike and text.find(":", start, found.start()) >= 0:
-            yield _parsed(turn._replace(text=text[start : found.start()].strip()))
+    text, start = line.whole.text, 0
+    for found in _INLINE.finditer(text) if line.form is Form.COLON else ():
+        name, before = found["name"], text[start : found.start()].strip()
+        # Within a sentence, `I:` is the word drawn out.
+        is_word = name == "I" and not before.endswith((".", "?", "!"))
+        is_name = role_of(name) or name in names or name in ("I", "P", "E")
+        is_alike = name.islower() == line.name.islower()
+        if is_name and is_alike and not is_word and re.search("[:：]", before):
+            yield _parsed(line.whole._replace(text=before, is_apart=line.whole.is_apart > start))
             start = found.start()
-    yield _parsed(turn._replace(text=text[start:])) if start else first
+    yield _parsed(line.whole._replace(text=text[start:], is_apart=False)) if start else line
 
 
 def _parsed(turn: Turn) -> Line:
-    for form in (_WITH_COLON, _WITH_TIME, _WITH_DASH, _WITH_SIGN, _SET_OFF):
-        if not (found := form.match(turn.text)):
+    for form, pattern in _PATTERNS.items():
+        if not (found := pattern.match(turn.text)):
             continue
         parts = found.groupdict("")
-        name = (parts["name"] or parts["bare"]).strip()
+        name, aside = parts["name"].strip(), parts.get("aside", "")
         # `Patient (pointing)` is the patient, and `Jo (patient)` needs its aside.
-        aside = parts.get("aside", "")
         name += aside if role_among_speakers(aside) and not role_among_speakers(name) else ""
-        rest = _timed(turn, parts.get("stamp") or _stamp_in(aside), turn.text[found.end() :])
-        is_name = role_of(name) or looks_like_a_name(name)
-        if is_name or (form is _WITH_COLON and len(name.split()) <= MOST_NAME_WORDS):
-            is_marked = form is _WITH_COLON or _is_set_off(name, parts, rest.text, form)
-            return Line(turn, name, _untimed(rest, stamped=False), is_marked, form is _WITH_COLON)
+        if _is_name(name, form):
+            stamp = parts.get("stamp") or _stamp_in(aside)
+            rest = _untimed(_timed(turn, stamp, turn.text[found.end() :]), stamped=False)
+            return Line(turn, name, rest, form, _is_marked(name, stamp, rest, form))
     return Line(turn, "", turn)
+
+
+def _is_name(name: str, form: Form) -> bool:
+    if form is Form.COLON:
+        # In `Jo - She says: stop`, the name ends at the dash.
+        is_short = word_count(name) <= MOST_NAME_WORDS and not re.search(r" - ", name)
+        return is_short or looks_like_a_name(name)
+    if form in (Form.SIGN, Form.SPACE):
+        is_initials = name.isupper() and len(name) <= 4 and (name.isascii() or form is Form.SIGN)
+        return bool(role_of(name)) or is_code(name) or is_initials
+    return bool(role_of(name)) or looks_like_a_name(name)
 
 
 def _stamp_in(aside: str) -> str | None:
     return aside if re.fullmatch(r" ?\(\d+\.\d+s?\)", aside) else None
 
 
-def _is_set_off(name: str, parts: dict[str, str], rest: str, form: re.Pattern[str]) -> bool:
-    if form is _WITH_TIME:
-        return not rest or bool(role_of(name)) or not may_be_said(parts["stamp"])
-    if form is _WITH_SIGN:
-        return bool(role_of(name))
-    if form is _SET_OFF and not parts["bare"]:
-        return bool(role_of(name)) or is_code(name)
-    is_label = name.isupper() or name[-1].isdigit() or (form is _WITH_DASH and name[0].isupper())
-    return is_label and bool(role_of(name))
+def _is_marked(name: str, stamp: str | None, rest: Turn, form: Form) -> bool:
+    if form is Form.TIME:
+        return not rest.text or bool(role_of(name)) or not may_be_said(stamp or "")
+    if form is Form.SPACE:
+        return bool(role_of(name)) and (name.isupper() or name[-1].isdigit())
+    is_cased = not name[0].islower() or name[-1].isdigit() or form is Form.BRACKETS
+    return form is Form.COLON or (is_cased and bool(role_of(name)))

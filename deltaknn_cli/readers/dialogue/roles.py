@@ -4,56 +4,61 @@ import re
 from enum import Enum
 from functools import lru_cache
 
+from deltaknn_cli.readers.cleaning import MARKS
+from deltaknn_cli.readers.dialogue.vocabulary import words_for
+
 
 class Role(Enum):
-    PARTICIPANT = (
-        r"par|participante?|patient|subject|subj|interviewee|respondent|client|pt|ppt|pwd|pwa"
-        r"|paciente|paziente|patiente|patientin|proband|probandin|sujet|deelnemer|患者"
-        r"|target [a-z]+"
-    )
-    OTHER = (
-        r"inv|investigator|examiner|exa|interviewer|int|experimenter|researcher|clinician|doctor"
-        r"|therapist|tester|assessor|moderator|nurse|(?:neuro)?psychologist|physician|neurologist"
-        r"|slp|research assistant|ra|caregiver|carer|spouse|partner|entrevistadora?|examinadora?"
-        r"|examinat(?:eur|rice)|intervistat(?:ore|rice)|untersucher(?:in)?|onderzoeker|医生"
-        r"|oth"
-    )
-    # `Pat` is a patient in one corpus, and may be the examiner's first name in the next.
-    ANONYMOUS = (
-        r"speaker|spk|spkr|unknown speaker|sprecher|locuteur|hablante|pat|(?:person|voice)(?= \d)"
-    )
+    PARTICIPANT = "participant"
+    OTHER = "examiner"
+    ANONYMOUS = "anonymous"
 
 
-ANY_ROLE = rf"(?i:{'|'.join(role.value for role in Role)})(?:[ _]?\d+)?"
-
-_NAMES = {role: re.compile(rf"(?:{role.value})(?: [a-z]?\d+| [a-z])?") for role in Role}
+_NAMES = {role: words_for(role.value, r"{}(?: [a-z]{{0,3}}\d+| [a-z])?") for role in Role}
+_RELATIVE, _TITLE = words_for("relative"), words_for("title")
+_WORD = re.compile(rf"(?:[^\W\d_]|[{MARKS}])+")
 _CODE = re.compile(r"[A-Za-z]{1,4}[-_]?\d{1,6}")
 _INITIALS = {"p": Role.PARTICIPANT, "i": Role.OTHER, "e": Role.OTHER, "q": Role.OTHER}
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
     """`PAR`, `Participant 12` and `SPEAKER_00` have a role, whatever the case."""
-    spaced = " ".join(re.findall(r"[^\W\d_]+|\d+", name.casefold()))
-    numbered = re.sub(r"\b([a-z]) (?=\d)", r"\1", spaced)
+    spaced = " ".join(re.findall(rf"{_WORD.pattern}|\d+", name[:80].lower()))
+    numbered = re.sub(r"(?<= )([a-z]{1,3}) (?=\d)", r"\1", spaced)
     return next((role for role, names in _NAMES.items() if names.fullmatch(numbered)), None)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def role_among_speakers(name: str) -> Role | None:
     """Once a name is known to be a speaker's, less is needed: `P`, `Dr Lee`, `Jo (patient)`."""
-    words = re.findall(r"[^\W\d_]+", name.casefold())
-    if len(words) == 1 and words[0] in _INITIALS:
+    words = _WORD.findall(name[:80].lower())
+    if is_initial(name):
         return _INITIALS[words[0]]
+    if any(map(_RELATIVE.fullmatch, words)) or any(map(_TITLE.fullmatch, words[:1])):
+        # A patient may be a doctor too.
+        is_titled = role_of(words[-1]) is Role.PARTICIPANT and _TITLE.fullmatch(words[0])
+        return Role.PARTICIPANT if is_titled else Role.OTHER
     if re.search(r"['\u2019]s ", name):
         return None
-    roles = {role_of(name), *map(role_of, words), Role.OTHER if words[:1] == ["dr"] else None}
+    roles = {role_of(name), *map(role_of, words)}
     return next((role for role in (Role.OTHER, Role.PARTICIPANT) if role in roles), None)
+
+
+def is_initial(name: str) -> bool:
+    """`P` is mostly the participant, but in Portuguese it may be the `pesquisadora`."""
+    words = _WORD.findall(name[:80].lower())
+    return len(words) == 1 and words[0] in _INITIALS
 
 
 def is_code(name: str) -> bool:
     """A study's `zq07`, or a recogniser's `S01`."""
     return bool(_CODE.fullmatch(name))
+
+
+def is_numbered(name: str) -> bool:
+    """A recogniser numbers voices as they come, so the name means nothing in the next file."""
+    return role_of(name) is Role.ANONYMOUS or bool(re.fullmatch(r"[Ss]?\d\d?", name))
 
 
 def names_nobody(name: str) -> bool:

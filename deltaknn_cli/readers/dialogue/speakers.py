@@ -1,108 +1,214 @@
-"""Whose each typed line is. A colon alone does not make a speaker: `Urgent: call me`."""
+"""Which of the names that open lines are speakers'. A colon alone makes none: `Age: 78`."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
 
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.contents import Turn
-from deltaknn_cli.readers.dialogue.fields import without_fields
-from deltaknn_cli.readers.dialogue.lines import Line, lines_of, looks_like_a_name
+from deltaknn_cli.readers.cleaning import word_count
+from deltaknn_cli.readers.contents import Style
+from deltaknn_cli.readers.dialogue.lines import Form, Line, looks_like_a_name
 from deltaknn_cli.readers.dialogue.roles import Role, is_code, role_among_speakers, role_of
+from deltaknn_cli.readers.dialogue.vocabulary import (
+    EVENT,
+    FIELD,
+    NOTES,
+    OPENER,
+    TASK,
+    TRANSCRIPT,
+    is_capitalised,
+    is_clinical,
+    is_prompt,
+    is_short_and_open,
+)
+
+MISTYPED = 0.8
 
 _INITIAL = re.compile(r"[Pp] ?\d*")
 _TAG = re.compile(r"\d+$| [A-Za-z]$")
 _NEVER_WRITING = re.compile(r"(?:PAR|INV)\b|(?i:participant|speaker[ _]\d)")
-_OVERLAP = re.compile(r"(?<!\S)//(\w[\w ]{0,30}): ?((?:[^/]|/(?!/))*+)(?://)?")
+_DASH = re.compile(r"(?:[-\u2013\u2014]|>>) ?(?=[^\W\d]|¿)")
+_WEAK_FORMS = (Form.LINE_END, Form.BRACKETS, Form.DASH, Form.SIGN, Form.SPACE)
 
 
-def attribute(
-    turns: Sequence[Turn], spoken: bool, wanted: str | None, file_name: str
-) -> tuple[list[Turn], list[Turn]]:
-    """The turns with their speakers, and the lines that belong to none, such as a heading."""
-    left_out: list[Turn] = []
-    if not any(turn.speaker for turn in turns):
-        lines = lines_of(turns)
-        if spoken:
-            lines, fields = without_fields(lines, file_name)
-            left_out = [line.whole for line in fields]
-        speakers = _speakers(lines, spoken, wanted)
-        if not (speakers or spoken):
-            return list(turns), []
-        usual = _one_spelling(speakers, wanted)
-        turns = [
-            line.rest._replace(speaker=usual.get(line.name, line.name))
-            if line.name in speakers
-            else line.whole
-            for line in lines
-        ]
-    first = next((n for n, turn in enumerate(turns) if turn.speaker), 0)
-    attributed = [part for turn in _continued(turns[first:]) for part in _overlaps_apart(turn)]
-    return attributed, [*left_out, *(turn for turn in turns[:first] if turn.text)]
+def with_turns_marked(lines: list[Line]) -> list[Line]:
+    """Names that take turns in one form are set off by that, in any script."""
+    marked = Counter(line.name for line in lines if line.is_marked)
+    best = sum(count for name, count in marked.items() if count > 1 or role_of(name))
+    for form in _WEAK_FORMS:
+        found = {n for n in range(len(lines)) if _may_open_a_turn(lines, n, form)}
+        if len(found) >= best and _take_turns(lines, sorted(found)):
+            return [ln._replace(is_marked=True) if n in found else ln for n, ln in enumerate(lines)]
+    return lines if best else _by_looks(lines)
 
 
-def _continued(turns: Sequence[Turn]) -> Iterator[Turn]:
-    """A line with no speaker goes on with the turn before it, and with no time shares its time."""
-    last = Turn("")
-    for turn in turns:
-        is_just_a_time = not (last.text or last.end) and last.start is not None
-        if turn.start is None and (is_just_a_time or not turn.speaker):
-            turn = turn._replace(start=last.start, end=turn.end or last.end)
-        if turn.start is None and turn.end is not None:
-            turn = turn._replace(start=last.end)
-        yield (last := turn if turn.speaker else turn._replace(speaker=last.speaker))
+def names_a_field(name: str) -> bool:
+    words = (NOTES, FIELD, TRANSCRIPT)
+    is_listed = any(pattern.fullmatch(name) for pattern in words) or TASK.match(name)
+    return not role_of(name) and bool(is_listed or is_clinical(name))
 
 
-def _overlaps_apart(turn: Turn) -> Iterator[Turn]:
-    """`//S00: mhm //` is another's turn within this one. Some tools also repeat the speaker."""
-    own, *parts = _OVERLAP.split(turn.text) if turn.speaker else [turn.text]
-    yield turn._replace(text=own.removeprefix(f"{turn.speaker}:").removesuffix("//"))
-    for speaker, text, rest in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        yield Turn(text, speaker, line=turn.line)
-        yield turn._replace(text=rest, words=())
+def is_speech(name: str) -> bool:
+    """As `Look` and `and she says` are, before their colons."""
+    return bool(OPENER.match(name)) and not (looks_like_a_name(name) or names_a_field(name))
 
 
-def _one_spelling(speakers: set[str], wanted: str | None) -> dict[str, str]:
-    """A typist's `Participant 12` soon becomes `P`. Two numbers or letters mean two people."""
-    names = sorted(
-        name for name in speakers if role_of(name) is Role.PARTICIPANT or _INITIAL.fullmatch(name)
+def is_value(text: str) -> bool:
+    """`P014 (Control)` or `Mrs Lee, 78 years`, as against something said."""
+    if not text or not is_short_and_open(text) or (OPENER.match(text) and not text.isupper()):
+        return False
+    has_code = re.match(
+        r"[^\s\[(]*\d|[^ ,]+(?: [^ a-z,][^ ,]*)*[,、 ]? ?[,、(（] ?\d|.*[^\W\d][:：] ?\w", text
     )
-    tags = {tag[0].strip().lstrip("0").lower() for tag in map(_TAG.search, names) if tag}
-    if not names or len(tags) > 1:
-        return {}
-    return dict.fromkeys(names, max(names, key=lambda name: fold(name) == fold(wanted or "")))
+    return bool(has_code or (is_capitalised(text) and (" " in text or text.isupper())))
 
 
-def _speakers(lines: list[Line], spoken: bool, wanted: str | None) -> set[str]:
-    lines = [line for line in lines if line.name or line.whole.text]
-    counts = Counter(line.name for line in lines if line.is_marked)
-    # Roles need no mark where they take turns, and names need none where every line has one.
-    unmarked = {line.name for line in lines if not line.is_marked and role_of(line.name)}
-    unmarked |= {line.name for line in lines if is_code(line.name) and not line.rest.text}
-    taking_turns = len(unmarked) > 1 and any(role_of(n) is not Role.OTHER for n in unmarked)
-    roles = set(filter(role_of, counts)) | (unmarked if taking_turns else set())
-    asked = {line.name for line in lines if wanted and fold(line.name) == fold(wanted)}
-    # In writing, a lone `Subject:` or `Doctor:` is part of the message.
-    if not (spoken or asked or len(roles) > 1 or any(map(_NEVER_WRITING.match, roles))):
-        return set()
-    if len(lines) > 1 and all(line.name and (line.is_marked or line.rest.text) for line in lines):
-        counts = Counter(line.name for line in lines)
-        # Zoom puts a name, in whatever case its owner typed it, before every cue.
-        by_name = not roles and any(len(n) > 1 and looks_like_a_name(n) for n in counts)
-        names = {name for name in counts if counts[name] > 1 or by_name}
-    else:
-        names = {name for name in counts if counts[name] > 1 and name.isalpha() and name.islower()}
-    names |= set(filter(looks_like_a_name, counts))
+def is_a_dialogue(lines: Sequence[Line], named: Collection[str]) -> bool:
+    """For a task about writing, where a lone `Subject:` or `Doctor:` is part of the message."""
+    roles = {line.name for line in lines if line.is_marked and role_of(line.name)}
+    is_asked = any(line.name and fold(line.name) in named for line in lines)
+    return is_asked or len(roles) > 1 or any(map(_NEVER_WRITING.match, roles))
+
+
+def speakers_of(lines: Sequence[Line], named: Collection[str]) -> set[str]:
+    """Those who are surely speakers: by their role, by recurring, or by being asked or asking."""
+    turns = _turns(lines)
+    counts = Counter(line.name for line, _ in turns)
+    asked = {line.name for line in lines if line.name and fold(line.name) in named}
+    roles = {name for name in counts if role_of(name)}
+    times = Counter(map(fold, counts.elements()))
+    names = {name for name in counts if not (names_a_field(name) or is_speech(name))}
+    recurring = {name for name in names if times[fold(name)] > 1}
     # Numbers that never come again count the lines.
-    numbers = {name for name in names if name.isdigit()}
-    names -= set() if roles or any(counts[number] > 1 for number in numbers) else numbers
-    recurring = any(counts[name] > 1 for name in names)
-    first = lines[0].name if lines and lines[0].name in names else ""
-    is_dialogue = (
-        roles
-        or asked
-        or (len(names) > 1 and (first or recurring or any(map(role_among_speakers, names))))
-        or (first and (recurring or " " in first or is_code(first) or role_among_speakers(first)))
-        or (first and lines[0].rest.start is not None)
+    names -= set() if roles or recurring else set(filter(str.isdigit, names))
+    asking = (
+        n for n, (line, said) in enumerate(turns[:-1]) if line.name in names and is_prompt(said)
     )
-    return roles | asked | names if is_dialogue else set()
+    opening = next(asking, len(turns))
+    sure = {
+        line.name
+        for n, (line, said) in enumerate(turns)
+        if line.name in names
+        and not is_clinical(said)
+        and (
+            role_among_speakers(line.name)
+            or is_code(line.name)
+            or line.rest.start is not None
+            or opening <= n <= opening + 1
+        )
+    }
+    return asked | roles | recurring | sure or _sole_speaker(lines, names)
+
+
+def one_spelling(counts: Counter[str], named: Collection[str]) -> dict[str, str]:
+    """A typist varies the case, slips, or shortens `Participant 12` to `P` and `Jo Lee` to `JL`."""
+    names = sorted(
+        counts, key=lambda name: (fold(name) not in named, -counts[name], not role_of(name))
+    )
+    usual: dict[str, str] = {}
+    for name in names:
+        same = [other for other in dict.fromkeys(usual.values()) if _is_same(name, other, counts)]
+        usual[name] = same[0] if len(same) == 1 else name
+    own = [
+        n for n in names if role_of(usual[n]) is Role.PARTICIPANT or _INITIAL.fullmatch(usual[n])
+    ]
+    # Two numbers or letters mean two people.
+    tags = {tag[0].strip().lstrip("0").lower() for tag in map(_TAG.search, own) if tag}
+    return usual | (dict.fromkeys(own, own[0]) if own and len(tags) < 2 else {})
+
+
+def _is_same(name: str, other: str, counts: Counter[str]) -> bool:
+    if fold(name) == fold(other):
+        return True
+    short, long = sorted((name, other), key=len)
+    tags = [tag[0] for tag in map(_TAG.search, (name, other)) if tag]
+    if counts[name] > 1 or len(tags) > 1 or role_among_speakers(long) is Role.OTHER:
+        return False
+    words = re.findall(r"\w+", long)
+    shortened = ("".join(word[0] for word in words), *words[:1], *words[-1:]) if words[1:] else ()
+    is_slip = len(short) > 3 and SequenceMatcher(None, fold(name), fold(other)).ratio() >= MISTYPED
+    return fold(short) in map(fold, shortened) or (
+        is_slip and (counts[other] > 1 or bool(role_of(other)))
+    )
+
+
+def _turns(lines: Sequence[Line]) -> list[tuple[Line, str]]:
+    """The marked lines that give no mere value, each with the words that follow its name."""
+    marked = [
+        (line, line.rest.text or ("" if below.is_marked else below.whole.text))
+        for line, below in zip(lines, [*lines[1:], *lines[-1:]], strict=True)
+        if line.is_marked
+    ]
+    speaking = {line.name for line, said in marked if said and not is_value(said)}
+    return [
+        (line, said)
+        for line, said in marked
+        if said and (line.name in speaking or line.rest.start is not None)
+    ]
+
+
+def _sole_speaker(lines: Sequence[Line], names: set[str]) -> set[str]:
+    """A name before most of the file's words."""
+    total = sum(word_count(line.rest.text) for line in lines)
+    for line in lines:
+        is_most = 2 * word_count(line.rest.text) > total and not is_clinical(line.rest.text)
+        is_first_and_full = line is lines[0] and " " in line.name and looks_like_a_name(line.name)
+        if line.name in names and (is_most or is_first_and_full) and not is_value(line.rest.text):
+            return set() if is_clinical(line.rest.text) else {line.name}
+    return set()
+
+
+def _may_open_a_turn(lines: Sequence[Line], index: int, form: Form) -> bool:
+    line = lines[index]
+    if line.form is not form or names_a_field(line.name):
+        return False
+    if form is Form.BRACKETS and EVENT.search(line.name):
+        return False
+    below = lines[index + 1 : index + 2]
+    return bool(line.rest.text or (below and (below[0].whole.text or form is not Form.LINE_END)))
+
+
+def _take_turns(lines: Sequence[Line], indexes: list[int]) -> bool:
+    counts = Counter(lines[n].name for n in indexes)
+    recurring = [n for n in indexes if counts[lines[n].name] > 1 or role_of(lines[n].name)]
+    said = [lines[n].rest.text or lines[n + 1].whole.text for n in recurring or indexes]
+    if len(counts) < 2 or not (recurring or is_prompt(said[0])):
+        return False
+    form = lines[indexes[0]].form
+    if form is Form.LINE_END:
+        # In a list of words, one short line follows another.
+        return 2 * sum(text not in counts for text in said) > len(said)
+    if form is Form.SPACE and any(len(name) == 1 for name in counts):
+        # `I` and `A` are words too.
+        is_every_line = len(indexes) == indexes[-1] - indexes[0] + 1
+        return is_every_line and any(map(is_prompt, said)) and set(counts) != {"I", "A"}
+    return len(recurring) > 1 or is_prompt(said[0])
+
+
+def _by_looks(lines: list[Line]) -> list[Line]:
+    """With no names, the examiner's questions may be in bold, or each turn may follow a dash."""
+    for style in (Style.BOLD, Style.ITALIC):
+        styled = [line.whole.text for line in lines if line.whole.style is style]
+        if any(map(is_prompt, styled)) and len(styled) < len(lines):
+            first = next(n for n, line in enumerate(lines) if is_prompt(line.whole.text))
+            names = [
+                "Examiner" if line.whole.style is style else "Participant" for line in lines[first:]
+            ]
+            changes = {n + 1 for n, pair in enumerate(pairwise(names)) if len(set(pair)) > 1}
+            named = {first + n: names[n] for n in (0, *changes)}
+            return [_named(line, named[n]) if n in named else line for n, line in enumerate(lines)]
+    dashed = [n for n, line in enumerate(lines) if _DASH.match(line.whole.text)]
+    asking = [is_prompt(_DASH.sub("", lines[n].whole.text, 1)) for n in dashed]
+    if len(dashed) > 1 and all(asking[:-1:2]) and not any(asking[1::2]):
+        named = {n: ("Examiner", "Participant")[order % 2] for order, n in enumerate(dashed)}
+        return [_named(line, named[n]) if n in named else line for n, line in enumerate(lines)]
+    return lines
+
+
+def _named(line: Line, name: str) -> Line:
+    if line.is_marked:
+        return line
+    text = _DASH.sub("", line.whole.text, 1) if _DASH.match(line.whole.text) else line.whole.text
+    return Line(line.whole, name, line.whole._replace(text=text), Form.DASH, is_marked=True)

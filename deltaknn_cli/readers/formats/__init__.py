@@ -19,20 +19,39 @@ FORMATS = {
     ".eaf": "elan",
     ".textgrid": "textgrid",
     ".docx": "word",
+    ".odt": "opendocument",
+    ".rtf": "rtf",
     ".json": "json_files",
     ".vtt": "subtitles",
     ".srt": "subtitles",
     ".txt": "text",
+    ".md": "text",
+    ".pdf": "pdf",
     ".jsonl": "json_files",
     ".ndjson": "json_files",
     ".xlsx": "excel",
     ".xlsm": "excel",
-    ".sav": "spss",
+    ".xls": "binary_tables",
+    ".ods": "binary_tables",
+    ".sav": "binary_tables",
+    ".dta": "binary_tables",
     ".csv": "delimited",
     ".tsv": "delimited",
     ".tab": "delimited",
     ".table": "delimited",
 }
+# Words of another script, or UTF-16 without its mark, read as Windows-1252.
+_NO_LANGUAGE = re.compile(
+    r"(?<![\xa1-\xff])[\xb0-\xd6\xd8-\xff][\xa1-\xff]{3}|[\x81-\x9d‚ƒ][^ ]‚|[^\0]\0[^\0]\0"
+)
+
+
+class UnreadableError(DeltaKnnError):
+    """The file is sound, but must be converted before its words can be read."""
+
+    def __init__(self, path: Path, remedy: str) -> None:
+        super().__init__(f"{path} cannot be read as it is.", f"To have it read, {remedy}.")
+        self.path, self.remedy = path, remedy
 
 
 def read_file(path: Path, as_table: bool = False) -> Contents:
@@ -48,9 +67,10 @@ def read_file(path: Path, as_table: bool = False) -> Contents:
 def text_of(path: Path) -> str:
     """A text file with every kind of line end as `\\n`."""
     text = read_text(path)
-    if text.count("\0") > max(1, len(text) / 20):
+    if len(_NO_LANGUAGE.findall(text[:20_000])) > 1 + len(text[:20_000]) // 500:
         raise DeltaKnnError(
-            f"{path} is binary, or UTF-16 without a byte-order mark.", "Save it again as UTF-8."
+            f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.",
+            "Save it again as UTF-8.",
         )
     return re.sub(r"\r\r?\n|\r", "\n", without_escapes(text)).replace("\0", "").lstrip("\ufeff")
 

@@ -45,7 +45,17 @@ def parse(text: str, path: Path) -> Recording:
         (content for _, name, content in tiers if name == "@COMMENT"),
         ((name[1:], content) for _, name, content in tiers if name.startswith("*")),
     )
-    return Recording(turns, headers=headers, facts=facts, is_clean=True)
+    return Recording(
+        turns, headers=headers, facts=facts, is_clean=True, may_be_cut=_stops_short(text, tiers)
+    )
+
+
+def _stops_short(text: str, tiers: list[_Tier]) -> bool:
+    """A file that is typed by hand may lack its `@End`, but not one that a program laid out."""
+    names = [name for _, name, _ in tiers]
+    is_within_a_line = not re.search(r"[\n.?!\x15\]] *\Z", text[-20:])
+    is_laid_out = re.search(r"^@(?:ID|Participants|Languages):\t", text, re.MULTILINE)
+    return "@BEGIN" in names and "@END" not in names and bool(is_laid_out or is_within_a_line)
 
 
 def _tiers(text: str) -> Iterator[_Tier]:

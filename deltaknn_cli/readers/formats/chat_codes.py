@@ -66,7 +66,7 @@ def as_spoken(turn: Turn) -> Turn:
     if bullets := _MILLISECONDS.findall(turn.text):
         start, end = int(bullets[0][0]) / 1000, int(bullets[-1][1]) / 1000
         words = timed_words(turn.text) if len(bullets) >= len(text.split()) > 1 else words
-    return Turn(text, turn.speaker, start, end, turn.line, turn.gems, words, pauses)
+    return turn._replace(text=text, start=start, end=end, words=words, pauses=pauses)
 
 
 def timed_words(tier: str) -> tuple[Stretch, ...]:

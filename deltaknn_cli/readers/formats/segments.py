@@ -17,7 +17,7 @@ from deltaknn_cli.readers.dialogue.clock import (
     with_speakers,
     with_words,
 )
-from deltaknn_cli.readers.tables.columns import are_speakers, header_of_turns, kind_of
+from deltaknn_cli.readers.tables.columns import are_speakers, header_of_turns, kind_of, take_turns
 
 RECORD = ("id", "file", "participant", "label", "group")
 _ABOUT_A_WHOLE = ("file", "label", "group")
@@ -33,6 +33,7 @@ _SPEAKER = (
     *("speakerid", "spk", "spkr", "role", "who"),
     *("participantrole", "participantdetails", "participant", "channellabel", "channeltag", "tier"),
 )
+_LIKE_A_SPEAKER = re.compile(r"\w*(?:speaker|talker|spk)(?!\w*(?:conf|prob|score|change|count))\w*")
 _START = (
     *("start", "starttime", "startoffset", "begin", "ts", "from", "startms", "offset"),
     *("starttimestamp", "beginaudiotime", "beginoffsetmillis", "offsetmilliseconds"),
@@ -134,7 +135,8 @@ def _other_names(key: str, items: list[dict[str, Any]]) -> list[str]:
     if len(set(channels)) > 1:
         return [f"Channel {channel}" for channel in channels]
     columns = ([str(item.get(name)) for item in items] for name in islice(chain(*items[:1]), 20))
-    return next(filter(are_speakers, columns), [])
+    texts = [_first(_fields(item), _TEXT) for item in items]
+    return next((names for names in columns if are_speakers(names) or take_turns(names, texts)), [])
 
 
 def _named(rows: list[Any]) -> list[dict[str, Any]]:
@@ -150,7 +152,8 @@ def _are_turns(key: str, items: list[dict[str, Any]], turns: list[Turn]) -> bool
         return bool(items)
     is_timed = any(turn.start is not None for turn in turns)
     # A timed turn may have an id, and its speaker may be called a participant.
-    if any(has(item, *(_ABOUT_A_WHOLE if is_timed else RECORD)) for item in items):
+    is_spoken = is_timed or (_has_speakers(turns) and are_words(turns))
+    if any(has(item, *(_ABOUT_A_WHOLE if is_spoken else RECORD)) for item in items):
         return False
     return is_timed or key in _TEXT_LISTS or _has_speakers(turns)
 
@@ -176,7 +179,8 @@ def _turn(item: dict[str, Any], speaker: str) -> Turn:
         match fields.get(key):
             case [start, end] | {"from": start, "to": end}:
                 fields |= {"start": start, "end": end}
-    name = _first(fields, _SPEAKER) or speaker
+    alike = tuple(key for key in fields if _LIKE_A_SPEAKER.fullmatch(key))
+    name = _first(fields, _SPEAKER) or _first(fields, alike) or speaker
     start, end = seconds(_first(fields, _START)), seconds(_first(fields, _END))
     if start is not None and end is None and (length := seconds(_first(fields, _LENGTH))):
         end = start + length

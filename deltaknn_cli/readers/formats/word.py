@@ -1,4 +1,4 @@
-"""Word documents, with turns in paragraphs or in a table, and tracked changes accepted."""
+"""Word documents as a reader sees them: tracked changes accepted, struck and hidden text gone."""
 
 import re
 from collections.abc import Iterator
@@ -7,60 +7,97 @@ from typing import Any
 from zipfile import ZipFile
 
 import docx
+from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import qn
 
-from deltaknn_cli.readers.contents import Contents, Sheet, bare_text
-from deltaknn_cli.readers.dialogue.clock import STAMP
-from deltaknn_cli.readers.dialogue.fields import NOTES
+from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.dialogue.roles import role_of
-from deltaknn_cli.readers.formats import parsing, salt
-from deltaknn_cli.readers.limits import check, check_text, check_unpacked_size
-from deltaknn_cli.readers.tables.columns import kind_of
+from deltaknn_cli.readers.formats import parsing
+from deltaknn_cli.readers.formats.pages import Block, Paragraph, Run, contents_of, paragraph_of
+from deltaknn_cli.readers.limits import MAX_COLUMNS, check_xml_size
 
-MAX_PARAGRAPHS = 50_000
-MAX_TAGS = 2_000_000
-
-_HEADING = re.compile(r"heading|title|subtitle", re.IGNORECASE)
-_TIME_OR_NUMBER = re.compile(rf"{STAMP}|\d+\.?")
+_HEADING = re.compile(r"heading|title|subtitle|caption", re.IGNORECASE)
 _BREAKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-_PARAGRAPH, _TABLE, _TEXT = map(qn, ("w:p", "w:tbl", "w:t"))
-_UNSEEN = set(map(qn, ("w:del", "w:moveFrom", "w:txbxContent", "w:pPr")))
+_PARAGRAPH, _TABLE, _ROW, _CELL = map(qn, ("w:p", "w:tbl", "w:tr", "w:tc"))
+_RUN, _TEXT, _VALUE = map(qn, ("w:r", "w:t", "w:val"))
+_UNSEEN = set(map(qn, ("w:del", "w:moveFrom", "w:txbxContent", "w:pPr", "w:rt")))
+_HIDING = set(map(qn, ("w:strike", "w:dstrike", "w:vanish")))
+_OFF = ("0", "false", "off")
 
 
 def read(path: Path) -> Contents:
     with parsing(path, "Word"):
-        _check_size(path)
+        with ZipFile(path) as archive:
+            check_xml_size(archive)
+        document = _Document(path)
+        blocks = list(document.blocks(document.body))
+    return contents_of(blocks, path)
+
+
+class _Document:
+    def __init__(self, path: Path) -> None:
         document = docx.Document(str(path))
-        headings = {s.style_id for s in document.styles if _HEADING.match(s.name or "")}
-        lines: list[str] = []
-        sheets = []
-        for block in _live(document.element.body, {_PARAGRAPH, _TABLE}):
+        self.body = document.element.body
+        self._styles = {style.style_id: style for style in document.styles}
+        lists = (r for r in document.part.rels.values() if r.reltype == RELATIONSHIP_TYPE.NUMBERING)
+        self._labels = {key: label for r in lists for key, label in _labels(r.target_part.element)}
+
+    def blocks(self, element: Any) -> Iterator[Block]:
+        for block in _live(element, {_PARAGRAPH, _TABLE}):
             if block.tag == _PARAGRAPH:
-                text = _text(block)
-                if block.style not in headings or role_of(text):
-                    lines.append(text)
-                elif NOTES.fullmatch(text.rstrip(": ")):
-                    lines.append("Notes:")
-                elif text in ("Attendees", "Transcript"):
-                    # Dialects know a tool's banner by these.
-                    lines.append(text)
-            elif _lists_transcripts(rows := [_cells(row) for row in block.tr_lst]):
-                sheets.append(Sheet(rows))
+                yield self._paragraph(block)
+            elif block.find(f".//{_TABLE}") is not None:
+                # The outer table only lays the page out.
+                yield from self.blocks(block)
             else:
-                lines += _turns(rows)
-    if sheets:
-        return sheets
-    check_text(text := "\n".join(lines), path)
-    return salt.parse(text, path) if salt.SIGNATURE.match(text) else bare_text(text)
+                yield [list(self._cells(row)) for row in _live(block, {_ROW})]
+
+    def _cells(self, row: Any) -> Iterator[str]:
+        for cell in _live(row, {_CELL}):
+            yield "\n".join(self._paragraph(p).text for p in _live(cell, {_PARAGRAPH})).strip()
+            yield from [""] * min(cell.grid_span - 1, MAX_COLUMNS)
+
+    def _paragraph(self, paragraph: Any) -> Paragraph:
+        style = self._styles.get(paragraph.style)
+        name = style.name or "" if style else ""
+        runs = filter(None, (self._run(run, paragraph.style) for run in _live(paragraph, {_RUN})))
+        label = self._label(paragraph) or (self._label(style.element) if style else "")
+        return paragraph_of(runs, bool(_HEADING.match(name)), label or name * bool(role_of(name)))
+
+    def _label(self, element: Any) -> str:
+        if (numbering := element.find(f"{qn('w:pPr')}/{qn('w:numPr')}")) is None:
+            return ""
+        values = {child.tag: child.get(_VALUE) for child in numbering}
+        return self._labels.get((values.get(qn("w:numId")), values.get(qn("w:ilvl"), "0")), "")
+
+    def _run(self, run: Any, paragraph_style: str | None) -> Run | None:
+        styles = (
+            self._styles[n].element for n in (paragraph_style, run.style) if n in self._styles
+        )
+        settings = {
+            setting.tag: setting.get(_VALUE)
+            for element in (*styles, run)
+            for setting in element.iterfind(f"{qn('w:rPr')}/*")
+        }
+        on = {tag for tag, value in settings.items() if value not in _OFF}
+        parts = _live(run, {_TEXT, *_BREAKS})
+        text = "".join(_BREAKS.get(part.tag) or part.text or "" for part in parts)
+        is_footnote = settings.get(qn("w:vertAlign")) == "superscript" and text.strip().isdigit()
+        return None if on & _HIDING or is_footnote else Run(text, qn("w:b") in on, qn("w:i") in on)
 
 
-def _check_size(path: Path) -> None:
-    with ZipFile(path) as archive:
-        check_unpacked_size(archive)
-        parts = [archive.read(name) for name in archive.namelist() if name.endswith(".xml")]
-    paragraphs = sum(part.count(tag) for part in parts for tag in (b":p>", b":p/>")) // 2
-    check(paragraphs, MAX_PARAGRAPHS, "paragraphs", path)
-    check(sum(part.count(b"<") for part in parts), MAX_TAGS, "XML tags", path)
+def _labels(numbering: Any) -> Iterator[tuple[tuple[str | None, str | None], str]]:
+    """By list and level, the words that Word puts before an item, such as `Interviewer:`."""
+    kinds = {each.get(qn("w:abstractNumId")): each for each in numbering.iter(qn("w:abstractNum"))}
+    for each in numbering.iter(qn("w:num")):
+        kind = kinds.get(each.find(qn("w:abstractNumId")).get(_VALUE))
+        for label in (
+            *(() if kind is None else kind.iter(qn("w:lvlText"))),
+            *each.iter(qn("w:lvlText")),
+        ):
+            # A bullet may be the letter `o` in some font.
+            words = re.sub(r"%\d|^o$", "", label.get(_VALUE, ""))
+            yield (each.get(qn("w:numId")), label.getparent().get(qn("w:ilvl"))), words
 
 
 def _live(element: Any, tags: set[str]) -> Iterator[Any]:
@@ -70,35 +107,3 @@ def _live(element: Any, tags: set[str]) -> Iterator[Any]:
             yield child
         elif child.tag not in _UNSEEN:
             yield from _live(child, tags)
-
-
-def _text(paragraph: Any) -> str:
-    parts = _live(paragraph, {_TEXT, *_BREAKS})
-    return "".join(_BREAKS.get(part.tag) or part.text or "" for part in parts)
-
-
-def _cells(row: Any) -> list[str]:
-    return ["\n".join(map(_text, _live(cell, {_PARAGRAPH}))).strip() for cell in row.tc_lst]
-
-
-def _lists_transcripts(rows: list[list[str]]) -> bool:
-    kinds = {kind_of(cell) for row in rows[:1] for cell in row}
-    return bool(kinds & {"id", "participant"} and kinds & {"text", "text-like"})
-
-
-def _turns(rows: list[list[str]]) -> Iterator[str]:
-    kinds = [kind_of(cell) for row in rows[:1] for cell in row]
-    if "speaker" in kinds:
-        said = [i for i, kind in enumerate(kinds) if kind == "text"] or [
-            i for i, kind in enumerate(kinds) if kind not in ("speaker", "remark")
-        ]
-        times = [i for i, cell in enumerate(rows[0]) if kinds[i] == "start" or cell == "Time"]
-        kept = [*times[:1], kinds.index("speaker"), *(i for i in said if i not in times)]
-        rows = [[row[i] for i in kept] if len(row) == len(kinds) else row for row in rows[1:]]
-    for row in rows:
-        cells = [cell for cell in row if cell]
-        speech = [cell for cell in cells[:-1] if not _TIME_OR_NUMBER.fullmatch(cell)] + cells[-1:]
-        if len(speech) > 1 and len(speech[0].split()) <= 4:
-            speech[0] = speech[0].rstrip(":") + ":"
-        stamps = [cell for cell in cells[:-1] if re.fullmatch(STAMP, cell)]
-        yield " ".join([*stamps[:1], *speech])

@@ -1,13 +1,16 @@
 """What the names of a table's columns mean, and where they are."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import islice, pairwise
 
 from deltaknn_cli.core.task import fold
+from deltaknn_cli.readers.cleaning import word_count
 from deltaknn_cli.readers.dialogue.clock import seconds
 from deltaknn_cli.readers.dialogue.roles import Role, role_of
+from deltaknn_cli.readers.dialogue.vocabulary import NOTES, TRANSCRIPT, is_prompt
 
 MAX_TITLE_ROWS = 30
 PROSE_WORDS = 4
@@ -27,8 +30,9 @@ _NAMES = {
     r"|(?:record|study|speaker|case) ?(?:id|no|number)|pid|ptid|record|uid",
     "text": r"text|transcript(?:ion)?s?|utterances?|speech|response|content|message|sentence",
     "word": r"words?|token|annotation",
-    "label": r"label|diagnos(?:is|e|tico)|dx|diagnostic group|class",
-    "group": r"group|category|condition",
+    "label": r"label|diagn[oó][sz](?:is|e|tico|tic|i|a)?|dx|diagnostic group|class"
+    r"|диагноз|诊断|診断|진단",
+    "group": r"group|category|condition|gruppe|grup[oa]|groupe|gruppo|groep|группа",
     "speaker": r"speaker(?: name| label| tag)?|spkr?|talker|role|who|tier(?: name)?",
     "start": rf"(?:start|begin){_UNIT}|onset|time ?stamps?|time ?(?:code|span)|offsets|[tx]min",
     "end": rf"(?:end|stop){_UNIT}|offset|[tx]max",
@@ -64,7 +68,15 @@ def kind_of(name: str) -> str:
     if len(name) > 60:
         return ""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", name).lower()))
-    return next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(words)), "")
+    if kind := next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(words)), ""):
+        return kind
+    if any(map(str.isdigit, words)):
+        return ""
+    roles = {Role.PARTICIPANT: "participant", Role.ANONYMOUS: "speaker"}
+    if (role := role_of(words)) in roles and len(words) > 3 * words.isascii():
+        return roles[role]
+    is_text = " " not in words and TRANSCRIPT.fullmatch(words)
+    return "text" if is_text else "remark" if NOTES.fullmatch(words) and " " not in words else ""
 
 
 def header_score(row: Sequence[str], named: Collection[str] = ()) -> int:
@@ -131,6 +143,16 @@ def are_speakers(cells: Collection[str]) -> bool:
     names = set(cells)
     roles = {role_of(name) for name in names} if len(names) <= MOST_SPEAKERS else set()
     return len(names) > 1 and None not in roles and bool(roles - {Role.PARTICIPANT})
+
+
+def take_turns(names: Sequence[str], texts: Sequence[str]) -> bool:
+    """Whatever a column is called, it holds speakers if one of a few names does the asking."""
+    counts = Counter(filter(None, names))
+    if not 1 < len(counts) <= MOST_SPEAKERS or any(word_count(name) > 4 for name in counts):
+        return False
+    asks = Counter(name for name, text in zip(names, texts, strict=True) if is_prompt(text))
+    shares = sorted(asks[name] / count for name, count in counts.items())
+    return len(names) > len(counts) and shares[-1] >= 0.5 > 2 * shares[0]
 
 
 def _precedes(starts: list[float], ends: list[float]) -> bool:

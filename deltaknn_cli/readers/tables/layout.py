@@ -13,7 +13,7 @@ from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.people.facts import FACTS
 from deltaknn_cli.readers.people.joining import id_key
 from deltaknn_cli.readers.people.labels import is_bare_code
-from deltaknn_cli.readers.tables.columns import kind_of
+from deltaknn_cli.readers.tables.columns import are_speakers, kind_of, take_turns
 from deltaknn_cli.readers.tables.table import Column, Table
 
 FEW_GROUPS = 5
@@ -184,6 +184,10 @@ class Draft:
             takes_turns = is_timed and "speaker" in fold(column.name) and _alternates(column)
             if len(column.distinct) <= FEW_GROUPS and (takes_turns or len(roles - {None}) > 1):
                 return self._take("speaker", [column])
+        texts = self._taken["text"].cells
+        for column in self._free("", "participant", "id-like") if not self._free("speaker") else ():
+            if are_speakers(column.distinct) or take_turns(column.cells, texts):
+                return self._take("speaker", [column])
         speakers = [c for c in self._free("speaker") if not self._spells_labels(c)]
         has_roles = any(role_of(name) for column in speakers for name in column.distinct)
         names_rows = any(
@@ -255,7 +259,7 @@ class Draft:
         ]
         guessed = (
             spelt("group-like")
-            or list(filter(self._spells_labels, self._free("", "speaker")))
+            or list(filter(self._spells_labels, self._free("", "speaker", "remark")))
             or coded[:1]
         )
         return self._free("label")[:1] or [

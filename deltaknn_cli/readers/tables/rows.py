@@ -7,23 +7,27 @@ from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
 
-from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import is_blank, one_line
+from deltaknn_cli.readers.cleaning import is_blank, one_line, word_count, words_of
 from deltaknn_cli.readers.contents import Claim, Entry, Origin, Recording, Turn, bare_text
 from deltaknn_cli.readers.dialogue.clock import in_seconds, seconds, span
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
+from deltaknn_cli.readers.dialogue.vocabulary import is_remark
 from deltaknn_cli.readers.files import without_extension
 from deltaknn_cli.readers.formats.chat_codes import has_chat_codes
 from deltaknn_cli.readers.formats.tiers import Tier, names_a_layer, recording_of
-from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.options import ReadOptions, Skipped
+from deltaknn_cli.readers.people.corpora import of_another_task
 from deltaknn_cli.readers.people.facts import date_order_of, iso_date
+from deltaknn_cli.readers.questions import quoted
 from deltaknn_cli.readers.tables.columns import kind_of
 from deltaknn_cli.readers.tables.layout import class_of
 from deltaknn_cli.readers.tables.table import Table
 
 CHAT_SHARE = 0.25
+LEAST_GUESSED_WORDS = 10
 
 _TICKED = re.compile(r"1(?:[.,]0+)?|true|y(?:es)?|x|checked", re.IGNORECASE)
 
@@ -52,17 +56,35 @@ class Rows:
         for index, text in texts.items():
             recording = bare_text("" if is_blank(text) else text)
             entry = self._entry(index, *ids[index])
-            if self.is_guessed:
-                entry.warn(
-                    f"The column {self._names['text']!r} is taken for the transcripts only because "
-                    "it holds sentences; confirm it with --text-column",
-                    self._table.source,
-                )
             yield entry, replace(recording, among_chat=among_chat)
 
     def side_rows(self, origin: Origin) -> list[Entry]:
         ids = self._ids(list(range(len(self._numbers))))
         return [self._entry(n, id_, person, origin) for n, (id_, person) in ids.items() if id_]
+
+    def of_other_tasks(self) -> list[Skipped]:
+        wanted, source = set(self._of_the_task()), self._table.source
+        return [
+            Skipped(f"{source}, row {number}", of_another_task(task or "(none)", self._options.gem))
+            for index, (number, task) in enumerate(zip(self._numbers, self._tasks, strict=True))
+            if index not in wanted
+        ]
+
+    def check_guess(self, topic: set[str]) -> None:
+        """Remarks on each person are sentences too, but short ones, and on another subject."""
+        name = self._names["text"]
+        texts = sorted(self._table.columns[name].distinct, key=word_count)
+        if not (self.is_guessed and texts) or self._layout.has_turns:
+            return
+        middle = texts[len(texts) // 2]
+        is_long = word_count(middle) >= LEAST_GUESSED_WORDS and not all(map(is_remark, texts[:20]))
+        if not (is_long or len(topic.intersection(words_of(" ".join(texts[:20])))) > 1):
+            raise Doubt(
+                f"Only the column {name!r} of {self._table.source} has sentences, and they may be "
+                f"remarks and not transcripts: {quoted(middle)}",
+                [Choice("they are the transcripts", "text-column", name)],
+                "If the table only has labels, give it with --labels beside the transcripts.",
+            )
 
     @cached_property
     def is_guessed(self) -> bool:
@@ -83,16 +105,22 @@ class Rows:
         # pandas writes whole numbers as `101.0` when a cell is missing.
         return name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name
 
-    def _of_the_task(self) -> list[int]:
+    @cached_property
+    def _tasks(self) -> list[str]:
         """A task that is named once holds for the rows below it."""
-        task, gem = "", self._options.gem or ""
-        tasks = [task := self._cell("task", n) or task for n in range(len(self._numbers))]
+        task = ""
+        return [task := self._cell("task", n) or task for n in range(len(self._numbers))]
+
+    def _of_the_task(self) -> list[int]:
+        tasks, gem = self._tasks, self._options.gem or ""
         others = list(dict.fromkeys(filter(None, tasks)))
-        matching = {each for each in others if fold(gem) in fold(each)}
+        exact = {each for each in others if fold(gem) == fold(each)}
+        matching = exact or {each for each in others if fold(gem) in fold(each)}
         if gem and len(others) > 1 and not matching:
-            raise DeltaKnnError(
+            choices = [Choice(f"the task {task!r} is wanted", "gem", task) for task in others[:5]]
+            raise Doubt(
                 f"{self._table.source} has no task {gem!r}, only {some(others)}.",
-                "Choose one with --gem NAME, or read every row with --gem ''.",
+                [*choices, Choice("every row is wanted", "gem", "")],
             )
         return [n for n, each in enumerate(tasks) if not (gem and matching) or each in matching]
 

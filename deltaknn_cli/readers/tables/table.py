@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
-from deltaknn_cli.readers.cleaning import is_blank, one_line
+from deltaknn_cli.readers.cleaning import is_blank, one_line, word_count
 from deltaknn_cli.readers.contents import Sheet
 from deltaknn_cli.readers.limits import check_table
 from deltaknn_cli.readers.tables.columns import (
@@ -83,7 +83,7 @@ class Column:
 
     @cached_property
     def is_prose(self) -> bool:
-        words = sum(len(value.split()) for value in self.distinct)
+        words = sum(map(word_count, self.distinct))
         return words >= PROSE_WORDS * max(len(self.distinct), 1)
 
 

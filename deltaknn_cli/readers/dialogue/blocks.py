@@ -1,0 +1,189 @@
+"""What each line of a page is by its own looks: a turn, prose, a field, a heading or furniture."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from deltaknn_cli.core.task import fold
+from deltaknn_cli.readers.cleaning import word_count
+from deltaknn_cli.readers.contents import Style, Turn
+from deltaknn_cli.readers.dialogue import vocabulary as words
+from deltaknn_cli.readers.dialogue.lines import Form, Line, lines_of
+from deltaknn_cli.readers.dialogue.speakers import (
+    is_speech,
+    is_value,
+    names_a_field,
+    one_spelling,
+    speakers_of,
+    with_turns_marked,
+)
+from deltaknn_cli.readers.questions import Cause
+
+_RULE = re.compile(r"(?:[-=_*~#\u2013\u2014\u2500-\u257f] ?){3,}")
+_FRAME = "-=_*#:：[]()【】 \u2014\u2500"
+_FRAMED = re.compile(r"#{1,4} .*|[-=_*#\u2014\u2500]{2,} ?\w.*[-=_*#\u2014\u2500]{2}")
+_BRACKETED = re.compile(r"[\[(（【<{].*[\])）】>}]\W?")
+
+
+class Kind(Enum):
+    TURN = auto()
+    """A speaker's name opens it."""
+    PROSE = auto()
+    FIELD = auto()
+    """Such as `Age: 78`. It may hold the diagnosis."""
+    HEADING = auto()
+    NOTES = auto()
+    """A heading above notes, or the mark that the transcript ends."""
+    FURNITURE = auto()
+    """A title, a banner, a rule, or a row of a table that is no dialogue."""
+
+
+@dataclass(eq=False)
+class Block:
+    line: Line
+    kind: Kind = Kind.PROSE
+    doubt: Cause | None = None
+    is_wrapped: bool = False
+    """It may end a sentence that the line above began."""
+    runs_on: bool = False
+    """Its sentence goes on in the line below."""
+    is_open: bool = False
+    """What follows its name is short and no sentence, in a file that has sentences."""
+
+    @property
+    def text(self) -> str:
+        return self.line.whole.text
+
+    @property
+    def said(self) -> str:
+        return self.line.rest.text
+
+    @property
+    def is_apart(self) -> bool:
+        return self.line.whole.is_apart
+
+    @property
+    def is_timed(self) -> bool:
+        return self.line.rest.start is not None
+
+    @property
+    def is_named(self) -> bool:
+        """Something other than speech stands before its colon."""
+        return self.line.form is Form.COLON and not is_speech(self.line.name)
+
+    @property
+    def is_bracketed(self) -> bool:
+        return bool(_BRACKETED.fullmatch(self.text))
+
+    @property
+    def may_end_a_sentence(self) -> bool:
+        """Such as `Cookie Jar`, which looks like a title once it has a line to itself."""
+        is_rule = self.line.whole.style is Style.TABLE or _RULE.fullmatch(self.text)
+        is_title = self.kind is Kind.FURNITURE and not is_rule
+        return is_title and self.is_wrapped and not words.is_remark(self.text)
+
+
+class Page:
+    """The lines of a transcript whose format does not say who speaks."""
+
+    def __init__(self, turns: Sequence[Turn], named: Collection[str], file_name: str) -> None:
+        lines = with_turns_marked(lines_of(turns))
+        self.blocks = list(map(Block, lines))
+        self._speakers = speakers_of(lines, named)
+        self._named, self._file_name = named, fold(file_name)
+        self._is_punctuated = any(words.is_ended(block.text) for block in self.blocks)
+        self._is_in_capitals = all(block.said == block.said.upper() for block in self.blocks)
+        for above, block in zip([None, *self.blocks], self.blocks, strict=False):
+            block.is_open = self._is_punctuated and words.is_short_and_open(block.said)
+            if above and not block.is_apart:
+                is_unended = bool(above.said) and not words.is_ended(above.text)
+                is_lower = block.text[:1].islower()
+                block.is_wrapped = is_lower or (is_unended and self._is_punctuated)
+                is_cut = is_unended and is_lower and not block.line.is_marked
+                above.runs_on = is_cut and not words.is_capitalised(above.text)
+        for index, block in enumerate(self.blocks):
+            block.kind = self._kind(block, self.blocks[max(index - 1, 0) : index + 2])
+
+    def turns(self) -> Iterator[Turn]:
+        """The speech, under its headings. A line that goes on with a turn has no speaker."""
+        names = Counter(block.line.name for block in self.blocks if block.kind is Kind.TURN)
+        usual = one_spelling(names, self._named)
+        heading: tuple[str, ...] = ()
+        for block in self.blocks:
+            if block.kind is Kind.HEADING:
+                heading = (block.text.strip(_FRAME),)
+            elif block.kind is Kind.TURN:
+                yield block.line.rest._replace(speaker=usual[block.line.name], gems=heading)
+            elif block.kind is Kind.PROSE:
+                yield block.line.whole._replace(gems=heading, doubt=block.doubt)
+
+    @property
+    def has_more_than_speech(self) -> bool:
+        return any(block.kind not in (Kind.TURN, Kind.PROSE) for block in self.blocks)
+
+    def _kind(self, block: Block, around: list[Block]) -> Kind:
+        line = block.line
+        if line.whole.style is Style.TABLE or _RULE.fullmatch(block.text):
+            return Kind.FURNITURE
+        if line.name in self._speakers and _opens_a_turn(line):
+            return Kind.TURN
+        if block.is_timed and not line.is_marked:
+            return Kind.FURNITURE if self._is_a_credit(block) else Kind.PROSE
+        if kind := self._heading(block):
+            return kind
+        if block.is_named and self._is_field(block, around):
+            return Kind.FIELD
+        return Kind.FURNITURE if len(self.blocks) > 1 and self._is_title(block) else Kind.PROSE
+
+    def _heading(self, block: Block) -> Kind | None:
+        text, style, bare = block.text, block.line.whole.style, block.text.strip(_FRAME)
+        if words.ENDING.fullmatch(text) and not text[0].islower():
+            # `Fine.` and `The end.` may be said.
+            return Kind.NOTES if " " in bare.removeprefix("The ") or text[-1] != "." else None
+        is_label = block.is_named and not block.said
+        is_set_off = style is Style.HEADING or is_label or _FRAMED.fullmatch(text)
+        if not words.is_short_and_open(bare) or block.runs_on or words.SCORE.search(text):
+            return Kind.HEADING if is_set_off and not words.is_prompt(bare) else None
+        has_colon = block.line.form is Form.COLON
+        is_brief = word_count(bare) <= 4 and not (has_colon or bare[:1].islower())
+        if words.NOTES.fullmatch(bare) and (is_set_off or is_brief):
+            return Kind.NOTES
+        is_named = words.TASK.match(bare) or (is_brief and words.TRANSCRIPT.fullmatch(bare))
+        is_shouted = text.isupper() and len(text) > 5 and not self._is_in_capitals
+        is_loud = (is_shouted or style is Style.BOLD) and not (has_colon or block.is_bracketed)
+        return Kind.HEADING if is_set_off or is_named or is_loud else None
+
+    def _is_field(self, block: Block, around: list[Block]) -> bool:
+        """A name that is no speaker's, before a value or among other such lines."""
+        fields = sum(b.is_named and b.line.name not in self._speakers for b in around)
+        is_a_value = is_value(block.said) or (block.is_open and not block.runs_on)
+        is_known = names_a_field(block.line.name) or words.is_remark(block.text)
+        return is_known or is_a_value or fields > 1
+
+    def _is_title(self, block: Block) -> bool:
+        text = block.text
+        if self._is_a_credit(block) or fold(text) == self._file_name:
+            return True
+        if words.OPENER.match(text) or block.runs_on:
+            return False
+        if words.SCORE.search(text):
+            return not any(map(words.is_plain_speech, words.sentences(text)[:1]))
+        if block.is_bracketed:
+            return words.is_remark(text)
+        is_coded = words.is_capitalised(text) and (" " in text or any(map(str.isdigit, text)))
+        is_about = words.is_remark(text) and not text[0].islower()
+        return words.is_short_and_open(text) and (is_coded or is_about)
+
+    @staticmethod
+    def _is_a_credit(block: Block) -> bool:
+        is_alone = not any(map(words.is_plain_speech, words.sentences(block.text)[:1]))
+        return bool(words.CREDIT.search(block.text)) and is_alone
+
+
+def _opens_a_turn(line: Line) -> bool:
+    """`Patient was tired` is no turn, where turns have colons."""
+    if line.is_marked or line.form not in (Form.SPACE, Form.LINE_END):
+        return True
+    return len(line.name) > 1 and not line.rest.text[:1].islower()

@@ -1,0 +1,172 @@
+"""The last look at a participant's words, for whatever in them is unlike speech."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from deltaknn_cli.readers.cleaning import word_count
+from deltaknn_cli.readers.contents import Entry, Turn
+from deltaknn_cli.readers.dialogue.batch import Batch, edges
+from deltaknn_cli.readers.dialogue.clock import CLOCK, may_be_said
+from deltaknn_cli.readers.dialogue.roles import role_of
+from deltaknn_cli.readers.dialogue.speakers import is_speech, names_a_field
+from deltaknn_cli.readers.dialogue.vocabulary import (
+    CREDIT,
+    DIAGNOSIS,
+    OPENER,
+    SCORE,
+    is_instruction,
+    is_question,
+    sentences,
+)
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.questions import Cause, Question, quoted
+
+_TIME = re.compile(rf"{CLOCK}|-->|\b\d+ minutes? \d+ seconds?|\b\d+\.\d+s? \d+\.\d+|^\d+\.\d+")
+_CODE = re.compile(r"</?\w[^<>]{0,80}>|//|\||\w=\w|%[A-Z]|https?:|(?i:speaker|spk)[ _]?\d|^\W?\d")
+_PREFIX = re.compile(
+    r"(?:^\W?|(?<=[.?!] ))(?:(?P<name>\w[\w ]{0,40})(?:[:：](?![\d:])|>)|[A-Z]{1,3}[);]"
+    r"|[A-Za-z]+[-_]?\d+\b|>>)|^(?:[-\u2013\u2014] ?(?=\w)|[A-Z]\. |[A-Z]{2,}(?= [A-Z]?[a-z]))"
+)
+_CERTAIN_CODE = re.compile(r"\[SPEAKER_TURN\]|\b(?:INV|PAR)\b|\bSPEAKER_\d")
+# Plain sentences have none of these, and need no closer look.
+_UNLIKE_SPEECH = re.compile(r"[^a-zA-Z ,.?!'\n]|[A-Z][A-Z.]")
+# UTF-8, Central European, Turkish and Mac text, each read as Windows-1252.
+_GARBLED = re.compile(
+    r"\ufffd|Ã[\x80-\xbf]|â€|[a-z][³¹¾¿ŽÕˆ‡‰Ÿ][a-z]|[a-z]Ž|³[a-z]|\bø[ea]k|[ptd]ø[eí][a-z]*[áíé]"
+    r"|[a-z][ýþð][a-z]*[ıüç]|[üç][a-z]*[ýþð]|[a-z]ý[a-z]+ý|[bdmntv]ì[a-z]|[a-z]ê [^.]*[¹³œ¿]"
+)
+_FIELD = re.compile(r"(?P<name>[^\W\d_][^:：.?!,]{0,40})[:：] ?\S")
+
+
+class Checks:
+    """Each doubt is settled by the user's answer or by the batch, or else becomes a question."""
+
+    def __init__(self, entry: Entry, batch: Batch, options: ReadOptions) -> None:
+        self._entry, self._batch, self._options = entry, batch, options
+
+    def is_kept(self, cause: Cause, turn: Turn, text: str = "", at: int = 0) -> bool:
+        if cause in self._options.leave_out:
+            self._entry.guesses[cause] = "left out, as you said"
+            return False
+        if cause in self._options.keep:
+            self._entry.guesses[cause] = "kept, as you said"
+        else:
+            entry = self._entry
+            place = (
+                f"{entry.path}, line {turn.line}" if turn.line and not entry.row else entry.source
+            )
+            entry.ask(Question(cause, place, quoted(text or turn.text, at)))
+        return True
+
+    def settled(self, turns: Sequence[Turn], participant: str) -> list[Turn]:
+        """With the doubts about whole lines settled. A line that is left out keeps its time."""
+        settled = []
+        for turn in turns:
+            is_open = turn.doubt is Cause.UNNAMED or turn.speaker == participant
+            if not (turn.doubt and turn.text and is_open):
+                settled.append(turn)
+            elif self._batch.is_common(turn.text) and turn.doubt not in self._options.keep:
+                self._entry.guesses["lines that many files share"] = "left out"
+            elif self.is_kept(self._cause(turn), turn):
+                settled.append(turn._replace(speaker=participant))
+        return settled
+
+    @staticmethod
+    def _cause(turn: Turn) -> Cause:
+        """So that an answer about harmless lines never lets a diagnosis in."""
+        is_clinical = SCORE.search(turn.text) or DIAGNOSIS.search(turn.text)
+        return Cause.DIAGNOSES if is_clinical or not turn.doubt else turn.doubt
+
+    def without_notes(self, turns: list[Turn], spoken: bool) -> list[Turn]:
+        """A note may share its line with speech, as in a table's cell."""
+        text = " ".join(turn.text for turn in turns)
+        ends = set(edges(turns))
+        telling = set(filter(self._batch.gives_a_label_away, ends))
+        has_score = any(map(str.isdigit, text)) and SCORE.search(text)
+        has_field = spoken and (":" in text or "：" in text)
+        if not (telling or has_score or has_field or (spoken and any(map(DIAGNOSIS.search, ends)))):
+            return turns
+
+        def cause(sentence: str) -> Cause | None:
+            field = _FIELD.match(sentence) if spoken else None
+            is_field = field and not is_speech(field["name"])
+            is_edge = spoken and sentence in ends and len(text) > len(sentence)
+            is_named = (is_field or (is_edge and not OPENER.match(sentence))) and DIAGNOSIS.search(
+                sentence
+            )
+            if sentence in telling or SCORE.search(sentence) or is_named:
+                return Cause.DIAGNOSES
+            return Cause.NOTES if field and is_field and names_a_field(field["name"]) else None
+
+        return [self._by_sentence(turn, cause, to_the_end=True) for turn in turns]
+
+    def without_prompts(self, turns: list[Turn]) -> list[Turn]:
+        """For a file in which everyone's words run together."""
+        said = [sentence for turn in turns for sentence in sentences(turn.text)]
+        form = set(filter(self._batch.is_of_the_form, said[:1] + said[-1:])) if said[1:] else set()
+        alone = [turn.text for turn in turns[:-1] if is_question(turn.text)]
+        # With a line for each turn, an examiner's questions stand alone, and the first is one.
+        is_asked = turns and alone[:1] == [turns[0].text] and not OPENER.match(alone[0])
+        has_prompts = is_asked or is_instruction(" ".join(said))
+
+        def cause(sentence: str) -> Cause | None:
+            if has_prompts and (is_instruction(sentence) or is_question(sentence)):
+                return Cause.PROMPTS
+            if CREDIT.search(sentence) and sentence in (said[0], said[-1]):
+                return Cause.NOTES
+            return Cause.REPEATS if sentence in form else None
+
+        return [self._by_sentence(turn, cause) for turn in turns]
+
+    def _by_sentence(
+        self, turn: Turn, cause_of: Callable[[str], Cause | None], to_the_end: bool = False
+    ) -> Turn:
+        """`to_the_end`: what follows a note's name in the same line is more of the note."""
+        kept, said, cause = [], sentences(turn.text), None
+        for index, sentence in enumerate(said):
+            is_more = to_the_end and cause and index > 1 and _FIELD.match(said[index - 1])
+            cause = cause_of(sentence) or (cause if is_more else None)
+            if not cause or self.is_kept(cause, turn, sentence):
+                kept.append(sentence)
+        return turn if kept == said else turn._replace(text=" ".join(kept), words=(), pauses=())
+
+    def without_loops(self, turns: list[Turn]) -> list[Turn]:
+        """People do say `the boy` three times over, but not a whole sentence."""
+        texts = [turn.text for turn in turns]
+        looped = {
+            index + later
+            for index, text in enumerate(texts[:-2])
+            if text == texts[index + 1] == texts[index + 2] and word_count(text) > 3
+            for later in (1, 2)
+        }
+        if not looped or self.is_kept(Cause.LOOPS, turns[min(looped) - 1]):
+            return turns
+        return [t._replace(text="", words=()) if n in looped else t for n, t in enumerate(turns)]
+
+    def look_for_marks(self, turns: Sequence[Turn]) -> None:
+        if not _UNLIKE_SPEECH.search("\n".join(turn.text for turn in turns)):
+            return
+        for turn in turns:
+            if found := _GARBLED.search(turn.text):
+                self.is_kept(Cause.LETTERS, turn, at=found.start())
+        for turn, found in _marks(turns):
+            self.is_kept(Cause.MARKS, turn, at=found.start())
+
+
+def _marks(turns: Sequence[Turn]) -> Iterator[tuple[Turn, re.Match[str]]]:
+    """One stray sign is the typist's own, and a notation shows on line after line."""
+
+    def each(pattern: re.Pattern[str]) -> list[tuple[Turn, re.Match[str]]]:
+        return [(turn, found) for turn in turns for found in pattern.finditer(turn.text)]
+
+    yield from each(_CERTAIN_CODE)
+    times = each(_TIME)
+    if len(times) > 2 or not all(may_be_said(found[0]) for _, found in times):
+        yield times[0]
+    prefixes = [(t, f) for t, f in each(_PREFIX) if not is_speech(f["name"] or "")]
+    counts = Counter(found[0] for _, found in prefixes)
+    yield from ((t, f) for t, f in prefixes if counts[f[0]] > 1 or role_of(f["name"] or ""))
+    coded = [(turn, found) for turn in turns if (found := _CODE.search(turn.text))]
+    if len(coded) >= max(2, len(turns) / 2):
+        yield coded[0]

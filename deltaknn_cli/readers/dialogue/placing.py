@@ -1,0 +1,257 @@
+"""What a line's place adds to its looks: above the speech, within it, or below it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from deltaknn_cli.readers.cleaning import word_count
+from deltaknn_cli.readers.contents import Style
+from deltaknn_cli.readers.dialogue import vocabulary as words
+from deltaknn_cli.readers.dialogue.blocks import Block, Kind
+from deltaknn_cli.readers.dialogue.lines import Form, Line, looks_like_a_name
+from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
+from deltaknn_cli.readers.dialogue.speakers import is_speech, is_value, names_a_field, one_spelling
+from deltaknn_cli.readers.questions import Cause
+
+FEW_TURNS = 3
+LEAST_PASSAGE_WORDS = 5
+LINES_OF_CONTEXT = 30
+MOST_RARE_SPEAKERS = 20
+
+_ABOUT = (Kind.FIELD, Kind.HEADING, Kind.FURNITURE, Kind.NOTES)
+
+
+def place(blocks: list[Block]) -> None:
+    """Settles each block's kind, or gives it a doubt."""
+    named = [n for n, block in enumerate(blocks) if block.kind is Kind.TURN]
+    first = next((n for n in named if not _introduces(blocks, n)), len(blocks))
+    for block in blocks[:first]:
+        block.kind = Kind.FIELD if block.kind is Kind.TURN else block.kind
+    if first == len(blocks):
+        return _place_in_a_monologue(blocks)
+    _add_rare_speakers(blocks[first:])
+    _place_above_a_dialogue(blocks[:first], blocks[first:])
+    return _place_in_a_dialogue(blocks[first:])
+
+
+def _introduces(blocks: Sequence[Block], index: int) -> bool:
+    """`Patient: Jo Smith` says who the patient is, above the dialogue."""
+    block, below = blocks[index], blocks[index + 1 : index + 2]
+    said = block.said
+    is_before_more = any(other.kind in _ABOUT for other in below)
+    if block.is_timed and block.line.form is not Form.COLON:
+        return False
+    if not said:
+        return any(other.kind is not Kind.PROSE for other in below) and not block.is_timed
+    if words.is_prompt(said) or words.is_plain_speech(said) or words.is_assent(said):
+        return is_value(said)
+    is_after_more = index > 0 and blocks[index - 1].kind is not Kind.PROSE and not block.is_apart
+    is_listed = is_before_more or (is_after_more and bool(below))
+    is_named = words.is_capitalised(said) and any(other.kind is Kind.TURN for other in below)
+    is_title = block.line.form is not Form.COLON and words.is_remark(said)
+    is_open = block.is_open and not block.runs_on and (is_listed or is_named or is_title)
+    return is_value(said) or is_open or (is_before_more and words.is_clinical(said))
+
+
+def _add_rare_speakers(blocks: Sequence[Block]) -> None:
+    """One who speaks once is known by standing among the turns, in the same form."""
+    turns = [block for block in blocks if block.kind is Kind.TURN]
+    forms, names = {turn.line.form for turn in turns}, {turn.line.name for turn in turns}
+    roles = set(map(role_among_speakers, names))
+    lacks_one = roles == {Role.OTHER} or (len(names) == 1 and roles != {Role.PARTICIPANT})
+    last = blocks.index(turns[-1])
+    is_all_named = all(block.line.is_marked for block in blocks[:last])
+    rare: set[str] = set()
+    for n, block in enumerate(blocks):
+        name = block.line.name
+        if block.kind is Kind.TURN or not block.line.is_marked or block.line.form not in forms:
+            continue
+        if names_a_field(name) or is_speech(name) or len(rare) > MOST_RARE_SPEAKERS:
+            continue
+        is_a_slip = one_spelling(Counter([*names, *names, name]), ())[name] in names
+        is_said = not (words.is_clinical(block.said) or is_value(block.said))
+        is_named = looks_like_a_name(name) and not block.said[:1].islower()
+        is_among = n < last and (is_named or is_all_named) and not blocks[n - 1].runs_on
+        if name in rare or is_a_slip or (is_said and (is_among or (lacks_one and not rare))):
+            block.kind = Kind.TURN
+            rare.add(name)
+
+
+def _place_above_a_dialogue(head: Sequence[Block], dialogue: Sequence[Block]) -> None:
+    """An examiner's instruction opens the task, so nothing above it is the description."""
+    is_opened = words.INSTRUCTION.search(" ".join(block.said for block in dialogue[:2]))
+    for above, block in zip([None, *head], head, strict=False):
+        if block.kind is not Kind.PROSE:
+            continue
+        is_passage = word_count(block.text) >= LEAST_PASSAGE_WORDS or block.is_timed
+        is_said = words.OPENER.match(block.text) and not block.is_open
+        is_known = words.is_remark(block.text) or words.is_prompt(block.text) or block.is_bracketed
+        if above and above.kind in (Kind.FIELD, Kind.NOTES) and block.is_wrapped:
+            block.kind = Kind.FIELD
+        elif above and above.doubt and block.is_wrapped:
+            block.doubt = above.doubt
+        elif is_opened or is_known or not (is_passage or is_said):
+            block.kind = Kind.FURNITURE
+        else:
+            block.doubt = Cause.UNNAMED
+
+
+def _place_in_a_dialogue(blocks: Sequence[Block]) -> None:
+    starts = [n for n, block in enumerate(blocks) if block.kind is Kind.TURN]
+    while len(starts) > 1 and _signs_off(blocks[starts[-2] : starts[-1] + 1]):
+        blocks[starts.pop()].kind = Kind.FIELD
+    # How this typist goes on with a turn: on the next line, or in a new paragraph.
+    habits = {
+        block.is_apart
+        for above, block in pairwise(blocks[: starts[-1]])
+        if block.kind is Kind.PROSE and above.said and not block.is_wrapped
+    }
+    habits |= {False} if len(starts) <= FEW_TURNS else set()
+    for start, end in pairwise([*starts, len(blocks)]):
+        following = blocks[end] if end < len(blocks) else None
+        _place_in_a_turn(blocks[start:end], following, habits)
+
+
+def _signs_off(blocks: Sequence[Block]) -> bool:
+    """Below the notes or the end, a speaker's name opens a field."""
+    is_below = any(block.kind not in (Kind.PROSE, Kind.HEADING) for block in blocks[1:-1])
+    said = blocks[-1].said
+    return is_below and (is_value(said) or words.is_remark(said))
+
+
+def _place_in_a_turn(turn: Sequence[Block], following: Block | None, habits: set[bool]) -> None:
+    """From one speaker's name to the next."""
+    speech, is_last = [turn[0].said], following is None
+    cut: Kind | None = None
+    for above, block in pairwise(turn):
+        is_due = above is turn[0] and not above.said and block.kind is not Kind.FIELD
+        if is_due or (not cut and block.may_end_a_sentence):
+            block.kind = Kind.PROSE
+        elif block.kind is not Kind.PROSE:
+            cut = cut if cut is Kind.NOTES else block.kind
+        elif cut and _is_more_of_a_note(block, cut, is_last):
+            block.kind = Kind.FURNITURE
+        elif above.doubt and block.is_wrapped:
+            block.doubt = above.doubt
+        elif (cut and is_last) or _is_odd(block, above, speech, is_last, habits):
+            block.doubt = None if block.is_bracketed else Cause.NOTES
+        elif _may_be_an_answer(block, above, turn[0], following):
+            block.doubt = Cause.UNNAMED
+        elif block.is_apart:
+            habits = habits | {True}
+        speech = [*speech[-LINES_OF_CONTEXT:], block.text]
+
+
+def _is_more_of_a_note(block: Block, cut: Kind, is_last: bool) -> bool:
+    """Within a dialogue, speech may go on below `Note: phone rang`."""
+    is_of_a_field = cut is Kind.FIELD and (block.text[:1].islower() or is_last)
+    is_speech = words.OPENER.match(block.text) and not block.is_wrapped
+    is_a_remark = is_last and words.is_remark(block.text)
+    return cut is Kind.NOTES or (is_of_a_field and not is_speech) or is_a_remark
+
+
+def _is_odd(
+    block: Block, above: Block, speech: list[str], is_last: bool, habits: set[bool]
+) -> bool:
+    """Whether a line with no speaker's name may be something other than more speech."""
+    text, style = block.text, block.line.whole.style
+    if not text or block.is_bracketed or block.is_timed or above.runs_on:
+        return False
+    if block.is_named:
+        return True
+    is_spoken = words.OPENER.match(text)
+    if words.is_clinical(text) or (words.is_remark(text) and not is_spoken):
+        return True
+    if style in (Style.BOLD, Style.ITALIC) and style is not above.line.whole.style:
+        return True
+    if (is_last or block.is_apart) and not is_spoken and words.is_formal(text, speech):
+        return True
+    is_unusual = is_last and block.is_apart not in habits and not block.is_wrapped
+    is_a_title = block.is_apart and block.is_open and not block.runs_on
+    return (is_unusual or is_a_title) and not words.goes_on_from(text, speech)
+
+
+def _may_be_an_answer(block: Block, above: Block, asker: Block, following: Block | None) -> bool:
+    """A line with no name stands between two questions of the same speaker."""
+    is_again = following is None or following.line.name == asker.line.name
+    is_asked = words.is_prompt(above.said) or above.doubt
+    is_other = role_among_speakers(asker.line.name) is not Role.PARTICIPANT
+    is_answer = word_count(block.text) > 2 and not (words.is_prompt(block.text) or block.is_wrapped)
+    return bool(is_other and is_again and is_asked and is_answer and not block.is_bracketed)
+
+
+def _place_in_a_monologue(blocks: list[Block]) -> None:
+    """The longest run of prose is the speech. Any other run is a doubt, or part of a note."""
+    for above, block in zip([None, *blocks], blocks, strict=False):
+        is_the_body = block.is_named and words.TRANSCRIPT.fullmatch(block.line.name)
+        if is_the_body and block.said and not is_value(block.said):
+            block.line, block.kind = Line(block.line.rest, "", block.line.rest), Kind.PROSE
+        elif above and above.kind is Kind.PROSE and block.may_end_a_sentence:
+            block.kind = Kind.PROSE
+    runs = _runs(blocks)
+    main = max(runs, key=_Run.weight, default=None)
+    for run in runs:
+        if main is None or run is main or run.is_a_section_like(main):
+            _place_in_a_passage(run)
+            continue
+        is_below_notes = run.notes_above > main.notes_above
+        for block in run.blocks:
+            if run.is_a_note or is_below_notes or words.is_remark(block.text):
+                block.kind = Kind.FURNITURE
+            elif not block.is_bracketed:
+                block.doubt = Cause.NOTES
+
+
+class _Run:
+    """Lines of prose in a row."""
+
+    def __init__(self, above: Block | None, first: Block, kinds_above: Counter[Kind]) -> None:
+        self.blocks = [first]
+        self.notes_above, self._headings_above = kinds_above[Kind.NOTES], kinds_above[Kind.HEADING]
+        self.is_under_notes = above is not None and above.kind is Kind.NOTES
+        is_of_a_field = above is not None and above.kind is Kind.FIELD and above.runs_on
+        self.is_a_note = self.is_under_notes or is_of_a_field
+        is_below_a_sentence = above and above.kind is Kind.FIELD and not above.is_open
+        self.may_be_a_note = self.is_a_note or bool(is_below_a_sentence and not first.is_apart)
+
+    def weight(self) -> tuple[bool, float]:
+        size = sum(word_count(b.text) / (10 if words.is_remark(b.text) else 1) for b in self.blocks)
+        return not self.is_a_note, size / (10 if self.may_be_a_note else 1)
+
+    def is_a_section_like(self, main: "_Run") -> bool:
+        """Headings part tasks, and a program's credit among timed lines parts nothing."""
+        headings = {self._headings_above, main._headings_above}
+        is_headed = len(headings - {0}) > 1 and self.notes_above == main.notes_above
+        return is_headed or self.blocks[0].is_timed
+
+
+def _runs(blocks: Sequence[Block]) -> list[_Run]:
+    """The further lines of a note end where its paragraph does."""
+    runs: list[_Run] = []
+    kinds: Counter[Kind] = Counter()
+    for above, block in zip([None, *blocks], blocks, strict=False):
+        kinds[block.kind] += 1
+        if block.kind is not Kind.PROSE:
+            continue
+        is_next = runs and runs[-1].blocks[-1] is above
+        if is_next and not (block.is_apart and runs[-1].may_be_a_note and len(runs) == 1):
+            runs[-1].blocks.append(block)
+        else:
+            runs.append(_Run(above, block, kinds))
+    return runs
+
+
+def _place_in_a_passage(run: _Run) -> None:
+    first, *others = run.blocks
+    is_a_title = others and first.is_open and others[0].is_apart
+    is_about = others and words.is_remark(first.text) and not first.is_timed
+    if run.is_a_note or first.is_named:
+        first.doubt = Cause.NOTES
+    elif (is_a_title or is_about) and not words.OPENER.match(first.text):
+        first.doubt = None if first.is_bracketed or first.is_timed else Cause.NOTES
+    speech = [first.text]
+    for above, block in pairwise(run.blocks):
+        is_last = block is run.blocks[-1] or block.is_apart
+        if (above.doubt and above.runs_on) or _is_odd(block, above, speech, is_last, {True, False}):
+            block.doubt = Cause.NOTES
+        speech = [*speech[-LINES_OF_CONTEXT:], block.text]

@@ -1,0 +1,111 @@
+"""The few things that only a line's words can show, in the languages of `vocabulary.toml`."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import mean
+
+from deltaknn_cli.readers.cleaning import MARKS, word_count, words_of
+
+MOST_TITLE_WORDS = 14
+LONG_WORD = 9
+
+_SOURCES = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
+_ENDED = re.compile(r"[.?!…。？！؟।,，;،][\"'”’»)\]」*]*$")
+_TRAILING = re.compile(r"(?:(?<=\S) ?(?:[\[(（<{]+[^][()（）]{1,60}[\])）>}]+|#[\d:-]+#)){1,4}$")
+_SENTENCE_BREAK = re.compile(r"(?<=[.?!؟।])(?<!\b[A-Z]\.)(?<!\bDr\.) +|(?<=[。？！]) *(?=.)")
+# Greek ends a question with a semicolon.
+_QUESTION = re.compile(r"(?:[?？؟]|(?<=[\u0370-\u03ff]);|か。)[\"'”’»)\]!]*$")
+_TOKEN = re.compile(rf"[\w{MARKS}]+(?:['-]\w+)*")
+
+
+def words_for(meaning: str, form: str = "{}") -> re.Pattern[str]:
+    alternatives = "|".join(_SOURCES[meaning].strip("\n").split("\n"))
+    return re.compile(form.format(f"(?:{alternatives})"), re.IGNORECASE)
+
+
+NOTES, TRANSCRIPT, FIELD, ENDING = map(words_for, ("notes", "transcript", "field", "ending"))
+SCORE, DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "paperwork", "credit"))
+PICTURE_TASK, TASK, INSTRUCTION = map(words_for, ("picture_task", "task", "instruction"))
+EVENT = words_for("event", r"(?<!\w){}")
+OPENER = words_for("opener", r"\W*{}(?![\w-])")
+_ARTICLE = words_for("article", r"\W*{}[ ']")
+_FOLLOW_UP, _ASSENT, _REMARK = map(words_for, ("follow_up", "assent", "remark"))
+_PARTICIPANT = words_for("participant", r"(?<![a-zß-ɏ])(?!par\b|subject\b|sujet\b){}(?![a-zß-ɏ])")
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_BREAK.split(text)
+
+
+def _end_of(text: str) -> str:
+    """A time or an event may follow the full stop."""
+    return (_TRAILING.sub("", text[-120:]) if text.endswith(tuple("])）>}#")) else text)[-8:]
+
+
+def is_ended(text: str) -> bool:
+    return bool(_ENDED.search(_end_of(text)))
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(_end_of(text)))
+
+
+def is_instruction(text: str) -> bool:
+    """What only an examiner says."""
+    return bool(INSTRUCTION.search(text)) or any(map(_FOLLOW_UP.fullmatch, sentences(text)))
+
+
+def is_prompt(text: str) -> bool:
+    return is_question(text) or is_instruction(text)
+
+
+def is_assent(text: str) -> bool:
+    words = _TOKEN.findall(text[:60])
+    return bool(words) and all(map(_ASSENT.fullmatch, words))
+
+
+def is_clinical(text: str) -> bool:
+    return bool(SCORE.search(text) or DIAGNOSIS.search(text))
+
+
+def is_remark(text: str) -> bool:
+    """It speaks of the participant, the recording or the diagnosis."""
+    return is_clinical(text) or any(p.search(text) for p in (_REMARK, _PARTICIPANT, PAPERWORK))
+
+
+def is_plain_speech(text: str) -> bool:
+    """It opens as a sentence does, and not as a note on one."""
+    return bool(OPENER.match(text) or _ARTICLE.match(text)) and not is_remark(text)
+
+
+def is_short_and_open(text: str) -> bool:
+    """As a title and a field's value are, and a sentence is not."""
+    has_initials = re.search(r"\b[A-Z]\.$", text[-4:])
+    return word_count(text) <= MOST_TITLE_WORDS and bool(has_initials or not is_ended(text))
+
+
+def is_capitalised(text: str) -> bool:
+    """Mostly names, codes and numbers."""
+    words = _TOKEN.findall(text)
+    upper = sum(word[0].isupper() or any(map(str.isdigit, word)) for word in words)
+    return 3 * upper >= 2 * len(words) > 0 and not any(map(OPENER.fullmatch, words[:1]))
+
+
+def is_formal(text: str, speech: Iterable[str]) -> bool:
+    """In any language, notes have far more long words than speech has."""
+
+    def share(words: list[str]) -> float:
+        return mean([len(word) >= LONG_WORD for word in words] or [0])
+
+    words = words_of(text)
+    is_long = sum(len(word) >= LONG_WORD for word in words) > 1 and text[:1].isupper()
+    return is_long and share(words) >= max(0.25, 3 * share(words_of(" ".join(speech))))
+
+
+def goes_on_from(text: str, speech: Iterable[str]) -> bool:
+    """It opens as speech does, or has mostly the words of the speech before it."""
+    words, known = words_of(text), set(words_of(" ".join(speech)))
+    shared = sum(word in known for word in words)
+    return text[:1].islower() or is_plain_speech(text) or 2 * shared >= len(words)

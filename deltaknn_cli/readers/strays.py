@@ -1,0 +1,78 @@
+"""What stands among the transcripts and is none, and what may be one but was not read."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from deltaknn_cli.readers.cleaning import word_count
+from deltaknn_cli.readers.contents import Entry
+from deltaknn_cli.readers.dialogue.batch import SEVERAL
+from deltaknn_cli.readers.dialogue.speech import Dialogue
+from deltaknn_cli.readers.dialogue.vocabulary import OPENER, is_remark, words_for
+from deltaknn_cli.readers.files import CONVERTIBLE, UNKNOWN, is_named_like_notes
+from deltaknn_cli.readers.options import Skipped
+from deltaknn_cli.readers.questions import Cause, Question, quoted
+
+MOST_REMARK_WORDS = 8
+LEAST_TRANSCRIPT_WORDS = 30
+"""Among texts that are usually shorter, such as messages, a word or two is nothing odd."""
+
+_PLACEHOLDER = words_for("placeholder", r"\W*{}\W*")
+# Labs keep their papers, forms and protocols in these too.
+_FOR_ANY_DOCUMENT = (".pdf", ".rtf", ".odt", ".md")
+
+
+def is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
+    """Such as `refused` or `-99`, where a transcript should be."""
+    is_expected = spoken or usual_words >= LEAST_TRANSCRIPT_WORDS
+    return is_expected and len(text) < 60 and bool(_PLACEHOLDER.fullmatch(text))
+
+
+def may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
+    """A few words where the others have many. A patient may say as little, but in a turn."""
+    words = word_count(entry.text)
+    if entry.has_speakers or not 0 < words <= MOST_REMARK_WORDS or OPENER.match(entry.text):
+        return False
+    if usual_words < (2 * words if spoken else LEAST_TRANSCRIPT_WORDS):
+        return False
+    return is_remark(entry.text) or usual_words >= max(4 * words, 2 * MOST_REMARK_WORDS)
+
+
+def strays(dialogues: Sequence[Dialogue]) -> Iterator[Dialogue]:
+    """Files with no turns, whose names or formats are unlike those of the others."""
+    files = [dialogue for dialogue in dialogues if not dialogue.entry.row]
+    paths = [dialogue.entry.path for dialogue in files]
+    shapes = Counter(_shape(dialogue.entry.id) for dialogue in files)
+    suffixes = Counter(path.suffix.lower() for path in paths)
+    uncoded = sum(not re.search(r"\d", dialogue.entry.id) for dialogue in files)
+    usual = max(shapes.values(), default=0)
+    for dialogue, path in zip(files, paths, strict=True):
+        entry, suffix = dialogue.entry, path.suffix.lower()
+        if dialogue.has_a_participant or dialogue.recording.transcribed:
+            continue
+        is_uncoded = not re.search(r"\d", entry.id) and usual >= max(SEVERAL, 3 * uncoded)
+        is_rare = suffix in _FOR_ANY_DOCUMENT and 2 * suffixes[suffix] <= len(files)
+        if is_uncoded or (is_rare and shapes[_shape(entry.id)] == 1):
+            yield dialogue
+
+
+def stray_question(dialogue: Dialogue) -> Question:
+    opening = next((turn.text for turn in dialogue.recording.turns if turn.text.strip()), "")
+    return Question(Cause.STRAYS, dialogue.entry.source, quoted(" ".join(opening.split())))
+
+
+def unread(skipped: Sequence[Skipped], entries: Sequence[Entry]) -> Iterator[Question]:
+    """Files in a word processor's format, or named as the transcripts are, with no copy read."""
+    stems = {entry.path.stem for entry in entries} | {entry.id for entry in entries}
+    shapes = {_shape(stem) for stem in stems if re.search(r"\d", stem)}
+    for file in skipped:
+        path = Path(file.path)
+        is_alike = file.reason == UNKNOWN and _shape(path.stem) in shapes
+        is_a_document = file.reason.startswith(CONVERTIBLE) and not is_named_like_notes(path)
+        if (is_alike or is_a_document) and path.stem not in stems:
+            yield Question(Cause.UNREAD, file.path, file.reason.removeprefix(CONVERTIBLE))
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", name.casefold())

@@ -236,7 +236,9 @@ class Gathering:
         waiting, self._waiting = self._waiting, []
         dialogues = [dialogue for dialogue, _ in waiting]
         batch = Batch([dialogue.turns for dialogue in dialogues], self.labeller.is_diagnosis)
-        unlike = set(strays.strays([dialogue for dialogue, file in waiting if file.depth]))
+        unlike = set(
+            strays.strays([dialogue for dialogue, file in waiting if file.depth], self._topic)
+        )
         for dialogue, file in waiting:
             entry = dialogue.entry
             has_own_label_column = bool(entry.claims)

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deltaknn_cli.readers.cleaning import word_count
+from deltaknn_cli.readers.cleaning import word_count, words_of
 from deltaknn_cli.readers.contents import Entry
 from deltaknn_cli.readers.dialogue.batch import SEVERAL
 from deltaknn_cli.readers.dialogue.speech import Dialogue
-from deltaknn_cli.readers.dialogue.vocabulary import OPENER, is_remark, words_for
+from deltaknn_cli.readers.dialogue.vocabulary import is_ended, is_plain_speech, is_remark, words_for
 from deltaknn_cli.readers.files import CONVERTIBLE, UNKNOWN, is_named_like_notes
 from deltaknn_cli.readers.options import Skipped
 from deltaknn_cli.readers.questions import Cause, Question, quoted
@@ -32,14 +32,15 @@ def is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
 def may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
     """A few words where the others have many. A patient may say as little, but in a turn."""
     words = word_count(entry.text)
-    if entry.has_speakers or not 0 < words <= MOST_REMARK_WORDS or OPENER.match(entry.text):
+    if entry.has_speakers or not 0 < words <= MOST_REMARK_WORDS or is_plain_speech(entry.text):
         return False
     if usual_words < (2 * words if spoken else LEAST_TRANSCRIPT_WORDS):
         return False
-    return is_remark(entry.text) or usual_words >= max(4 * words, 2 * MOST_REMARK_WORDS)
+    is_far_shorter = usual_words >= max(4 * words, 2 * MOST_REMARK_WORDS)
+    return is_remark(entry.text) or (is_far_shorter and not is_ended(entry.text))
 
 
-def strays(dialogues: Sequence[Dialogue]) -> Iterator[Dialogue]:
+def strays(dialogues: Sequence[Dialogue], topic: set[str]) -> Iterator[Dialogue]:
     """Files with no turns, whose names or formats are unlike those of the others."""
     files = [dialogue for dialogue in dialogues if not dialogue.entry.row]
     paths = [dialogue.entry.path for dialogue in files]
@@ -54,7 +55,8 @@ def strays(dialogues: Sequence[Dialogue]) -> Iterator[Dialogue]:
         is_uncoded = not re.search(r"\d", entry.id) and usual >= max(SEVERAL, 3 * uncoded)
         is_rare = suffix in _FOR_ANY_DOCUMENT and 2 * suffixes[suffix] <= len(files)
         if is_uncoded or (is_rare and shapes[_shape(entry.id)] == 1):
-            yield dialogue
+            text = " ".join(turn.text for turn in dialogue.turns)
+            yield from [dialogue] if is_remark(text) or topic.isdisjoint(words_of(text)) else []
 
 
 def stray_question(dialogue: Dialogue) -> Question:

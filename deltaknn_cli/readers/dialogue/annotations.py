@@ -134,6 +134,7 @@ def _is_typed_text(found: re.Match[str], transcript: str) -> bool:
     is_in_a_word = _SPACED_LETTER.search(beside) and written[0] == "(" and len(written) <= 5
     is_closed = f"{written[0]}/{written[1:]}" in transcript[:100_000]
     is_code = written[0] in "[<" and (written[1] in "/|" or written == "[SPEAKER_TURN]")
+    is_code |= written[0] == "{" and "{{" in text
     return bool(is_in_a_word and written[1:-1].isalnum()) or is_closed or is_code
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from statistics import median
+from statistics import median_high
 
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count, words_of
@@ -30,7 +30,7 @@ class Batch:
         for turns in dialogues:
             self._add(turns)
         sizes = [word_count(" ".join(turn.text for turn in turns)) for turns in dialogues]
-        self.usual_words = median(sizes) if len(sizes) >= SEVERAL else 0
+        self.usual_words = median_high(sizes) if len(sizes) >= SEVERAL else 0
 
     def _add(self, turns: Sequence[Turn]) -> None:
         names = {fold(turn.speaker) for turn in turns} - {""}

@@ -213,7 +213,7 @@ def _with_unnamed_marked(turns: list[Turn]) -> list[Turn]:
             marked[n] = turn._replace(doubt=Cause.UNNAMED)
         elif is_diarised and turns[n - 1].speaker not in (following, ""):
             is_wrapped = turn.start is None and turn.text[:1].islower()
-            marked[n] = turn if is_wrapped else turn._replace(doubt=Cause.UNNAMED)
+            marked[n] = turn if is_wrapped or turn.doubt else turn._replace(doubt=Cause.UNNAMED)
     return marked
 
 

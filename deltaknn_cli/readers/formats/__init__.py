@@ -41,9 +41,7 @@ FORMATS = {
     ".table": "delimited",
 }
 # Words of another script, or UTF-16 without its mark, read as Windows-1252.
-_NO_LANGUAGE = re.compile(
-    r"(?<![\xa1-\xff])[\xb0-\xd6\xd8-\xff][\xa1-\xff]{3}|[\x81-\x9d‚ƒ][^ ]‚|[^\0]\0[^\0]\0"
-)
+_NO_LANGUAGE = re.compile(r"[\xb0-\xd6\xd8-\xff][\xa1-\xff]{3}|[\x81-\x9d‚ƒ][^ ]‚|[^\0]\0[^\0]\0")
 
 
 class UnreadableError(DeltaKnnError):

@@ -39,7 +39,7 @@ class Rows:
         self._numbers = list(table.rows)
         self._guesses = {f"table {table.path.name}": layout.summary}
         dates = table.columns[layout.facts["date"]].distinct if "date" in layout.facts else ()
-        self._date_order = options.date_order or date_order_of(dates)
+        self._date_order = date_order_of(dates) or options.date_order
 
     def transcripts(self) -> Iterator[tuple[Entry, Recording]]:
         ids = self._ids(self._of_the_task())

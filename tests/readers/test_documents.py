@@ -94,6 +94,7 @@ def rtf_table(rows):
 DOCUMENTS = {
     "cover and scores.docx": word(COVER, *TYPED, "Scoring", SCORES),
     "three tables.docx": word(COVER, "", [("Idő", "Ki", "Mit"), *ROWS], "", SCORES),
+    "numbered.docx": word([("Nr.", "Wer", "Was"), *((str(n), *r[1:]) for n, r in enumerate(ROWS))]),
     "form.docx": word(
         [*COVER, ("Beszéd", SAID), ("Comments", "Slow to start, and needed a rest.")]
     ),

@@ -50,6 +50,11 @@ READ = {
     "remarks in brackets": DIALOGUE.replace("lad", "lad [rubs chin] ((shifts)) (3 Sek.) (笑)"),
     "prosody": DIALOGUE.replace("stool", "sto::ol .hh").replace("basin", "<<p> ba↑sin>"),
     "markdown": f"# Interview 7\n**Date:** 3 May\n{spelt('**{name}:** {text}')}\n## Notes\nSlow.",
+    "code with a diagnosis": spelt("{name}: {text}", ("RA", "HC-102")),
+    "unknown closing field": f"{DIALOGUE}\nПримітка: зрозумів.\n\nСторінка 1 з 1",
+    "form": f"Prompt: {ASKED}\n# Patient response (verbatim)\n{SAID}\n# Analysis\nSpeech is slow.",
+    "report": f"Consigne\n\n{ASKED}\n\nProduction du patient\n\n{SAID}\n\nAnalyse\n\nTout va bien.",
+    "protocol": f"Задание: {ASKED}\n\nОтвет\n{SAID}\n\nЗаключение\nНорма.\nВрач: Громова Т. В.",
     "credit": f"{SAID}\nSubtitles by the Amara.org community",
 }
 
@@ -68,12 +73,14 @@ ASKED_ABOUT = {
     "note in the line": (f"{SAID} Impression: AD, MMSE 18.", "--leave-out diagnoses", "MMSE"),
     "speech above": (f"{FIRST}\nI: {PROMPTED}\nP: {SECOND}", "--keep unnamed", FIRST),
     "name left off": (DIALOGUE.replace("Participant: ", "", 1), "--keep unnamed", FIRST),
+    "examiner alone named": (f"INV: {ASKED}\n{SAID}", "--keep unnamed", FIRST),
     "undiarised": (spelt("{text}"), "--leave-out prompts", ASKED),
     "brackets": (DIALOGUE.replace("stool", "(stool)"), "--keep brackets", "(stool)"),
     "loop": (f"{FIRST}\n" * 3 + SECOND, "--leave-out loops", FIRST),
     "no sign": (f"Ann: {SAID}\nJo: The jar has lost its lid today.", "--speaker a=Ann", FIRST),
     "stranger says more": (f"Participant: Okay.\nJo: {SAID}\nINV: Mhm.", "--speaker a=Jo", FIRST),
     "pesquisadora": (spelt("{name}: {text}", "PE"), "--speaker a=E", FIRST),
+    "unknown parts": (f"Előzmény\nJól van ma.\n\nBeszéd\n{SAID}", "--gem 'Beszéd'", "Előzmény"),
     "parts": (f"PART ONE\nPAR: {SAID}\nPART TWO\nPAR: Cat.", "--gem 'PART ONE'", "PART TWO"),
 }
 

@@ -160,7 +160,8 @@ class Page:
         fields = sum(b.is_named and b.line.name not in self._speakers for b in around)
         is_a_value = is_value(block.said) or (block.is_open and not block.runs_on)
         is_known = names_a_field(block.line.name) or words.is_remark(block.text)
-        return is_known or is_a_value or fields > 1
+        is_a_prompt = words.INSTRUCTION.search(block.said) and len(self.blocks) > 1
+        return is_known or is_a_value or bool(is_a_prompt) or fields > 1
 
     def _is_title(self, block: Block) -> bool:
         text = block.text

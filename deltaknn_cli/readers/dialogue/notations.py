@@ -51,7 +51,8 @@ _REWRITES = [(re.compile(pattern, re.MULTILINE), to) for pattern, to in _NOTATIO
 _LINE_NUMBER = re.compile(r"[\[(]?(\d{1,4})[.)\]]?(?:[ \t]+|$)")
 _PAGE_NUMBER = re.compile(
     r"\W*(?:(?i:page|pg?|seite|p[aá]g(?:ina)?|sida|strona|стр(?:аница)?|sayfa)\.? \d{1,3}"
-    r"(?: ?(?:\w{1,4}|/) ?\d{1,3})?|\d{1,3} ?/ ?\d{1,3}|[-\u2013] ?\d{1,3} ?[-\u2013]"
+    r"(?: ?(?:\w{1,4}|/) ?\d{1,3})?|\d{1,3} ?/ ?\d{1,3}"
+    r"|(?![a-z])[^\W\d]{4,10} \d\d? (?:[^\W\d]{1,3}|/) \d\d?|[-\u2013] ?\d{1,3} ?[-\u2013]"
     r"|第 ?\d+ ?[页頁].{0,8}|\d+ ?ページ)\W*"
 )
 

@@ -159,6 +159,13 @@ class Cast:
     def _is_contradicted(self, chosen: Speaker, present: list[Speaker]) -> bool:
         others = [speaker for speaker in present if speaker is not chosen and speaker.words]
         is_weak = chosen.role is not Role.PARTICIPANT or is_initial(chosen.name)
+        if (
+            not chosen.role
+            and chosen.order == 0
+            and chosen.turns
+            and is_instruction(chosen.turns[0])
+        ):
+            return True
         rivals = (s for s in others if s.role is not Role.OTHER or is_initial(s.name))
         asks = is_weak and not chosen.aliases[0] and chosen.asking >= 0.5
         if asks and any(self._lead(chosen, rival) >= CLEAR_LEAD for rival in rivals):

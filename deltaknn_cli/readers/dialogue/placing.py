@@ -1,5 +1,6 @@
 """What a line's place adds to its looks: above the speech, within it, or below it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -14,6 +15,8 @@ from deltaknn_cli.readers.dialogue.speakers import is_speech, is_value, names_a_
 from deltaknn_cli.readers.questions import Cause
 
 FEW_TURNS = 3
+FIELD_WORDS = 3
+HEADING_WORDS = 4
 LEAST_PASSAGE_WORDS = 5
 LINES_OF_CONTEXT = 30
 MOST_RARE_SPEAKERS = 20
@@ -28,10 +31,17 @@ def place(blocks: list[Block]) -> None:
     for block in blocks[:first]:
         block.kind = Kind.FIELD if block.kind is Kind.TURN else block.kind
     if first == len(blocks):
-        return _place_in_a_monologue(blocks)
-    _add_rare_speakers(blocks[first:])
-    _place_above_a_dialogue(blocks[:first], blocks[first:])
-    return _place_in_a_dialogue(blocks[first:])
+        _place_in_a_monologue(blocks)
+    else:
+        _add_rare_speakers(blocks[first:])
+        _add_unnamed_answers(blocks[first:])
+        _place_above_a_dialogue(blocks[:first], blocks[first:])
+        _place_in_a_dialogue(blocks[first:])
+    # Nobody writes a filler in a title or a note, so no such line goes unasked.
+    for block in blocks:
+        is_left_out = block.kind in _ABOUT and block.line.whole.style is not Style.TABLE
+        if is_left_out and words.FILLER.search(block.text) and not words.is_remark(block.text):
+            block.kind, block.doubt = Kind.PROSE, Cause.UNNAMED
 
 
 def _introduces(blocks: Sequence[Block], index: int) -> bool:
@@ -77,6 +87,19 @@ def _add_rare_speakers(blocks: Sequence[Block]) -> None:
             rare.add(name)
 
 
+def _add_unnamed_answers(blocks: Sequence[Block]) -> None:
+    """On a form only the prompts have a name, and a heading such as `Response` opens the rest."""
+    turns = (block for block in blocks if block.kind is Kind.TURN)
+    if {role_among_speakers(turn.line.name) for turn in turns} != {Role.OTHER}:
+        return
+    for block in blocks:
+        name = block.line.name if block.kind is Kind.FIELD else re.sub(r"\(.*|[:#]", "", block.text)
+        is_a_label = block.kind in (Kind.HEADING, Kind.FIELD, Kind.FURNITURE)
+        if is_a_label and words.TRANSCRIPT.fullmatch(name.strip()):
+            rest = block.line.rest._replace(text=block.said * (block.kind is Kind.FIELD))
+            block.line, block.kind = Line(block.line.whole, "Participant", rest), Kind.TURN
+
+
 def _place_above_a_dialogue(head: Sequence[Block], dialogue: Sequence[Block]) -> None:
     """An examiner's instruction opens the task, so nothing above it is the description."""
     is_opened = words.INSTRUCTION.search(" ".join(block.said for block in dialogue[:2]))
@@ -104,7 +127,7 @@ def _place_in_a_dialogue(blocks: Sequence[Block]) -> None:
     habits = {
         block.is_apart
         for above, block in pairwise(blocks[: starts[-1]])
-        if block.kind is Kind.PROSE and above.said and not block.is_wrapped
+        if block.kind is Kind.PROSE and above.said
     }
     habits |= {False} if len(starts) <= FEW_TURNS else set()
     for start, end in pairwise([*starts, len(blocks)]):
@@ -131,15 +154,22 @@ def _place_in_a_turn(turn: Sequence[Block], following: Block | None, habits: set
             cut = cut if cut is Kind.NOTES else block.kind
         elif cut and _is_more_of_a_note(block, cut, is_last):
             block.kind = Kind.FURNITURE
+        elif is_last and _is_a_closing_field(block):
+            block.kind = cut = Kind.FIELD
         elif above.doubt and block.is_wrapped:
             block.doubt = above.doubt
         elif (cut and is_last) or _is_odd(block, above, speech, is_last, habits):
             block.doubt = None if block.is_bracketed else Cause.NOTES
-        elif _may_be_an_answer(block, above, turn[0], following):
+        elif _may_be_an_answer(block, above, turn[0], None if cut else following):
             block.doubt = Cause.UNNAMED
         elif block.is_apart:
             habits = habits | {True}
         speech = [*speech[-LINES_OF_CONTEXT:], block.text]
+
+
+def _is_a_closing_field(block: Block) -> bool:
+    """A name that comes once, set apart below the speech."""
+    return block.is_named and block.is_apart and word_count(block.line.name) <= FIELD_WORDS
 
 
 def _is_more_of_a_note(block: Block, cut: Kind, is_last: bool) -> bool:
@@ -174,7 +204,8 @@ def _is_odd(
 def _may_be_an_answer(block: Block, above: Block, asker: Block, following: Block | None) -> bool:
     """A line with no name stands between two questions of the same speaker."""
     is_again = following is None or following.line.name == asker.line.name
-    is_asked = words.is_prompt(above.said) or above.doubt
+    is_headed = above.kind in _ABOUT and words.is_prompt(asker.said)
+    is_asked = words.is_prompt(above.said) or above.doubt or is_headed
     is_other = role_among_speakers(asker.line.name) is not Role.PARTICIPANT
     is_answer = word_count(block.text) > 2 and not (words.is_prompt(block.text) or block.is_wrapped)
     return bool(is_other and is_again and is_asked and is_answer and not block.is_bracketed)
@@ -182,13 +213,13 @@ def _may_be_an_answer(block: Block, above: Block, asker: Block, following: Block
 
 def _place_in_a_monologue(blocks: list[Block]) -> None:
     """The longest run of prose is the speech. Any other run is a doubt, or part of a note."""
-    for above, block in zip([None, *blocks], blocks, strict=False):
-        is_the_body = block.is_named and words.TRANSCRIPT.fullmatch(block.line.name)
-        if is_the_body and block.said and not is_value(block.said):
-            block.line, block.kind = Line(block.line.rest, "", block.line.rest), Kind.PROSE
-        elif above and above.kind is Kind.PROSE and block.may_end_a_sentence:
-            block.kind = Kind.PROSE
+    _find_prose(blocks)
+    _add_plain_headings(blocks)
     runs = _runs(blocks)
+    for run in [run for run in runs if run.is_an_instruction] if runs[1:] else ():
+        runs.remove(run)
+        for block in run.blocks:
+            block.kind = Kind.FURNITURE
     main = max(runs, key=_Run.weight, default=None)
     for run in runs:
         if main is None or run is main or run.is_a_section_like(main):
@@ -202,6 +233,34 @@ def _place_in_a_monologue(blocks: list[Block]) -> None:
                 block.doubt = Cause.NOTES
 
 
+def _find_prose(blocks: Sequence[Block]) -> None:
+    """`Transcript: ...` is the speech itself, and a last line with a name is not."""
+    for above, block in zip([None, *blocks], blocks, strict=False):
+        is_the_body = block.is_named and words.TRANSCRIPT.fullmatch(block.line.name)
+        if is_the_body and block.said and not is_value(block.said):
+            block.line, block.kind = Line(block.line.rest, "", block.line.rest), Kind.PROSE
+        elif above and above.kind is Kind.PROSE and block.may_end_a_sentence:
+            block.kind = Kind.PROSE
+    prose = [block for block in blocks if block.kind is Kind.PROSE]
+    if len(prose) > 1 and _is_a_closing_field(prose[-1]):
+        prose[-1].kind = Kind.FIELD
+
+
+def _add_plain_headings(blocks: Sequence[Block]) -> None:
+    """A report's parts each open with a word or two, on a line of their own."""
+    headings = [
+        block
+        for block, below in pairwise(blocks)
+        if block.is_open and below.kind is Kind.PROSE and not (below.is_open or block.runs_on)
+        if block.kind in (Kind.PROSE, Kind.FURNITURE) and block.line.whole.style is not Style.TABLE
+        if 0 < word_count(block.text) <= HEADING_WORDS and block.text[0].isalpha()
+        if not (block.is_timed or block.is_wrapped or words.goes_on_from(block.text, ()))
+    ]
+    if headings and len(headings) + sum(b.kind in (Kind.HEADING, Kind.NOTES) for b in blocks) > 1:
+        for block in headings:
+            block.kind = Kind.HEADING
+
+
 class _Run:
     """Lines of prose in a row."""
 
@@ -213,6 +272,13 @@ class _Run:
         self.is_a_note = self.is_under_notes or is_of_a_field
         is_below_a_sentence = above and above.kind is Kind.FIELD and not above.is_open
         self.may_be_a_note = self.is_a_note or bool(is_below_a_sentence and not first.is_apart)
+
+    @property
+    def is_an_instruction(self) -> bool:
+        """A form's prompt, under a heading of its own."""
+        text = " ".join(block.text for block in self.blocks)
+        is_brief = len(words.sentences(text)) <= 2 and self._headings_above > 0
+        return is_brief and words.is_instruction(words.sentences(text)[-1])
 
     def weight(self) -> tuple[bool, float]:
         size = sum(word_count(b.text) / (10 if words.is_remark(b.text) else 1) for b in self.blocks)

@@ -16,6 +16,7 @@ from deltaknn_cli.readers.dialogue.vocabulary import (
     FIELD,
     NOTES,
     OPENER,
+    SCORE,
     TASK,
     TRANSCRIPT,
     is_capitalised,
@@ -47,7 +48,10 @@ def with_turns_marked(lines: list[Line]) -> list[Line]:
 def names_a_field(name: str) -> bool:
     words = (NOTES, FIELD, TRANSCRIPT)
     is_listed = any(pattern.fullmatch(name) for pattern in words) or TASK.match(name)
-    return not role_of(name) and bool(is_listed or is_clinical(name))
+    # `HC-102` and `AD` may be a participant's code or initials.
+    is_a_code = is_code(name) or (name.isupper() and len(name) < 4)
+    is_about_health = SCORE.match(f"{name} 0") or (is_clinical(name) and not is_a_code)
+    return not role_of(name) and bool(is_listed or is_about_health)
 
 
 def is_speech(name: str) -> bool:
@@ -178,8 +182,8 @@ def _take_turns(lines: Sequence[Line], indexes: list[int]) -> bool:
         return False
     form = lines[indexes[0]].form
     if form is Form.LINE_END:
-        # In a list of words, one short line follows another.
-        return 2 * sum(text not in counts for text in said) > len(said)
+        # Names that never come again are headings. In a list, one short line follows another.
+        return bool(recurring) and 2 * sum(text not in counts for text in said) > len(said)
     if form is Form.SPACE and any(len(name) == 1 for name in counts):
         # `I` and `A` are words too.
         is_every_line = len(indexes) == indexes[-1] - indexes[0] + 1

@@ -76,6 +76,10 @@ class Dialogue:
         own = checks.without_notes(own, self.is_spoken)
         if self.is_spoken:
             checks.look_for_marks(own)
+        # Garbled letters raise other doubts, which saving the file again would settle.
+        entry.questions = [
+            q for q in entry.questions if q.cause is Cause.LETTERS
+        ] or entry.questions
         for index, turn in zip(indexes, own, strict=True):
             turns[index] = turn
         text = " ".join(turn.text for turn in own if turn.text)
@@ -89,6 +93,11 @@ class Dialogue:
                 entry.guesses["speaker"] = "none is marked, so every word is kept"
             if self.recording.transcribed:
                 entry.warn("No speakers are marked, so an interviewer's words may be included")
+            return ""
+        is_examiner_alone = {role_among_speakers(t.speaker) for t in self.turns if t.speaker} == {
+            Role.OTHER
+        }
+        if is_examiner_alone and any(turn.doubt is Cause.UNNAMED for turn in self.turns):
             return ""
         cast = Cast(entry, self.turns, self.recording.headers, batch)
         self.has_the_named_speaker = cast.has_one_named_by(self._options)
@@ -187,7 +196,7 @@ def _named_like(gems: list[str], wanted: str, are_headings: bool) -> list[str]:
     if named or not are_headings:
         return named
     pictures = list(filter(PICTURE_TASK.search, gems)) if fold(wanted) == "cookie" else []
-    alike = pictures or list(filter(TRANSCRIPT.fullmatch, gems))
+    alike = [gem for gem in gems if gem in pictures or TRANSCRIPT.fullmatch(gem)]
     return alike if len(alike) == 1 else []
 
 

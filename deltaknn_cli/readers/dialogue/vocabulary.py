@@ -30,6 +30,7 @@ SCORE, DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "pap
 PICTURE_TASK, TASK, INSTRUCTION = map(words_for, ("picture_task", "task", "instruction"))
 EVENT = words_for("event", r"(?<!\w){}")
 OPENER = words_for("opener", r"\W*{}(?![\w-])")
+FILLER = words_for("filler", r"(?:^|\w,? ){}, \w")
 _ARTICLE = words_for("article", r"\W*{}[ ']")
 _FOLLOW_UP, _ASSENT, _REMARK = map(words_for, ("follow_up", "assent", "remark"))
 _PARTICIPANT = words_for("participant", r"(?<![a-zß-ɏ])(?!par\b|subject\b|sujet\b){}(?![a-zß-ɏ])")
@@ -82,7 +83,7 @@ def is_plain_speech(text: str) -> bool:
 
 def is_short_and_open(text: str) -> bool:
     """As a title and a field's value are, and a sentence is not."""
-    has_initials = re.search(r"\b[A-Z]\.$", text[-4:])
+    has_initials = re.search(r"\b\w\.$", text[-4:]) and text[-2].isupper()
     return word_count(text) <= MOST_TITLE_WORDS and bool(has_initials or not is_ended(text))
 
 

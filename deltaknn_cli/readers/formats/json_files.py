@@ -22,6 +22,12 @@ from deltaknn_cli.readers.tables.columns import PROSE_WORDS, kind_of
 MAX_LISTS_AND_OBJECTS = 500_000
 SIGNATURE = re.compile(r'[\s\[]*+\{\s*+"[^"\n]+"\s*:')
 
+# What `--json` printed, saved in the study's folder, is a result and no input.
+_OWN_RESULTS = (
+    {"documents", "guesses"},
+    {"results", "method", "note"},
+    {"text", "origin", "changes"},
+)
 _TWO_LINES = re.compile(r"\s*+[{\[][^\n]*[}\]][ \t]*+\n\s*+[{\[]")
 
 
@@ -79,6 +85,8 @@ def _is_a_record(item: dict[str, Any]) -> bool:
 
 
 def _object(value: dict[str, Any], path: Path) -> Contents:
+    if any(keys <= value.keys() for keys in _OWN_RESULTS):
+        return []
     turns = turns_in(value)
     if not turns and (records := _records_by_key(value)):
         return [_sheet(records, path)]

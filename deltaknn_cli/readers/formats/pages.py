@@ -156,7 +156,9 @@ def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[Paragraph]:
 
 def _turns_by_row(rows: Grid, is_beside_turns: bool) -> list[str]:
     """Rows with a speaker or a time, and words. Other columns hold numbers or remarks."""
-    has_header = not any(is_ended(c) or _TIME.fullmatch(c) or word_count(c) > 5 for c in rows[0])
+    has_header = not any(
+        _is_a_sentence(c) or _TIME.fullmatch(c) or word_count(c) > 5 for c in rows[0]
+    )
     header, body = (rows[0], rows[1:]) if has_header else ([], rows)
     columns = _columns(body)
     kinds = [kind_of(name) for name, _ in zip_longest(header, columns, fillvalue="")]
@@ -171,7 +173,12 @@ def _turns_by_row(rows: Grid, is_beside_turns: bool) -> list[str]:
     ]
     if not wordy or (speaker is None and (is_beside_turns or not any(times))):
         return []
-    said = max(wordy, key=lambda n: (kinds[n] == "text", sum(map(bool, columns[n])), -n))
+    # Remarks fill fewer rows than speech does, and ask nothing.
+    ranks = {
+        n: (kinds[n] == "text", any(map(is_prompt, columns[n])), sum(map(bool, columns[n])), -n)
+        for n in wordy
+    }
+    said = max(wordy, key=ranks.__getitem__)
     who = [""] * len(body) if speaker is None else columns[speaker]
     return [
         # A row that is merged into one cell is a heading or a remark.
@@ -220,10 +227,15 @@ def _mostly(holds: Callable[[str], object], cells: Sequence[str]) -> bool:
 
 def _has_sentences(cells: Sequence[str]) -> bool:
     return any(
-        (word_count(cell) >= PROSE_WORDS or is_ended(cell))
+        (word_count(cell) >= PROSE_WORDS or _is_a_sentence(cell))
         and not (is_value(cell) or _TIME.fullmatch(cell) or cell.rstrip(".").isdigit())
         for cell in cells
     )
+
+
+def _is_a_sentence(cell: str) -> bool:
+    """`No.` is as likely a column's name."""
+    return is_ended(cell) and (word_count(cell) > 1 or is_prompt(cell))
 
 
 def _is_a_passage(cell: str) -> bool:

@@ -103,6 +103,7 @@ def test_a_doubt_shows_its_line_and_the_flag_that_settles_it(lab, name):
         "The boy is falling.\n\nHis sister wants a cookie.\n\nWater everywhere.",
         "Boy\nStool\nBoy\nStool\nWater",
         "What is this? A kitchen, I suppose. What else? A tap.",
+        "Chłopiec, yyy, stoi na stołku.",
         "A boy is on a stool.\nFine.\nThe end.",
     ],
 )

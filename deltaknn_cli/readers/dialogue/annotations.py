@@ -58,6 +58,8 @@ class Annotations:
         self._for_events = {_opening(each) for each in found if EVENT.search(_inside(each))}
         squares = (_inside(each) for each in found if each[0] == "[")
         self._marks_overlaps = "((" in self._for_events or any(map(is_assent, squares))
+        # CHAT's mark for an unclear word is how Polish spells `um`.
+        self._is_polish = bool(re.search("[ąęłśż]", self._text))
         self._doubtful: set[str] = set()
 
     def clean(self, text: str) -> tuple[str, tuple[Pause, ...]]:
@@ -95,7 +97,7 @@ class Annotations:
         if not self._spoken:
             is_event = written[0] in "[<" and " " not in inside and EVENT.match(inside)
             return None if is_event or inside in ("blank audio", "no speech") else written
-        if _is_typed_text(found, self._text):
+        if _is_typed_text(found, self._text) or (inside == "yyy" and self._is_polish):
             return written
         if found["unheard"] or _is_no_speech(inside):
             return None

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.core.consent import Subject
+from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.store.database import Database
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.store.withdrawals import withdrawn_ids
+from deltaknn_cli.store.withdrawals import withdrawn_at
 from tests.cohort import cohort
 from tests.test_privacy import rare_word
 from tests.test_store import CLINIC, SECOND_FORMAT, sql
@@ -27,8 +28,9 @@ def people(cli, engine):
 
 
 def kept_out(*transcripts):
-    found = withdrawn_ids(Path("deltaknn.db"), (Transcript(*each) for each in transcripts))
-    return [name for name, *_ in transcripts if name in found]
+    documents = (Document(Transcript(*each), None, "a table") for each in transcripts)
+    found = withdrawn_at(Path("deltaknn.db")).among(Subject.of("train", d) for d in documents)
+    return [each.id for each in found.certain]
 
 
 def test_a_withdrawal_is_recognised_by_participant_id_or_text_until_it_is_undone(cli, people):
@@ -39,8 +41,7 @@ def test_a_withdrawal_is_recognised_by_participant_id_or_text_until_it_is_undone
         ("person-ada", "Someone else, whose id is spelt like that.", "person-zed"),
         ("text02", people[2]["text"], "person-bob"),
     ]
-    cli("forget", "person-bob", "--yes")
-    assert cli.json("forget", "person-ada", "--withdraw", "--yes")["withdrawn"]
+    assert cli.json("forget", "person-ada", "--yes")["withdrawn"]
     assert kept_out(*candidates) == ["follow-up", "text00", "renamed"]
     digest = Transcript("", people[0]["text"], "").digest.encode()
     for gone in (b"person-ada", b"text00", rare_word(people[0]), digest):
@@ -62,7 +63,8 @@ def test_withdrawing_one_text_keeps_out_neither_its_speaker_nor_a_stranger_who_s
 def test_someone_already_forgotten_can_still_withdraw_while_a_backup_holds_them(cli, people):
     cli("backup", "copy.db")
     cli("forget", "person-ada", "--yes")
-    cli("forget", "person-ada", "--withdraw")
+    cli("readmit", "person-ada")
+    cli("forget", "person-ada")
     assert cli.json("restore", "copy.db", "--yes")["withheld"] == 2
 
 
@@ -139,13 +141,14 @@ def test_someone_with_the_same_id_in_another_dataset_keeps_their_corrections(cli
     cli.ingest([namesake], "--dataset", "other")
     cli.ingest([namesake | {"label": "H"}], "--dataset", "other", "--replace")
     log = sql("SELECT * FROM changes")
-    told = cli("forget", "person-bob", "--withdraw", "--yes").stderr
-    assert log and sql("SELECT * FROM changes") == log and "leave them out: text02" in told
+    cli("forget", "person-bob", "--yes")
+    assert log and sql("SELECT * FROM changes") == log
+    assert cli.json("ingest", "cohort.csv", "--dataset", "other")["unchanged"] == 1
 
 
 def test_forgetting_a_former_name_spares_the_text_that_is_now_anothers(cli, people):
     add_screener("early", "person-bob")
-    sql("UPDATE documents SET participant = 'person-cyd' WHERE participant = 'person-bob'")
+    cli.ingest([people[2] | {"participant": "person-cyd"}])
     result = cli.json("forget", "person-bob", "--yes")
     assert (result["screeners_retired"], result["documents"]) == (["early"], 0)
 
@@ -179,7 +182,7 @@ def test_a_forget_stopped_while_rewriting_is_finished_by_the_next(
 
     monkeypatch.setattr(Database, "run_alone", stopped_the_first_time)
     first = cli("forget", "person-ada", "--yes", status=130).stderr
-    second = cli("forget", "person-ada", "--yes", status=0 if with_backup else 1).stderr
+    second = cli("forget", "person-ada", "--yes").stderr
     assert ("copy.db" in first) == ("copy.db" in second) == with_backup
     assert len(rewrites) == 2 and sql("PRAGMA user_version") == [(0,)]
 
@@ -204,12 +207,12 @@ def test_a_withdrawal_outlasts_a_store_that_is_started_afresh(cli, people):
     assert kept_out(*later) == ["b"]
 
 
-def test_a_merge_carries_withdrawals_and_says_who_is_still_to_be_erased(cli, people):
+def test_a_merge_stops_until_whoever_withdrew_in_a_shard_is_erased_here_too(cli, people):
     cli("backup", "shard.db")
-    cli("forget", "person-bob", "--withdraw", "--yes", "--db", "shard.db")
-    assert "still holds them: text02" in cli("merge", "shard.db").stderr
-    cli("forget", "text02", "--yes")
-    assert "still holds" not in cli("merge", "shard.db").stderr
+    cli("forget", "person-bob", "person-eve", "--yes", "--db", "shard.db")
+    assert "still holds them: text02, text05" in cli.fails("merge", "shard.db")
+    cli("forget", "text02", "text05", "--yes")
+    cli("merge", "shard.db")
     assert kept_out(("later", "Words.", "person-bob")) == ["later"]
 
 

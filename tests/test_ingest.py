@@ -136,6 +136,21 @@ def test_answers_go_wherever_the_dataset_goes(cli):
         assert "dog" in cli.json("ingest", "b.cha", *words)["documents"][0]["text"]
 
 
+@pytest.mark.parametrize(
+    ("mapping", "labels"), [("MCI=none", "HP"), ("MCI=P", "HP"), ("P=none", ["H", "MCI"])]
+)
+def test_a_label_that_is_mapped_away_leaves_the_task(cli, mapping, labels):
+    rows = [row | {"label": ("H", "MCI", "P")[n % 3]} for n, row in enumerate(cohort(18))]
+    words = ("--task", "cookie-theft-mci", "--map", mapping)
+    cli.ingest(rows, *words)
+    assert cli.ingest(rows, *words)["unchanged"] == cli.ingest(rows)["unchanged"] == 18
+    assert set(stored(cli).values()) - {None} == set(labels)
+    cli("evaluate", "--methods", "ngram", "--folds", 2)
+    assert "--replace" in cli.fails("ingest", "cohort.csv", *words[:2])
+    cli.ingest(rows, *words[:3], f"{mapping.split('=')[0]}={mapping.split('=')[0]}", "--replace")
+    assert set(stored(cli).values()) == {"H", "MCI", "P"}
+
+
 def test_the_flag_beats_the_environment(cli, monkeypatch):
     monkeypatch.setenv("DELTAKNN_DB", "from-environment.db")
     cli.ingest(cohort(2))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cohort import read_csv
+from tests.cohort import cohort, read_csv, write_csv
+from tests.test_people import write
 
 EVALUATE = "evaluate --methods delta-knn --folds 2"
 STUDY = "study k --values 1,3 --methods delta-knn --folds 2"
@@ -69,6 +70,43 @@ def test_a_new_output_is_private_and_an_old_one_keeps_its_link_and_permissions(c
     cli("export", "matrix", "link.csv")
     assert Path("link.csv").is_symlink() and Path("shared.csv").read_text() == cli.matrix()
     assert Path("shared.csv").stat().st_mode & 0o777 == 0o640
+
+
+def test_no_table_that_was_written_is_read_back_or_kept_from_being_written_again(cli, engine):
+    rows = [row | {"label": "MCI" if row["label"] == "P" else "HC"} for row in cohort(12)]
+    write({f"study/{row['label']}/{row['id']}.txt": row["text"] for row in rows})
+    write_csv("study/scores.csv", [{"id": r["id"], "mmse": 15 + n} for n, r in enumerate(rows)])
+    cli("ingest", "study", "--map", "MCI=P")
+    cli("build-matrix")
+    commands = [
+        "export features study/features.csv",
+        "export matrix study/matrix.csv",
+        "classify study/HC --output study/verdicts.csv",
+        f"{EVALUATE} --output study/evaluation.csv --figures study/figures",
+        f"{STUDY} --output study/k.csv --figures study/k",
+        "evaluate --methods ngram --target mmse --folds 2 --output study/m.csv --figures study/m",
+        "history s00 --output study/history.csv --figures study/history",
+    ]
+    for command in commands:
+        cli(*command.split())
+    for flags in ([], ["--replace"]):
+        again = cli.json("ingest", "study", *flags)
+        assert (again["unchanged"], again["added"], len(again["layouts"])) == (12, 0, 1)
+    assert "deltaknn wrote" in cli.fails("ingest", "--labels", "study/features.csv")
+    for table in Path("study").rglob("[!s]*.csv"):
+        cli("export", "features", table)
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["id,dx\n1,AD\n", "Scores\n\nid;MMSE\n1;21\n", "1,AD\n2,AD\n", "id,text\n1,A lad slips.\n"],
+)
+def test_no_table_that_was_read_is_written_over(cli, table):
+    write({"AD/1.txt": "A lad slips.", "AD/2.txt": "A tap runs.", "key.csv": table})
+    cli("ingest", "AD")
+    cli("ingest", "key.csv")
+    assert "key.csv holds" in cli.fails("export", "features", "key.csv")
+    assert Path("key.csv").read_text() == table
 
 
 def test_a_control_character_in_a_rationale_is_spelt_out_in_the_table(cli, engine, built):

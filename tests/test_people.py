@@ -117,19 +117,6 @@ def test_dated_exports_may_lie_in_one_folder(cli):
     }
 
 
-def test_a_code_that_lost_its_zeros_is_pointed_out(cli):
-    cli.ingest([visit("007", 1)])
-    assert "007 and 7" in cli.ingest([visit("7", 2)])["warnings"][0]
-
-
-def test_a_name_with_a_stored_or_withdrawn_persons_code_is_pointed_out(cli):
-    cli.ingest([visit("7", 1), visit("8", 1)])
-    cli("forget", "8", "--withdraw", "--yes")
-    write({"AD/7_retest.txt": "A lad slips.", "AD/8_retest.txt": "A tap runs."})
-    alike, withdrawn = cli.json("ingest", "AD")["warnings"]
-    assert "7_retest look like" in alike and "8_retest hold the code" in withdrawn
-
-
 def test_a_dataset_remembers_what_was_mapped(cli):
     rows = [visit("1", 1, "MCI"), visit("2", 1, "PossibleAD"), visit("3", 1, "MCI")]
     cli.ingest(rows[:2], "--map", "MCI=P", "--map", "PossibleAD=none")
@@ -139,11 +126,13 @@ def test_a_dataset_remembers_what_was_mapped(cli):
     assert stored(cli, "label") == {"1_1": (None,), "2_1": ("P",), "3_1": (None,)}
 
 
-def test_a_follow_up_in_the_folder_that_was_corrected_is_pointed_out(cli):
+def test_a_follow_up_takes_no_diagnosis_from_the_folder_that_was_corrected(cli):
     write({"HC/7_1_x.txt": "A lad slips."})
     cli("ingest", "HC", *PATTERN, "--label", "AD", "--replace")
     write({"HC/7_2_x.txt": "A tap runs."})
-    assert "check that of 7_2_x" in cli.json("ingest", "HC")["warnings"][0]
+    assert "7_1_x beside it was corrected to AD" in cli.fails("ingest", "HC")
+    cli("ingest", "HC/7_2_x.txt", "--label", "AD", "--replace")
+    assert cli.json("ingest", "HC")["unchanged"] == 2
 
 
 def test_a_file_keeps_the_id_that_it_was_stored_under(cli):
@@ -161,52 +150,15 @@ def test_another_text_with_no_visit_is_refused_with_the_way_to_name_one(cli):
     assert stored(cli, "participant", "visit") == {"7": ("7", "first"), "7_second": ("7", "second")}
 
 
-@pytest.mark.parametrize(
-    ("names", "pattern"),
-    [
-        (
-            ["7_immediately_Wallet", "7_delayed_Wallet", "8_delayed_Wallet"],
-            "{participant}_{visit}_*",
-        ),
-        (["P01-v1", "P01-v2", "P02-v1"], "{participant}-{visit}"),
-        (["S12a", "S12b", "S13a"], "{participant}{visit}"),
-        (["pre_07", "post_07", "pre_08"], "{visit}_{participant}"),
-        (["p7", "p7_retest", "p8"], "{participant}_{visit}|{participant}"),
-        (["p7 visit 1", "p7 visit 2", "p8 visit 1"], "{participant} * {visit}"),
-    ],
-)
-def test_names_of_one_person_are_noticed_and_the_suggestion_works(cli, names, pattern):
-    write({f"AD/{name}.txt": f"The lad of {name} slips." for name in names})
-    [warning] = cli.json("ingest", "AD")["warnings"]
-    assert f"--name-pattern '{pattern}'" in warning
-    again = cli.json("ingest", "AD", "--name-pattern", pattern)
-    assert (again["added"], again["warnings"]) == (0, [])
-    assert len(set(stored(cli, "participant").values())) == 2
-
-
-@pytest.mark.parametrize(
-    "names", [["AD_01", "HC_01"], ["north_01", "south_01"], ["site1_01", "site1_02"], ["s1", "s2"]]
-)
-def test_names_of_two_people_are_not_taken_for_one(cli, names):
-    write({f"study/{name}.txt": f"The lad of {name} slips." for name in names})
-    assert not [each for each in cli.json("ingest", "study")["warnings"] if "one person" in each]
-
-
-def test_a_name_that_arrives_later_is_noticed_too(cli):
-    write({"a/7_pre.txt": "A lad slips.", "b/7_post.txt": "A tap runs."})
-    assert not cli.json("ingest", "a")["warnings"]
-    assert "one person" in cli.json("ingest", "b")["warnings"][0]
-
-
 def test_a_dataset_remembers_its_pattern(cli):
     write({"AD/7_1_x.txt": "A lad slips."})
     cli("ingest", "AD", *PATTERN)
     write({"AD/7_2_x.txt": "A tap runs.", "AD/odd.txt": "A jar tips."})
     assert "does not fit" in cli.json("ingest", "AD")["warnings"][0]
     assert stored(cli, "participant") == {"7_1_x": ("7",), "7_2_x": ("7",), "odd": ("odd",)}
-    write({"AD/7_3_x.txt": "A girl waits."})
+    write({"AD/8_3_x.txt": "A girl waits."})
     cli("ingest", "AD", "--name-pattern", "")
-    assert stored(cli, "participant")["7_3_x"] == ("7_3_x",)
+    assert stored(cli, "participant")["8_3_x"] == ("8_3_x",)
 
 
 @pytest.mark.parametrize(
@@ -224,12 +176,12 @@ def test_a_wrong_pattern_is_refused(cli, pattern, status, cause):
 
 def test_classify_sets_aside_the_person_whom_the_name_gives(cli, built):
     def shown(*flags):
-        [result] = cli.json("classify", "s00_2_x.txt", "--no-rationale", *flags)["results"]
+        [result] = cli.json("classify", "x_s00.txt", "--no-rationale", *flags)["results"]
         return {each["id"] for each in result["neighbours"] + result["demonstrations"]}
 
-    write({"s00_2_x.txt": built[0]["text"] + " And that is all."})
+    write({"x_s00.txt": " ".join(reversed(built[0]["text"].split()))})
     assert "s00" in shown()
-    assert "s00" not in shown(*PATTERN)
+    assert "s00" not in shown("--name-pattern", "*_{participant}")
 
 
 def test_folders_that_are_no_labels_are_named(cli):

@@ -32,6 +32,7 @@ def backed_up(cli, built):
 def test_restore_asks_says_what_changes_and_keeps_the_present_store(cli, backed_up):
     matrix, copy = cli.matrix(), Path("copy.db").read_bytes()
     cli("forget", "s00", "--yes")
+    cli("readmit", "s00")
     cli.ingest(cohort(1, seed=1, prefix="added"))
     cli("backup", "later.db")
     present = ids(cli)
@@ -101,6 +102,25 @@ def test_an_unsound_backup_changes_nothing(cli, backed_up, backup, cause):
     before = {path: path.read_bytes() for path in Path().glob("*.db*")}
     assert cause in cli.fails("restore", backup, "--yes")
     assert {path: path.read_bytes() for path in Path().glob("*.db*")} == before
+
+
+@pytest.mark.parametrize("damage", [b"X", b"\xff"], ids=["a letter", "no text"])
+def test_a_damaged_transcript_is_noticed_and_its_file_mends_it(cli, backed_up, damage):
+    matrix, word = cli.matrix(), rare_word(backed_up[3])
+    for path in map(Path, ("copy.db", "deltaknn.db")):
+        path.write_bytes(path.read_bytes().replace(word, damage + word[1:]))
+    for words in ("restore copy.db --yes", "backup b.db", "evaluate --methods ngram", "show s03"):
+        assert "damaged, in the text of s03" in cli.fails(*words.split())
+    assert "damaged" in cli.fails("merge", "copy.db", "--db", "new.db")
+    assert "damaged, in the text of s03" in " ".join(cli("doctor", status=1).stdout.split())
+    cli("ingest", "cohort.csv", "--replace")
+    assert cli.matrix() == matrix and cli.json("show", "s03")["text"] == backed_up[3]["text"]
+
+
+@pytest.mark.parametrize("cell", ["documents SET details", "datasets SET task"])
+def test_other_damage_within_a_row_is_noticed(cli, backed_up, cell):
+    sql(f"UPDATE {cell} = '{{x'", "copy.db")
+    assert "is damaged" in cli.fails("restore", "copy.db", "--yes")
 
 
 def test_a_first_format_backup_is_restored_and_left_as_it_is(cli, built):

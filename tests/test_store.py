@@ -114,7 +114,7 @@ def tables_of(path):
     return {
         name: ", ".join(f'"{row[1]}"' for row in sql(f"PRAGMA table_info({name})", path))
         for (name,) in names
-        if name not in ("alembic_version", "sqlite_sequence", "backups")
+        if name not in ("alembic_version", "sqlite_sequence", "backups", "locations")
     }
 
 

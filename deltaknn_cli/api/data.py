@@ -25,6 +25,10 @@ class ReadingKeywords(TypedDict, total=False):
     examiner: Sequence[str]
     keep: Sequence[str]
     leave_out: Sequence[str]
+    same_person: Sequence[str]
+    different_people: Sequence[str]
+    withdrawn: Sequence[str]
+    namesake: Sequence[str]
     gem: str
     id_column: str
     text_column: str

@@ -1,5 +1,6 @@
 """The command that turns recordings into transcripts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,10 +15,15 @@ from deltaknn_cli.workflows.transcribe import Transcriber, transcribe
 
 class SpeechCommands(Commands):
     def transcribe(
-        self, *paths: AnyPath, output: AnyPath, **listening: Annotated[Any, Listening]
+        self,
+        *paths: AnyPath,
+        output: AnyPath,
+        namesake: Sequence[str] = (),
+        **listening: Annotated[Any, Listening],
     ) -> Record:
         """A recording that cannot be used is listed under `failed`, and raises nothing."""
+        codes = [namesake] if isinstance(namesake, str) else namesake
         with plain_file_errors():
             transcriber = Transcriber(Listening(**listening), Silent(), self.runtime.threads)
-            result = transcribe(self.path, list(map(Path, paths)), Path(output), transcriber)
+            result = transcribe(self.path, list(map(Path, paths)), Path(output), transcriber, codes)
         return plain(transcriptions_record(result))

@@ -1,5 +1,6 @@
 """The commands that look after a store. None asks first, as if given `--yes`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from deltaknn_cli.api.base import AnyPath, Commands
@@ -7,15 +8,21 @@ from deltaknn_cli.core.errors import plain_file_errors
 from deltaknn_cli.reports.records import Record, plain
 from deltaknn_cli.workflows import forget, upkeep
 
+Datasets = str | Sequence[str]
+
 
 class UpkeepCommands(Commands):
-    def forget(self, *names: str, withdraw: bool = False) -> Record:
+    def forget(
+        self, *names: str, dataset: Datasets = (), everywhere: bool = False, withdraw: bool = True
+    ) -> Record:
+        """They stay out until they are readmitted, whatever `withdraw` says."""
         with plain_file_errors():
-            return plain(forget.forget(forget.plan_erasure(self.path, names), withdraw))
+            whom = _whom(names, dataset, everywhere)
+            return plain(forget.forget(forget.plan_erasure(self.path, whom)))
 
-    def readmit(self, *names: str) -> Record:
+    def readmit(self, *names: str, dataset: Datasets = (), everywhere: bool = False) -> Record:
         with plain_file_errors():
-            forget.readmit(self.path, names)
+            forget.readmit(self.path, _whom(names, dataset, everywhere))
         return plain({"readmitted": names})
 
     def backup(self, file: AnyPath | None = None) -> Record:
@@ -29,3 +36,7 @@ class UpkeepCommands(Commands):
     def merge(self, *stores: AnyPath) -> Record:
         with plain_file_errors():
             return plain({"replies_added": upkeep.merge(self.path, list(map(Path, stores)))})
+
+
+def _whom(names: Sequence[str], datasets: Datasets, everywhere: bool) -> forget.Whom:
+    return forget.Whom(names, [datasets] if isinstance(datasets, str) else datasets, everywhere)

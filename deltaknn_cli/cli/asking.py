@@ -2,18 +2,23 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Protocol, Self, TypeVar
 
 import typer
 
 from deltaknn_cli.cli.terminal import tell
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, ManyErrors
-from deltaknn_cli.readers.options import ReadOptions
 
+
+class Answerable(Protocol):
+    def answered(self, choice: Choice) -> Self: ...
+
+
+Options = TypeVar("Options", bound=Answerable)
 Result = TypeVar("Result")
 
 
-def asking(attempt: Callable[[ReadOptions], Result], options: ReadOptions) -> Result:
+def asking(attempt: Callable[[Options], Result], options: Options) -> Result:
     """Tries again with each answer as a flag, since one answer may settle other doubts too."""
     while True:
         try:

@@ -17,6 +17,7 @@ from deltaknn_cli.reports.document_records import ingest_record
 from deltaknn_cli.workflows import ingest as workflow
 
 LABELS = "Labels and facts"
+PEOPLE = "People"
 SHOWN_CHANGES = 10
 
 
@@ -76,6 +77,30 @@ def ingest(
             rich_help_panel=LABELS,
         ),
     ] = None,
+    same_person: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SIGN",
+            help="Transcripts with alike names, folders, spellings or texts are one person's.",
+            rich_help_panel=PEOPLE,
+        ),
+    ] = None,
+    different_people: Annotated[
+        list[str] | None,
+        Option(metavar="SIGN", help="They are different people's.", rich_help_panel=PEOPLE),
+    ] = None,
+    withdrawn: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CODE",
+            help="This participant is the one who was forgotten under a like code.",
+            rich_help_panel=PEOPLE,
+        ),
+    ] = None,
+    namesake: Annotated[
+        list[str] | None,
+        Option(metavar="CODE", help="This participant is someone else.", rich_help_panel=PEOPLE),
+    ] = None,
     reading: ReadingFlags,
     dataset: o.Dataset = "train",
     db: o.Db = o.DEFAULT_DB,
@@ -92,6 +117,10 @@ def ingest(
         mapping=dict(map(_pair, mapping or [])),
         label_column=label_column,
         facts=facts or (),
+        withdrawn=withdrawn or (),
+        namesake=namesake or (),
+        same_person=same_person or (),
+        different_people=different_people or (),
     )
 
     def attempt(read: ReadOptions) -> workflow.IngestResult:

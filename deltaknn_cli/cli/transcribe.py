@@ -1,3 +1,4 @@
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -27,6 +28,10 @@ def transcribe(
     ],
     *,
     output: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the transcripts.")],
+    namesake: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODE", help="Someone else than the forgotten one with this code."),
+    ] = None,
     listening: Listening,
     runtime: Annotated[Runtime, ("threads",)],
     db: o.Db = o.DEFAULT_DB,
@@ -42,12 +47,15 @@ def transcribe(
     try:
         with Bar() as bar:
             transcriber = workflow.Transcriber(listening, bar, runtime.threads)
-            result = workflow.transcribe(db, paths, output, transcriber)
+            result = workflow.transcribe(db, paths, output, transcriber, namesake or ())
     except KeyboardInterrupt:
         tell("Stopped. The finished transcripts are kept: run the same command to go on.")
         raise
     for each in result.done:
         warn(f"{each.audio}: {w}" for w in each.notes.warnings if each.state != "corrected")
+    for audio, code in result.withdrawn.items():
+        doubt = f" If {code} is someone else, add --namesake {shlex.quote(code)}." if code else ""
+        tell(f"Left out {audio}, as its participant has withdrawn.{doubt}")
     for failure in result.failed:
         tell(f"Error: {failure.error}", "red")
     if as_json:

@@ -1,9 +1,9 @@
 """A transcript carries no label, so a method cannot see the answer by accident."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.times import Times
@@ -69,8 +69,18 @@ class Document:
     """As it was written, before any `--map`."""
     file: str = ""
     """Absolute, unless it was stored in the first format."""
-    grouped_by: Literal["name", "text"] | None = None
-    """What showed its participant, if no table, pattern or corpus said who that is."""
+    given_participant: str | None = None
+    """As a table, a pattern or a corpus gave it. Otherwise names, folders and texts decide."""
+
+    @property
+    def person(self) -> str:
+        """Two given participants who share a text are tested together, but stay two people."""
+        return self.given_participant or self.transcript.participant
+
+    @property
+    def is_a_file(self) -> bool:
+        """And not a row of a table."""
+        return self.source.endswith(os.path.basename(self.file))  # noqa: PTH119
 
 
 CORRECTION = "correction"

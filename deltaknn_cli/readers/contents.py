@@ -110,6 +110,10 @@ class Entry:
     has_speakers: bool = False
     claims: list[Claim] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
+    named_facts: set[str] = field(default_factory=set)
+    """Those from a side table that the user named, which is the way to correct one."""
+    overruled_facts: dict[str, str] = field(default_factory=dict)
+    """What the file or another table said of them."""
     guesses: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)
     """Each doubt, with the place to look."""

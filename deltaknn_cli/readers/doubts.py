@@ -1,17 +1,17 @@
-"""What looks wrong only beside the other documents: strays, missing labels, one person as two."""
+"""What looks wrong only beside the other documents: missing labels, and odd facts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from deltaknn_cli.core.errors import some
+from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Entry, Origin
 from deltaknn_cli.readers.gathering import Gathering
 from deltaknn_cli.readers.options import Known
 from deltaknn_cli.readers.people.corpora import may_be_a_person
-from deltaknn_cli.readers.people.joining import id_key
-from deltaknn_cli.readers.people.names import look_alike, pattern_for_label, share_a_folder
+from deltaknn_cli.readers.people.names import pattern_for_label
 
 FEW_FOLDERS = 10
 
@@ -35,24 +35,14 @@ def warn_of_missing_labels(entries: Sequence[Entry], gathering: Gathering) -> No
             entry.warn(hint)
 
 
-def warnings_of(
-    entries: Sequence[Entry], documents: Sequence[Document], gathering: Gathering
-) -> tuple[str, ...]:
+def warnings_of(entries: Sequence[Entry], documents: Sequence[Document]) -> tuple[str, ...]:
     """Each doubt once, with all the places that raise it."""
     places = defaultdict(list)
     for entry in entries:
         for doubt, place in entry.warnings.items():
             places[doubt, "in" if place else "for"].append(place or entry.id)
     own = (f"{doubt} {word} {some(each)}." for (doubt, word), each in places.items())
-    known = gathering.options.known
-    others = (
-        *_half_numbers(documents),
-        *_one_as_two(entries, gathering),
-        *_spelt_twice(documents, known),
-        *_two_as_one(documents),
-        *_after_a_correction(documents, known),
-    )
-    return tuple(map(one_line, (*own, *others)))
+    return tuple(map(one_line, (*own, *_half_numbers(documents))))
 
 
 def _label_hints(entry: Entry, gathering: Gathering, has_groups: bool) -> Iterator[str]:
@@ -80,61 +70,20 @@ def _half_numbers(documents: Sequence[Document]) -> Iterator[str]:
             yield f"The {fact} is mostly a number, but is kept as text for {some(texts)}."
 
 
-def _one_as_two(entries: Sequence[Entry], gathering: Gathering) -> list[str]:
-    options = gathering.options
-    stored = {id_: each.transcript.participant for id_, each in options.known.documents.items()}
-    new = {e.id for e in entries if not e.participant and stored.get(e.id, e.id) == e.id}
-    others = {entry.id for entry in entries if entry.participant not in ("", entry.id)}
-    people = {*stored.values(), *new} - others
-    by_name = look_alike(people, new, gathering.labeller.is_diagnosis, options.gem)
-    return by_name or share_a_folder([entry for entry in entries if entry.id in new])
-
-
-def _two_as_one(documents: Sequence[Document]) -> list[str]:
-    """A diagnosis may change between visits, but not within one."""
-    labels = defaultdict(set)
-    for each in documents:
-        occasion = tuple(map(each.transcript.metadata.get, ("visit", "date")))
-        if each.diagnosis and each.diagnosis.casefold() in each.transcript.id.casefold():
-            labels[each.transcript.participant, occasion].add(each.label)
-    people = sorted({person for (person, _), own in labels.items() if len(own) > 1})
-    if not people:
-        return []
-    return [
-        f"The participants {some(people)} each have two labels. If every group numbers its own "
-        "people, they are not the same, so make the group a part of the participant's code."
-    ]
-
-
-def _spelt_twice(documents: Sequence[Document], known: Known) -> list[str]:
-    """A spreadsheet saves `007` as `7`."""
-    spellings = defaultdict(set)
-    for each in (*documents, *known.documents.values()):
-        spellings[id_key(each.transcript.participant)].add(each.transcript.participant)
-    keys = dict.fromkeys(id_key(each.transcript.participant) for each in documents)
-    doubles = [" and ".join(sorted(spellings[key])) for key in keys if len(spellings[key]) > 1]
-    if not doubles:
-        return []
-    return [
-        f"The participants {some(doubles)} count as different people. If they are not, spell "
-        "their codes alike."
-    ]
-
-
-def _after_a_correction(documents: Sequence[Document], known: Known) -> list[str]:
-    """A follow-up may be filed beside the visit whose folder was found to be wrong."""
-    stored = [known.documents[id_] for id_ in known.corrected if id_ in known.documents]
-    corrected = {(each.transcript.participant, each.label) for each in stored}
-    people = {person for person, _ in corrected}
-    ids = [
-        each.transcript.id
-        for each in documents
-        if each.transcript.id not in known.documents
-        and each.transcript.participant in people
-        and (each.transcript.participant, each.label) not in corrected
-    ]
-    if not ids:
-        return []
-    return [
-        f"Another visit's diagnosis was corrected, so check that of {some(ids)}, which differs."
-    ]
+def follow_ups_in_doubt(
+    entries: Sequence[Entry], documents: Sequence[Document], known: Known
+) -> Iterator[DeltaKnnError]:
+    """A new visit may be filed beside the one whose folder was found to be wrong."""
+    stored = (known.documents[id_] for id_ in known.corrected if id_ in known.documents)
+    corrected = {(Path(d.file).parent, d.transcript.participant): d for d in stored}
+    by_folder = {e.id for e in entries if {claim.origin for claim in e.claims} == {Origin.FOLDER}}
+    for document in documents if corrected else ():
+        id_, folder = document.transcript.id, Path(document.file).parent
+        earlier = corrected.get((folder, document.transcript.participant), document)
+        if earlier.label != document.label and id_ in by_folder and id_ not in known.documents:
+            yield DeltaKnnError(
+                f"{document.source} would take the diagnosis {document.diagnosis} from its folder, "
+                f"but that of {earlier.transcript.id} beside it was corrected to "
+                f"{earlier.diagnosis}.",
+                "Move it to the right folder, or ingest it alone with --label and --replace.",
+            )

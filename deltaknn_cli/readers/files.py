@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
+from deltaknn_cli.core.codes import is_occasion
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.limits import MAX_NESTING
@@ -15,7 +16,6 @@ from deltaknn_cli.readers.options import Skipped
 from deltaknn_cli.readers.people.corpora import (
     ABOUT_A_CORPUS,
     PITT_TASKS,
-    is_occasion,
     may_be_a_person,
     names_the_task,
     of_another_task,

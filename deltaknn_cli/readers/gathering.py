@@ -36,7 +36,7 @@ from deltaknn_cli.readers.questions import Cause, Question, doubts_of, quoted
 from deltaknn_cli.readers.tables.columns import kind_of
 from deltaknn_cli.readers.tables.layout import Draft, named_columns
 from deltaknn_cli.readers.tables.rows import Rows
-from deltaknn_cli.readers.tables.table import CODEBOOK, Table, find_table
+from deltaknn_cli.readers.tables.table import CODEBOOK, OUR_TABLE, Table, find_table, is_ours
 
 _LIKE_NOTES = "notes or a log, by its name; give the file itself to have it read"
 _CODEBOOK = re.compile(r"code.?book|data.?dictionary", re.IGNORECASE)
@@ -105,7 +105,9 @@ class Gathering:
         self._file_ids = {id_key(name) for each in files for name in (each.id, each.participant)}
         for entry in self.transcripts if sheets or labels else ():
             self._file_ids |= {id_key(name) for name in owners_of(entry)}
-        headers = Counter(cell for sheet, _ in sheets for cell in set(_first_row(sheet)))
+        # The header of an exported matrix lists the ids, as a table of labels does.
+        firsts = (_first_row(sheet) for sheet, _ in sheets)
+        headers = Counter(cell for row in firsts if not is_ours(row) for cell in set(row))
         self._alike_sheets.update((file.path, tuple(_first_row(sheet))) for sheet, file in sheets)
         for sheet, file in sheets:
             with self.collecting():
@@ -204,7 +206,12 @@ class Gathering:
     def _add_side_table(self, path: Path, is_named: bool) -> None:
         contents = read_file(path, as_table=True)
         sheets = [] if isinstance(contents, Recording) else contents
-        tables = filter(None, (self._table(path, sheet) for sheet in sheets))
+        tables = list(filter(None, (self._table(path, sheet) for sheet in sheets)))
+        if any(is_ours(table.header) for table in tables):
+            raise DeltaKnnError(
+                f"{path} is {OUR_TABLE}, whose labels are not the diagnoses as they were written.",
+                "Copy the ids and the columns that you added to a table of their own.",
+            )
         laid_out = ((table, self._layout(table, with_text=False)) for table in tables)
         useful = [
             (t, x)

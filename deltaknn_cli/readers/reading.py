@@ -1,24 +1,30 @@
 """Paths in, documents out. `ingest` and `classify` both read through here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError, raise_all, some
+from deltaknn_cli.core.provenance import RECORDING
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.core.transcripts import Document, Transcript
+from deltaknn_cli.core.transcripts import Document, Transcript, as_written
 from deltaknn_cli.readers import doubts
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Claim, Entry
 from deltaknn_cli.readers.files import AUDIO, absolute
 from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.gathering import Gathering
-from deltaknn_cli.readers.options import Guess, Reading, ReadOptions, Skipped
+from deltaknn_cli.readers.options import Guess, Known, Reading, ReadOptions, Skipped
+from deltaknn_cli.readers.people.corrections import with_corrections
 from deltaknn_cli.readers.people.facts import iso_date, metadata_of
+from deltaknn_cli.readers.people.grouping import Grouping, exact_copies
 from deltaknn_cli.readers.people.joining import best_copy, join_side_rows, part_visits, settle_ids
 from deltaknn_cli.readers.people.labels import Diagnosis, Labeller
 from deltaknn_cli.readers.questions import doubts_of
+
+ANOTHER_COPY = "another copy of a recording that was read"
+WITHDRAWN = "withdrawn, which `deltaknn readmit NAME` undoes"
 
 
 def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> Reading:
@@ -29,13 +35,13 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
     gathering = _gathered(paths, task, options)
     entries, known = _one_per_id(gathering), options.known.documents
     if not entries:
-        stored = known.values() if options.with_labels else ()
-        entries = join_side_rows(list(map(_as_entry, stored)), gathering.side_rows)
+        stored = list(known.values()) if options.with_labels else []
+        entries, joined = _with_side_rows(stored, gathering, paths)
         raise_all(gathering.errors)
-        if not entries:
+        if not joined:
             raise _nothing_found(paths, gathering)
-        return _reading(entries, gathering)
-    join_side_rows(entries, gathering.side_rows)
+        return _reading(joined, gathering, known)
+    join_side_rows(entries, gathering.side_rows, _named_tables(paths, options))
     for entry in entries:
         if date := entry.facts.get("date"):
             entry.facts["date"] = iso_date(one_line(date), options.date_order) or date
@@ -49,18 +55,17 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
 def read_again(documents: Sequence[Document], task: Task, options: ReadOptions) -> Reading:
     """Stored documents, labelled anew from their diagnoses as they were written."""
     gathering = _gathered((), task, options)
-    entries = list(map(_as_entry, documents))
+    entries, _ = _with_side_rows(documents, gathering, ())
     for entry, document in zip(entries, documents, strict=True):
         if written := document.diagnosis or document.label:
             entry.claims.append(Claim(written, "the stored diagnoses"))
-    join_side_rows(entries, gathering.side_rows)
-    reading = _reading(entries, gathering)
-    relabelled = []
-    for old, new in zip(documents, reading.documents, strict=True):
-        metadata = {**new.transcript.metadata, **old.transcript.metadata}
-        transcript = replace(new.transcript, metadata=metadata, times=old.transcript.times)
-        relabelled.append(replace(new, transcript=transcript, source=old.source))
-    return replace(reading, documents=tuple(relabelled))
+    return _reading(entries, gathering, {each.transcript.id: each for each in documents})
+
+
+def holds_data(table: Path, task: Task, known: Known) -> bool:
+    """Whether an ingest would take anything from it."""
+    gathering = _gathered([table], task, ReadOptions(known=known).with_known_answers())
+    return bool(gathering.transcripts or gathering.side_rows or gathering.layouts)
 
 
 def _gathered(paths: Sequence[Path], task: Task, options: ReadOptions) -> Gathering:
@@ -73,12 +78,23 @@ def _gathered(paths: Sequence[Path], task: Task, options: ReadOptions) -> Gather
     return gathering
 
 
-def _as_entry(document: Document) -> Entry:
-    old = document.transcript
-    facts = {fact: str(old.metadata[fact]) for fact in ("visit",) if fact in old.metadata}
-    return Entry(
-        old.id, Path(document.file), text=old.text, participant=old.participant, facts=facts
-    )
+def _named_tables(paths: Sequence[Path], options: ReadOptions) -> set[Path]:
+    return set(filter(None, (*paths, options.labels_file)))
+
+
+def _with_side_rows(
+    documents: Sequence[Document], gathering: Gathering, paths: Sequence[Path]
+) -> tuple[list[Entry], list[Entry]]:
+    """Stored documents as entries, and those of them that a table is about."""
+    entries = []
+    for old, file in ((each.transcript, Path(each.file)) for each in documents):
+        facts = {fact: str(old.metadata[fact]) for fact in ("visit",) if fact in old.metadata}
+        entries.append(Entry(old.id, file, text=old.text, participant=old.participant, facts=facts))
+    joined = join_side_rows(entries, gathering.side_rows, _named_tables(paths, gathering.options))
+    for entry, document in zip(entries, documents, strict=True):
+        if entry.participant == document.transcript.participant:
+            entry.participant = document.given_participant or ""
+    return entries, joined
 
 
 def _one_per_id(gathering: Gathering) -> list[Entry]:
@@ -92,48 +108,104 @@ def _one_per_id(gathering: Gathering) -> list[Entry]:
         with gathering.collecting():
             entries.append(best := best_copy(copies))
             gathering.skipped += [
-                Skipped(copy.source, "another copy of a recording that was read")
-                for copy in copies
-                if copy is not best
+                Skipped(copy.source, ANOTHER_COPY) for copy in copies if copy is not best
             ]
     return entries
 
 
-def _reading(entries: Sequence[Entry], gathering: Gathering) -> Reading:
+def _reading(
+    entries: Sequence[Entry], gathering: Gathering, originals: Mapping[str, Document] | None = None
+) -> Reading:
+    """`originals` are the stored documents that the entries were made from, if not from files."""
     options, labeller = gathering.options, gathering.labeller
     if options.with_labels:
         gathering.errors += labeller.unmapped_codes(entries)
-    facts = gathering.other_facts
-    documents, corrections = [], dict[str, str]()
+    documents, corrections, themselves = [], dict[str, str](), _named_by_their_ids(gathering)
     for entry in entries:
         with gathering.collecting():
-            label, written, overruled = (
-                labeller.diagnosis(entry) if options.with_labels else Diagnosis()
-            )
-            metadata = metadata_of(entry, facts, options.date_order)
-            person = entry.participant or entry.id
-            transcript = Transcript(entry.id, entry.text, person, metadata, entry.times)
-            documents.append(
-                Document(
-                    transcript, label, one_line(entry.source), written, str(absolute(entry.path))
-                )
-            )
-            corrections |= {entry.id: overruled} if overruled else {}
-    raise_all(gathering.errors)
+            diagnosis = labeller.diagnosis(entry) if options.with_labels else Diagnosis()
+            document = _document(entry, diagnosis, gathering, (originals or {}).get(entry.id))
+            if entry.id in themselves:
+                document = replace(document, given_participant=entry.id)
+            documents.append(with_corrections(entry, document, options))
+            corrections |= {entry.id: diagnosis.overruled} if diagnosis.overruled else {}
+    left_out = _left_out(documents, gathering)
+    gathering.skipped += [Skipped(e.source, left_out[e.id]) for e in entries if e.id in left_out]
     used = {subject for entry in entries for subject in entry.guesses}
+    entries = [entry for entry in entries if entry.id not in left_out]
+    documents = [document for document in documents if document.transcript.id not in left_out]
+    people = Grouping(documents, options, labeller.is_diagnosis)
+    grouped = people.read
+    gathering.errors += people.doubts
+    if options.label is None:
+        gathering.errors += doubts.follow_ups_in_doubt(entries, grouped, options.known)
+    if options.admission:
+        gathering.errors += options.admission.doubts(grouped)
+    raise_all(gathering.errors)
     skipped = gathering.skipped + [
         Skipped(str(source), "a side table, with no text column and no id of any transcript")
         for source, path in gathering.side_tables.items()
         if f"table {path.name}" not in used
     ]
     return Reading(
-        tuple(documents),
+        grouped,
         tuple(Skipped(one_line(each.path), each.reason) for each in skipped),
-        _guesses(entries),
-        doubts.warnings_of(entries, documents, gathering),
+        (*_guesses(entries), *people.guesses),
+        doubts.warnings_of(entries, grouped),
         tuple(gathering.layouts),
         corrections,
+        overruled_facts={
+            entry.id: _overruled_facts(entry, gathering)
+            for entry in entries
+            if entry.overruled_facts
+        },
+        regrouped=people.regrouped,
     )
+
+
+def _left_out(documents: Sequence[Document], gathering: Gathering) -> dict[str, str]:
+    """The reason, by id."""
+    options = gathering.options
+    copies = exact_copies(documents, options) if options.with_labels else ()
+    reasons = dict.fromkeys(copies, ANOTHER_COPY)
+    if options.admission:
+        surely = Grouping(documents, options, gathering.labeller.is_diagnosis, asks=False)
+        reasons |= dict.fromkeys(options.admission.left_out(surely.read), WITHDRAWN)
+    return reasons
+
+
+def _document(
+    entry: Entry, diagnosis: Diagnosis, gathering: Gathering, original: Document | None
+) -> Document:
+    metadata = metadata_of(entry, gathering.other_facts, gathering.options.date_order)
+    transcript = Transcript(
+        entry.id, entry.text, entry.participant or entry.id, metadata, entry.times
+    )
+    source, file = one_line(entry.source), str(absolute(entry.path))
+    stored = gathering.options.known.documents.get(entry.id)
+    if stored and entry.path in gathering.options.transcribed and RECORDING not in metadata:
+        # This stands in for a recording that is not heard again, and whose near copies still count.
+        transcript = replace(transcript, text=stored.transcript.text)
+    if original:
+        old, source = original.transcript, original.source
+        transcript = replace(transcript, metadata={**old.metadata, **metadata}, times=old.times)
+    # A table's only key may be headed `participant`, and still hold `7_pre` and `7_post`.
+    given = None if entry.row and entry.participant == entry.id else entry.participant or None
+    return Document(transcript, diagnosis.label, source, diagnosis.written, file, given)
+
+
+def _named_by_their_ids(gathering: Gathering) -> set[str]:
+    """Where a table has both ids and participants, and the two are the same."""
+    if not any(layout.columns.keys() >= {"id", "participant"} for layout in gathering.layouts):
+        return set()
+    rows = (*gathering.transcripts, *gathering.side_rows)
+    return {row.id for row in rows if row.participant == row.id}
+
+
+def _overruled_facts(entry: Entry, gathering: Gathering) -> dict[str, str]:
+    before = Entry(entry.id, entry.path, facts=entry.overruled_facts)
+    facts = metadata_of(before, gathering.other_facts, gathering.options.date_order)
+    return {fact: as_written(value) for fact, value in facts.items()}
 
 
 def _nothing_found(paths: Sequence[Path], gathering: Gathering) -> DeltaKnnError:

@@ -10,6 +10,7 @@ def transcriptions_record(result: Transcriptions) -> Record:
     return {
         "recordings": list(map(_recording_record, result.done)),
         "failed": [{"audio": each.audio, "error": str(each.error)} for each in result.failed],
+        "withdrawn": list(result.withdrawn),
     }
 
 

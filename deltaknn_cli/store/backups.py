@@ -13,11 +13,10 @@ from sqlalchemy.dialects.sqlite import insert
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.files import discard_drafts, require_writable
 from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.schema import backups, documents, texts
-from deltaknn_cli.store.withdrawals import Kind
+from deltaknn_cli.store.schema import backups, datasets, documents, locations, texts
 
-KINDS: tuple[Kind, ...] = ("participant", "id", "text")
-Contents = set[tuple[Kind, str]]
+Contents = set[tuple[str, str]]
+"""Each participant and id with its dataset, and each text's digest with none."""
 # These are made while the store cannot list them, so they are also found by their names.
 BEFORE_RESTORE = "before-restore"
 AUTOMATIC = ("format-*", BEFORE_RESTORE)
@@ -39,6 +38,13 @@ def record(database: Database, path: Path) -> None:
         )
 
 
+def note_location(database: Database) -> None:
+    with database.transaction(write=True) as connection:
+        if sa.inspect(connection).has_table(locations.name):
+            here = insert(locations).values(path=str(database.path.resolve()))
+            connection.execute(here.on_conflict_do_nothing())
+
+
 def make(database: Database, destination: Path) -> None:
     if destination.exists():
         raise DeltaKnnError(f"{destination} already exists.", "Choose another name for the copy.")
@@ -48,6 +54,7 @@ def make(database: Database, destination: Path) -> None:
     # Listed first, so that no interruption leaves a copy that the store does not know of.
     if database.writable:
         record(database, destination)
+        note_location(database)
     else:
         log.warning("The store is read-only, so `forget` will not know of this copy.")
     # SQLite would replay the journal of a store that once had this name.
@@ -62,15 +69,19 @@ def journal_of(store: Path) -> Path:
 def survey(database: Database) -> dict[Path, Contents | None]:
     """Who is in each copy, or None if it cannot be read. Unfinished copies are deleted."""
     paths, found = copies_of(database), dict[Path, Contents | None]()
-    query = sa.select(documents.c.participant, documents.c.name, texts.c.digest).join(texts)
+    columns = datasets.c.name, documents.c.participant, documents.c.name, texts.c.digest
+    query = sa.select(*columns).select_from(documents.join(texts).join(datasets))
     # The list grows as it is read, because a copy may have been copied.
     for path in paths:
         try:
             discard_drafts(path)
             if not path.samefile(database.path):
                 with closing(Database(path)) as copy, copy.transaction() as connection:
-                    rows = connection.execute(query)
-                    found[path] = {each for row in rows for each in zip(KINDS, row, strict=True)}
+                    found[path] = {
+                        each
+                        for dataset, person, id_, digest in connection.execute(query)
+                        for each in ((dataset, person), (dataset, id_), ("", digest))
+                    }
                     paths += [each for each in copies_of(copy) if each not in paths]
         except (DeltaKnnError, OSError, sa.exc.OperationalError):
             found[path] = None

@@ -78,9 +78,18 @@ class Database:
         """A table's rows, or none if the store is too damaged or too old to give them."""
         try:
             with self.transaction() as connection:
-                return [dict(row) for row in connection.execute(table.select()).mappings()]
+                rows = connection.execute(sa.select(sa.text("*")).select_from(table))
+                return [dict(row) for row in rows.mappings()]
         except (sa.exc.DBAPIError, DeltaKnnError):
             return []
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """For JSON in a cell, which only damage makes unreadable."""
+        try:
+            yield
+        except ValueError:
+            raise self.failure("CORRUPT") from None
 
     def require_writable(self) -> None:
         if not self.writable:
@@ -119,7 +128,8 @@ class Database:
             yield
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             name = getattr(getattr(error, "orig", error), "sqlite_errorname", "_")
-            exact = name.removeprefix("SQLITE_")
+            is_garbled = "Could not decode" in str(error)
+            exact = "CORRUPT" if is_garbled else name.removeprefix("SQLITE_")
             if (kind := exact if exact in FAILURES else exact.split("_")[0]) not in FAILURES:
                 raise
             raise self.failure(kind) from None

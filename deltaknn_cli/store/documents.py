@@ -1,25 +1,23 @@
 """Datasets, their documents, and the log of what was overwritten in them."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
-from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.consent import Subject
+from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.core.times import Times
-from deltaknn_cli.core.transcripts import Change, Document, Transcript
-from deltaknn_cli.store.database import Database, row_id, text_ids
+from deltaknn_cli.core.transcripts import Change, Document
+from deltaknn_cli.store.database import Database, UnreadableStoreError, row_id, text_ids
 from deltaknn_cli.store.erase import erase_unused_texts
+from deltaknn_cli.store.rows import DOCUMENTS, document_in
 from deltaknn_cli.store.schema import changes, datasets, documents, texts
-
-_TIMES = msgspec.json.Decoder(Times)
+from deltaknn_cli.store.withdrawals import Withdrawals
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Documents:
 
     def tasks(self) -> dict[str, Task]:
         """Each dataset's task, by the dataset's name."""
-        with self._database.transaction() as connection:
+        with self._database.transaction() as connection, self._database.decoding():
             rows = connection.execute(sa.select(datasets).order_by(datasets.c.id))
             return {row.name: msgspec.json.decode(row.task, type=Task) for row in rows}
 
@@ -53,27 +51,29 @@ class Documents:
             )
         return tasks[dataset]
 
-    def of(self, dataset: str) -> list[Document]:
-        query = (
-            sa.select(documents, texts.c.body)
-            .select_from(documents.join(texts).join(datasets))
-            .where(datasets.c.name == dataset)
-            .order_by(documents.c.name)
-        )
-        with self._database.transaction() as connection:
-            return list(map(_document, connection.execute(query)))
+    def of(self, dataset: str, checked: bool = True) -> list[Document]:
+        """A text is known by its hash, so one that no longer has it is damaged."""
+        with self._database.transaction() as connection, self._database.decoding():
+            rows = connection.execute(DOCUMENTS.where(datasets.c.name == dataset))
+            found = [(document_in(row), row.digest) for row in rows]
+        if checked and (ids := [d.transcript.id for d, key in found if d.transcript.digest != key]):
+            raise UnreadableStoreError(
+                f"The store {self._database.path} is damaged, in the text of {some(ids)} in the "
+                f"dataset {dataset!r}.",
+                "Run `deltaknn restore BACKUP`, or ingest their files again with --replace.",
+            )
+        return [document for document, _ in found]
 
     def conventions(self, dataset: str) -> Conventions:
-        with self._database.transaction() as connection:
-            row = connection.execute(datasets.select().filter_by(name=dataset)).first()
-        if row is None:
-            return Conventions()
-        return Conventions(
-            msgspec.json.decode(row.layouts or "[]", type=tuple[TableLayout, ...]),
-            row.name_pattern or "",
-            msgspec.json.decode(row.answers or "{}", type=dict[str, tuple[str, ...]]),
-            row.made_from,
-        )
+        with self._database.transaction() as connection, self._database.decoding():
+            if not (row := connection.execute(datasets.select().filter_by(name=dataset)).first()):
+                return Conventions()
+            return Conventions(
+                msgspec.json.decode(row.layouts or "[]", type=tuple[TableLayout, ...]),
+                row.name_pattern or "",
+                msgspec.json.decode(row.answers or "{}", type=dict[str, tuple[str, ...]]),
+                row.made_from,
+            )
 
     def changes(self, dataset: str) -> list[Change]:
         """The oldest first."""
@@ -97,6 +97,7 @@ class Documents:
         """Adds or overwrites by id. A text that this leaves unused is erased."""
         encoded_task = msgspec.json.encode(task).decode()
         with self._database.transaction(write=True) as connection:
+            self._refuse_the_withdrawn(dataset, given)
             dataset_id = row_id(connection, datasets.c.name, name=dataset, task=encoded_task)
             update = datasets.update().where(datasets.c.id == dataset_id)
             connection.execute(update.values(task=encoded_task))
@@ -111,8 +112,9 @@ class Documents:
                 connection.execute(insert(changes), lines)
             if not given:
                 return
+            new = insert(texts)
             connection.execute(
-                insert(texts).on_conflict_do_nothing(),
+                new.on_conflict_do_update([texts.c.digest], set_={"body": new.excluded.body}),
                 [
                     {"digest": each.transcript.digest, "body": each.transcript.text}
                     for each in given
@@ -132,17 +134,18 @@ class Documents:
                     "times": each.transcript.times
                     and msgspec.json.encode(each.transcript.times).decode(),
                     "origin": each.file.encode(errors="replace").decode(),
-                    "grouped_by": each.grouped_by,
+                    "given_participant": each.given_participant,
                 }
                 for each in given
             ]
             connection.execute(insert(documents).prefix_with("OR REPLACE"), rows)
             erase_unused_texts(connection)
 
-
-def _document(row: sa.Row[Any]) -> Document:
-    times = _TIMES.decode(row.times) if row.times else None
-    transcript = Transcript(row.name, row.body, row.participant, json.loads(row.details), times)
-    # The first format kept the file only as a part of the source.
-    file = row.origin or re.sub(r"(?:, sheet .*)?, row \d+$", "", row.source)
-    return Document(transcript, row.label, row.source, row.diagnosis, file, row.grouped_by)
+    def _refuse_the_withdrawn(self, dataset: str, given: Sequence[Document]) -> None:
+        found = Withdrawals(self._database).all().among(Subject.of(dataset, d) for d in given)
+        if ids := [each.id for each in found.certain]:
+            raise DeltaKnnError(
+                f"{some(ids)} would be stored for someone who was forgotten. Nothing was changed.",
+                "Leave them out, and `deltaknn forget` any that are still in the store. "
+                "`deltaknn readmit` lets the person in again.",
+            )

@@ -39,8 +39,7 @@ def erase_unused_texts(connection: sa.Connection) -> None:
 
 def erase(database: Database, traces: Traces) -> dict[str, int]:
     """Counts the rows that went. `rewrite` must follow, once this is committed."""
-    digests = {each.digest for each in traces.documents}
-    theirs = sa.select(schema.texts.c.id).where(schema.texts.c.digest.in_(digests))
+    theirs = sa.select(schema.texts.c.id).where(schema.texts.c.digest.in_(traces.digests))
     with database.transaction(write=True) as connection:
         before = _row_counts(connection)
         for column, gone in (
@@ -51,8 +50,10 @@ def erase(database: Database, traces: Traces) -> dict[str, int]:
         ):
             connection.execute(column.table.delete().where(column.in_(gone)))
         for each in traces.learnt:
-            key = {"participant": each.participant, "text_digest": each.text_digest}
+            key = {name: getattr(each, name) for name in schema.screener_people.c.keys()}  # noqa: SIM118
             connection.execute(schema.screener_people.delete().filter_by(**key))
+        for dataset, name in traces.participants:
+            _ungroup(connection, dataset, name)
         erase_unused_texts(connection)
         connection.execute(
             schema.screeners.update()
@@ -81,6 +82,14 @@ def rewrite(database: Database) -> bool:
             f"{error.problem} Run the same `forget` again to finish."
         )
     return True
+
+
+def _ungroup(connection: sa.Connection, dataset: str, name: str) -> None:
+    """Another participant may have been put under their name, for sharing a text with them."""
+    documents = schema.documents
+    place = sa.select(schema.datasets.c.id).filter_by(name=dataset).scalar_subquery()
+    theirs = documents.update().filter_by(dataset_id=place, participant=name)
+    connection.execute(theirs.values(participant=documents.c.given_participant))
 
 
 def _row_counts(connection: sa.Connection) -> dict[str, int]:

@@ -1,21 +1,25 @@
 """Puts a backup in the store's place. At every moment one of the two is there, whole."""
 
+import json
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
+from deltaknn_cli.core.consent import Mark, Withdrawn
 from deltaknn_cli.core.files import replacing
 from deltaknn_cli.store import backups, erase, schema, traces
 from deltaknn_cli.store.database import Database, UnreadableStoreError
-from deltaknn_cli.store.withdrawals import Withdrawals, read_spare
+from deltaknn_cli.store.withdrawals import Withdrawals, withdrawn_at, withdrawn_since
 
 # What happened outside the store is not undone by going back.
-CARRIED_OVER = (schema.withdrawals, schema.backups, schema.written_files)
+CARRIED_OVER = (schema.backups, schema.written_files, schema.locations)
 
 
 def check_thoroughly(database: Database) -> None:
@@ -26,8 +30,15 @@ def check_thoroughly(database: Database) -> None:
             raise database.failure("CORRUPT")
 
 
-def restore(path: Path, backup: Database) -> Path | None:
+def to_keep_out(path: Path, backup: Database) -> Withdrawn:
+    """Whoever has withdrawn from the store at this path, from the backup, or from its own store."""
+    known = (withdrawn_at(path), Withdrawals(backup).all(), withdrawn_since(backup))
+    return _placed((mark for each in known for mark in each.marks), backup)
+
+
+def restore(path: Path, backup: Database, more: Iterable[Mark] = ()) -> Path | None:
     """Returns where the present store is kept, if there was one."""
+    marks = [*to_keep_out(path, backup).marks, *more]
     aside = backups.name_beside(path, backups.BEFORE_RESTORE) if path.exists() else None
     with ExitStack() as held, replacing(path) as draft:
         carried: dict[sa.Table, list[dict[str, Any]]] = {table: [] for table in CARRIED_OVER}
@@ -39,10 +50,11 @@ def restore(path: Path, backup: Database) -> Path | None:
             with suppress(UnreadableStoreError):
                 present.lock()
             carried = {table: present.salvage(table) for table in CARRIED_OVER}
+            marks += [Mark(**row) for row in present.salvage(schema.withdrawals)]
         carried[schema.backups] += [{"path": str(p.resolve())} for p in (backup.path, aside) if p]
         with closing(Database(path, str(draft))) as restored:
             restored.fill_from(backup)
-            _bring_up_to_date(restored, carried)
+            _bring_up_to_date(restored, carried, _placed(marks, backup))
         if aside:
             with replacing(aside) as copy, copy.open("wb") as file:
                 shutil.copyfileobj(old, file)
@@ -52,12 +64,23 @@ def restore(path: Path, backup: Database) -> Path | None:
     return aside
 
 
-def _bring_up_to_date(restored: Database, carried: dict[sa.Table, list[dict[str, Any]]]) -> None:
+def _bring_up_to_date(
+    restored: Database, carried: dict[sa.Table, list[dict[str, Any]]], withdrawn: Withdrawn
+) -> None:
     with restored.transaction(write=True) as connection:
         for table, rows in carried.items():
             if rows:
                 connection.execute(insert(table).on_conflict_do_nothing(), rows)
-        Withdrawals(restored).add(read_spare(restored.path))
-        if found := traces.withdrawn(restored):
+        backups.note_location(restored)
+        Withdrawals(restored).add(withdrawn.marks)
+        if found := traces.of_the_withdrawn(restored, Withdrawals(restored).all()):
             erase.erase(restored, found)
     erase.rewrite(restored)
+
+
+def _placed(marks: Iterable[Mark], backup: Database) -> Withdrawn:
+    """A mark of the second format names no datasets, so it holds for all of them."""
+    every = json.dumps(sorted(row["name"] for row in backup.salvage(schema.datasets)))
+    return Withdrawn(
+        replace(m, datasets=every) if m.datasets == Mark.datasets else m for m in marks
+    )

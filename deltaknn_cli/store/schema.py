@@ -51,7 +51,7 @@ documents = sa.Table(
     sa.Column("diagnosis", sa.Text),
     sa.Column("times", sa.Text),
     sa.Column("origin", sa.Text),
-    sa.Column("grouped_by", sa.Text),
+    sa.Column("given_participant", sa.Text),
     sa.Index("ix_documents_text_id", "text_id"),
 )
 

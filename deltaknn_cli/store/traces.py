@@ -1,42 +1,36 @@
 """Finds all that a store holds about some people."""
 
-import json
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
+from deltaknn_cli.core.consent import Subject, Withdrawn
 from deltaknn_cli.core.provenance import RECORDING
 from deltaknn_cli.store import schema, written
 from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.withdrawals import Whom, Withdrawals, recognising
+from deltaknn_cli.store.rows import DOCUMENTS, Row, document_in
 
-Row = sa.Row[*tuple[Any, ...]]
+Person = tuple[str, str]
+"""A dataset and a code in it. Another dataset may use the same code for someone else."""
 
-DOCUMENTS = (
-    sa.select(
-        schema.datasets.c.name.label("dataset"),
-        schema.documents.c.name.label("id"),
-        *schema.documents.c["dataset_id", "participant", "details", "origin"],
-        schema.texts.c.digest,
-    )
-    .select_from(schema.documents.join(schema.texts).join(schema.datasets))
-    .order_by(schema.datasets.c.id, schema.documents.c.name)
-)
-LEARNT = sa.select(schema.screener_people, *schema.screeners.c["name", "retired"]).join(
-    schema.screeners
-)
+_DATASET = schema.datasets.c.name.label("dataset")
+_CHANGES = sa.select(schema.changes, _DATASET).join(schema.datasets)
+_LEARNT = sa.select(
+    schema.screener_people, *schema.screeners.c["name", "retired"], _DATASET
+).select_from(schema.screener_people.join(schema.screeners).join(schema.datasets))
 
 
 @dataclass(frozen=True)
 class Traces:
-    documents: list[Row]
-    """Theirs in every dataset, and any copy of those texts under another id."""
+    documents: list[Subject]
+    """Theirs, and any copy of those texts under another id."""
     left: list[str]
     """The ids of the same participants' other texts, where an id was named and not the person."""
-    participants: set[str]
+    participants: set[Person]
     """Those of whom no document will be left."""
+    digests: set[str]
     changes: list[Row]
     learnt: list[Row]
     """What screeners learnt of them, including texts that have been replaced since."""
@@ -49,10 +43,6 @@ class Traces:
         return {each.id for each in self.documents}
 
     @property
-    def digests(self) -> set[str]:
-        return {each.digest for each in self.documents} | {each.text_digest for each in self.learnt}
-
-    @property
     def screeners(self) -> list[str]:
         return sorted({each.name for each in self.learnt if not each.retired})
 
@@ -60,62 +50,93 @@ class Traces:
         return bool(self.documents or self.changes or self.learnt or self.files)
 
 
-def withdrawn(database: Database) -> Traces:
-    return find(database, recognising(Withdrawals(database).marks()))
+def subjects(database: Database) -> dict[Subject, Row]:
+    with database.transaction() as connection, database.decoding():
+        rows = connection.execute(DOCUMENTS)
+        return {Subject.of(row.dataset, document_in(row), row.digest): row for row in rows}
 
 
-def find(database: Database, whom: Whom) -> Traces:
-    with database.transaction() as connection:
-        stored, changes, learnt, files = (
-            connection.execute(query).all()
-            for query in (DOCUMENTS, schema.changes.select(), LEARNT, schema.written_files.select())
+def of_the_withdrawn(database: Database, withdrawn: Withdrawn) -> Traces:
+    """For a copy, which stays as it is. So one who may be a namesake is left out too."""
+    stored = subjects(database) if withdrawn.marks else {}
+    found = withdrawn.among(stored)
+
+    def is_meant(person: Person) -> bool:
+        return any(
+            person[0] in each.datasets for each in withdrawn.having("participant", person[1])
         )
-    digests = {
-        each.digest
-        for each in stored
-        if whom("participant", each.participant) or whom("id", each.id) or whom("text", each.digest)
-    }
-    documents = [each for each in stored if each.digest in digests]
-    others = [each for each in stored if each.digest not in digests]
-    # Another dataset may use the same id for someone else.
-    keys = {(each.dataset_id, each.id) for each in documents}
-    corrections = {each for each in changes if (each.dataset_id, each.document) in keys}
-    moves = [each for each in changes if each.field == "participant"]
-    touched = {each.participant for each in documents}
-    ever_named = {each.participant for each in (*stored, *changes, *learnt)}
-    ever_named |= {each.old for each in moves} | {each.owner for each in files}
-    # Their texts may have been stored under another participant's name before.
-    aliases = touched | {each.old for each in moves if each in corrections}
-    participants = {name for name in ever_named if name in aliases or whom("participant", name)}
-    participants -= {each.participant for each in others}
 
-    current = {each.digest for each in stored}
+    theirs = {*found.certain, *found.same_code}
+    return find(
+        database, stored, theirs, is_meant, lambda text: bool(withdrawn.having("text", text))
+    )
+
+
+def find(
+    database: Database,
+    stored: Mapping[Subject, Row],
+    theirs: Collection[Subject],
+    is_meant: Callable[[Person], bool],
+    is_their_text: Callable[[str], bool] = lambda _: False,
+) -> Traces:
+    """The two tests find those who are left only in the log, a screener or a file."""
+    with database.transaction() as connection:
+        changes, learnt, files, datasets = (
+            connection.execute(query).all()
+            for query in (_CHANGES, _LEARNT, schema.written_files.select(), sa.select(_DATASET))
+        )
+    contents = {clue for each in theirs for clue in each.contents}
+    documents = [each for each in stored if each.contents & contents]
+    others = [each for each in stored if not each.contents & contents]
+    digests = {stored[each].digest for each in documents}
+
+    keys = {(each.dataset, each.id) for each in documents}
+    corrections = {each for each in changes if (each.dataset, each.document) in keys}
+    moves = [each for each in changes if each.field == "participant"]
+    touched = {(each.dataset, each.participant) for each in documents}
+    # Their texts may have been stored under another participant's name before.
+    aliases = touched | {(each.dataset, each.old) for each in moves if each in corrections}
+    named = {(each.dataset, each.participant) for each in (*changes, *learnt)}
+    named |= {(each.dataset, each.participant) for each in stored}
+    named |= {(each.dataset, each.old) for each in moves if each.old}
+    owned = {each.owner for each in files if each.kind == written.TRANSCRIPTION}
+    named |= {(dataset, name) for dataset in [d for (d,) in datasets] or [""] for name in owned}
+    staying = {(each.dataset, each.participant) for each in others}
+    participants = {each for each in named if each in aliases or is_meant(each)} - staying
+
+    current = {row.digest for row in stored.values()}
     learnt = [
         each
         for each in learnt
         if each.text_digest in digests
-        or whom("text", each.text_digest)
-        or (each.participant in aliases and each.text_digest not in current)
-        or each.participant in participants
+        or is_their_text(each.text_digest)
+        or ((each.dataset, each.participant) in aliases and each.text_digest not in current)
+        or (each.dataset, each.participant) in participants
     ]
-    recordings = {each: json.loads(each.details).get(RECORDING) for each in documents}
-    owners = participants | digests | {each.text_digest for each in learnt}
-    owners |= set(filter(None, recordings.values()))
+    digests |= {each.text_digest for each in learnt if each.text_digest not in current}
+    recorded = {
+        each: name for each in documents for kind, name in each.contents if kind == RECORDING
+    }
+    owners = {name for _, name in participants} - {name for _, name in staying}
+    owners |= digests | {*recorded.values(), *(each.text_digest for each in learnt)}
     owners |= {each.old for each in corrections if each.field == RECORDING}
-    sources = (Path(each.origin or "") for each, recording in recordings.items() if recording)
     return Traces(
         documents,
-        [each.id for each in others if each.participant in touched],
+        [each.id for each in others if (each.dataset, each.participant) in touched],
         participants,
+        digests,
         [
             each
             for each in changes
             if each in corrections
-            or each.participant in participants
-            or (each.field == "participant" and {each.old, each.new} & participants)
+            or (each.dataset, each.participant) in participants
+            or (
+                each.field == "participant"
+                and {(each.dataset, each.old), (each.dataset, each.new)} & participants
+            )
         ],
         learnt,
         owners,
-        {file.resolve(): written.TRANSCRIPTION for file in sources if file.suffix == ".cha"}
+        {Path(s.file).resolve(): written.TRANSCRIPTION for s in recorded if s.file.endswith(".cha")}
         | {Path(each.path): each.kind for each in files if each.owner in owners},
     )

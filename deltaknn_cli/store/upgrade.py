@@ -58,6 +58,7 @@ def upgrade(database: Database) -> None:
     with database.transaction(write=True) as connection, _ids_never_reused(connection):
         connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
         command.upgrade(_config(connection), schema.REVISION)
+        backups.note_location(database)
     database.run_alone("PRAGMA foreign_keys = ON")
 
 

@@ -1,7 +1,6 @@
 """One person over time, scored by a fit that never saw them, beside how much stable people vary."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +12,12 @@ from scipy.special import expit
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.provenance import sources_of
+from deltaknn_cli.core.provenance import source_of, sources_of
 from deltaknn_cli.core.transcripts import Document, Example, Transcript, transcripts_of, unrelated
 from deltaknn_cli.methods.catalogue import needs_of, require_fit_for
 from deltaknn_cli.methods.explaining.norms import TITLES, measures_of
 from deltaknn_cli.methods.folds import Fold
+from deltaknn_cli.readers.people.visits import in_order
 from deltaknn_cli.studies.evaluation.design import Design
 from deltaknn_cli.studies.evaluation.results import Outcome
 from deltaknn_cli.studies.evaluation.run import method_settings, resources_of
@@ -29,8 +29,6 @@ from deltaknn_cli.studies.statistics.metrics import CHANCE
 from deltaknn_cli.workflows.dataset import OpenDataset
 
 FEWEST_STABLE = 5
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-FIRST_VISITS = ("screening", "baseline", "bl", "pre")
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,11 @@ class History:
         return visit.score - self.visits[0].score
 
     def is_reliable(self, visit: Visit) -> bool | None:
-        return abs(self.change(visit)) > self.variation.reliable_change if self.variation else None
+        """A visit that was transcribed in another way than the first may differ for that alone."""
+        ways = {source_of(each.document.transcript) for each in (self.visits[0], visit)}
+        if not self.variation or len(ways) > 1:
+            return None
+        return abs(self.change(visit)) > self.variation.reliable_change
 
 
 def follow(dataset: OpenDataset, participant: str, design: Design) -> History:
@@ -94,7 +96,7 @@ def follow(dataset: OpenDataset, participant: str, design: Design) -> History:
     design = design.spelt_as_in(dataset.documents)
     [method], target = design.methods or (), design.settings.target
     require_fit_for(method, design.settings)
-    documents, warnings = _in_order(_documents_of(dataset, participant))
+    documents, warnings = in_order(_documents_of(dataset, participant), dataset.documents), []
     everyone = with_target(dataset, target) if target else dataset.examples
     own = [Example(_without(each.transcript, target), "") for each in documents]
     others = unrelated(everyone, transcripts_of(own))
@@ -109,7 +111,7 @@ def follow(dataset: OpenDataset, participant: str, design: Design) -> History:
     if len(sources := sources_of(transcripts_of(own))) > 1:
         warnings.append(
             f"The visits were transcribed in different ways ({some(sources)}), which may itself "
-            "move the score."
+            "move the score, so no change between two such visits is judged."
         )
     record = outcome.scorer(others).of([said[each] for each in others]).estimates
     if not target and record["auc"].low <= CHANCE:
@@ -150,7 +152,7 @@ def variation(people: Sequence[Sequence[float]]) -> Variation | None:
 def _stable(documents: Sequence[Document], scores: dict[str, float]) -> list[list[float]]:
     people = defaultdict(list)
     for each in documents:
-        people[each.transcript.participant].append(each)
+        people[each.person].append(each)
     stable = (own for own in people.values() if len({d.label for d in own if d.label}) == 1)
     scored = ([scores[d.transcript.id] for d in own if d.transcript.id in scores] for own in stable)
     return [own for own in scored if len(own) > 1]
@@ -158,37 +160,15 @@ def _stable(documents: Sequence[Document], scores: dict[str, float]) -> list[lis
 
 def _documents_of(dataset: OpenDataset, participant: str) -> list[Document]:
     documents = dataset.documents
-    if own := [each for each in documents if each.transcript.participant == participant]:
+    if own := [each for each in documents if each.person == participant]:
         return own
-    people = {each.transcript.id: each.transcript.participant for each in documents}
+    people = {each.transcript.id: each.person for each in documents}
     near = [people[participant]] if participant in people else []
     near = near or get_close_matches(participant, sorted(set(people.values())))
     raise DeltaKnnError(
         f"The dataset {dataset.name!r} has no participant {participant!r}.",
         f"Did you mean {' or '.join(near)}?" if near else "`deltaknn list` shows the participants.",
     )
-
-
-def _in_order(documents: list[Document]) -> tuple[list[Document], list[str]]:
-    """By date if every visit has one, and otherwise by visit, with 2 before 10."""
-    facts = [each.transcript.metadata for each in documents]
-    dated = all(ISO_DATE.fullmatch(str(each.get("date"))) for each in facts)
-
-    def place(document: Document) -> tuple[object, ...]:
-        own = document.transcript
-        visit = str(own.metadata.get("visit", own.id)).casefold()
-        rank = FIRST_VISITS.index(visit) if visit in FIRST_VISITS else len(FIRST_VISITS)
-        parts = [int(p) if n % 2 else p for n, p in enumerate(re.split(r"(\d{1,18})", visit))]
-        return own.metadata["date"] if dated else "", rank, parts, own.id
-
-    shapes = {
-        re.sub(r"\d+", "0", visit)
-        for each in facts
-        if (visit := str(each.get("visit", "")).casefold()) not in FIRST_VISITS
-    }
-    sure = dated or len(documents) == 1 or (len(shapes) <= 1 and "" not in shapes)
-    guess = "The visits have neither dates nor numbers, so they are in the order of their names."
-    return sorted(documents, key=place), [] if sure else [guess]
 
 
 def _without(transcript: Transcript, fact: str | None) -> Transcript:

@@ -39,7 +39,10 @@ class AudioReading:
         guesses, warnings = [Guess("recording", STORED, tuple(stored))] * bool(stored), []
         for number, audio in enumerate(due, 1):
             with self._going_on_without(audio):
-                self._chats[audio] = transcriber.chat(audio, hashes[audio], (number, len(due)))
+                chat = self._options.transcribed.get(audio)
+                self._chats[audio] = chat or transcriber.chat(
+                    audio, hashes[audio], (number, len(due))
+                )
                 notes = Notes(self._chats[audio])
                 guesses.append(Guess("participant", notes[REASON], (ids[audio],)))
                 warnings += [f"{audio}: {warning}" for warning in notes.warnings]
@@ -52,6 +55,7 @@ class AudioReading:
                 for each in reading.skipped
             ),
             guesses=(*reading.guesses, *guesses),
+            transcribed={audio: self._chats[audio] for audio in due if audio in self._chats},
             warnings=(*reading.warnings, *warnings, *map(str, self._failures.values())),
         )
 

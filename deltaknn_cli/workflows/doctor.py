@@ -29,6 +29,7 @@ from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.plan import Shard, plan_build
 from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.workflows.upkeep import check_store
 
 WORKING_MEMORY = 1.5e9
 PAPERS_TEXTS = 108
@@ -110,6 +111,7 @@ def _embedder(settings: BuildSettings) -> str:
 def _store(path: Path, dataset: str) -> tuple[Check, Build | None]:
     try:
         with open_store(path) as store:
+            check_store(store)
             last, writable = store.builds.last(dataset), store.database.writable
     except DeltaKnnError as error:
         absent = isinstance(error, NoStoreError)

@@ -1,30 +1,29 @@
 """Reading files into a dataset, all or nothing."""
 
-import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from pathlib import Path
 
-from deltaknn_cli.core.errors import DeltaKnnError, UsageError, raise_all, some
+from deltaknn_cli.core.consent import Mark, Withdrawn
+from deltaknn_cli.core.errors import UsageError, raise_all, some
 from deltaknn_cli.core.protocols import Progress, Silent
 from deltaknn_cli.core.provenance import sources_differ_by_label
-from deltaknn_cli.core.task import Task, load_task
+from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, labelled
-from deltaknn_cli.readers.options import Known, Reading, ReadOptions, Skipped
+from deltaknn_cli.readers.options import Guess, Known, Reading, ReadOptions
 from deltaknn_cli.readers.people.labels import mapping_of
-from deltaknn_cli.readers.people.names import person_in
 from deltaknn_cli.readers.reading import read_again
 from deltaknn_cli.store.documents import Conventions
 from deltaknn_cli.store.store import NoStoreError, Store, open_store
-from deltaknn_cli.store.withdrawals import withdrawn_ids
+from deltaknn_cli.store.withdrawals import withdrawn_at
+from deltaknn_cli.workflows.admission import Admission
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.dataset_task import check_change, chosen_task, without_unused_labels
+from deltaknn_cli.workflows.derived import left_behind, pass_on
 from deltaknn_cli.workflows.intake import take_in, with_pauses
-from deltaknn_cli.workflows.revisions import changes_between, conflict, revised
-
-WITHDRAWN = "withdrawn, which `deltaknn readmit NAME` undoes"
+from deltaknn_cli.workflows.revisions import changes_between, conflict, now, revised
 
 
 @dataclass(frozen=True)
@@ -50,56 +49,51 @@ class IngestResult:
     dry_run: bool
 
 
+@dataclass(frozen=True)
+class _Stored:
+    """All in the store that bears on how files are read."""
+
+    marks: Sequence[Mark]
+    tasks: dict[str, Task] = field(default_factory=dict)
+    known: Known = field(default_factory=Known)
+    conventions: Conventions = field(default_factory=Conventions)
+
+
+@dataclass(frozen=True)
+class _Update:
+    result: IngestResult
+    changed: Sequence[Document]
+    conventions: Conventions
+    marks: Collection[Mark]
+
+
 def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestResult:
-    """The store is made, or changed, only once every file has been read."""
-    tasks, known, before = _stored(path, options.dataset)
-    task, stored = _task(tasks, known, options), known.documents
-    reading = _without_withdrawn(path, _read(path, files, task, known, options))
-    pairs = [(stored.get(each.transcript.id), each) for each in reading.documents]
-    if not options.replace:
-        raise_all([found for old, new in pairs if old and (found := conflict(old, new))])
-    pairs = [(old, revised(old, new) if old else new) for old, new in pairs]
-    documents, changed = [new for _, new in pairs], [new for old, new in pairs if new != old]
-    log = _log(pairs, reading, known)
-    by_header = {each.header: each for each in (*known.layouts, *reading.layouts)}
-    pattern = options.reading.name_pattern
-    conventions = Conventions(
-        tuple(by_header[header] for header in sorted(by_header)),
-        known.name_pattern if pattern is None else pattern,
-        reading.answers,
-        options.from_dataset or before.made_from,
-    )
-    everything = {**stored, **{each.transcript.id: each for each in documents}}
-    warnings = [
-        *reading.warnings,
-        *_twins(documents, everything),
-        *sources_differ_by_label(labelled(everything.values())),
-        *_left_behind(path, log, documents, options),
-    ]
-    is_new = changed or log or conventions != before or task != tasks.get(options.dataset)
-    if is_new and not options.dry_run:
-        with open_store(path, create=True) as store:
-            store.documents.save(options.dataset, task, changed, conventions, log)
-    if stored and task != tasks[options.dataset]:
-        warnings.append("The task has changed. If its prompt has, build the matrix again.")
-    added = sum(old is None for old, _ in pairs)
-    return IngestResult(
-        options.dataset,
-        task,
-        replace(reading, documents=tuple(documents), warnings=tuple(warnings)),
-        log,
-        added,
-        updated=len(changed) - added,
-        unchanged=len(documents) - len(changed),
-        dry_run=options.dry_run,
-    )
+    """The store is made, or changed, only once every file has been read.
 
-
-def ingested_files(path: Path) -> set[Path]:
-    with open_store(path) as store:
-        of_each = map(store.documents.of, store.documents.tasks())
-        sources = {document.file for documents in of_each for document in documents}
-    return {Path(source).resolve() for source in sources}
+    It is not locked while they are, which may take hours. If it has changed by then, they are read
+    again in the light of that, without transcribing anything twice.
+    """
+    stored = _Stored(withdrawn_at(path).marks)
+    with suppress(NoStoreError), open_store(path) as store:
+        stored = _stored_in(store, options.dataset)
+    seen = stored.known
+    while True:
+        update = _planned(path, files, stored, seen, options)
+        result = update.result
+        is_same = (result.task, update.conventions) == (
+            stored.tasks.get(options.dataset),
+            stored.conventions,
+        )
+        if options.dry_run or (is_same and not (update.changed or update.marks or result.changes)):
+            return result
+        with open_store(path, create=True) as store, store.database.transaction(write=True):
+            if (present := _stored_in(store, options.dataset)) == stored:
+                return _saved(store, stored, update)
+        heard = {**options.reading.transcribed, **result.reading.transcribed}
+        stored, options = (
+            present,
+            replace(options, reading=replace(options.reading, transcribed=heard)),
+        )
 
 
 def changes_in(dataset: OpenDataset) -> list[Change]:
@@ -108,10 +102,12 @@ def changes_in(dataset: OpenDataset) -> list[Change]:
 
 
 def known_in(store: Store, dataset: str) -> Known:
-    """With this, new files are read as the dataset's own were."""
-    log = store.documents.changes(dataset)
-    documents, task = store.documents.of(dataset), store.documents.tasks().get(dataset)
-    conventions = store.documents.conventions(dataset)
+    """With this, new files are read as the dataset's own were, and may mend a damaged text."""
+    log, conventions = store.documents.changes(dataset), store.documents.conventions(dataset)
+    documents, task = (
+        store.documents.of(dataset, checked=False),
+        store.documents.tasks().get(dataset),
+    )
     return Known(
         {each.transcript.id: each for each in documents},
         frozenset(change.document for change in log if change.field == CORRECTION),
@@ -119,129 +115,161 @@ def known_in(store: Store, dataset: str) -> Known:
         conventions.name_pattern,
         mapping_of(task, documents) if task else {},
         conventions.answers,
+        frozenset((change.document, change.field, change.old) for change in log if change.old),
     )
 
 
-def _stored(path: Path, dataset: str) -> tuple[dict[str, Task], Known, Conventions]:
-    with suppress(NoStoreError), open_store(path) as store:
-        conventions = store.documents.conventions(dataset)
-        return store.documents.tasks(), known_in(store, dataset), conventions
-    return {}, Known(), Conventions()
+def _stored_in(store: Store, dataset: str) -> _Stored:
+    with store.database.transaction():
+        return _Stored(
+            store.withdrawals.all().marks,
+            store.documents.tasks(),
+            known_in(store, dataset),
+            store.documents.conventions(dataset),
+        )
+
+
+def _planned(
+    path: Path, files: Sequence[Path], stored: _Stored, seen: Known, options: IngestOptions
+) -> _Update:
+    """`seen` is what was stored when the command began, which is all that --replace is about."""
+    known, dataset = stored.known, options.dataset
+    task = chosen_task(stored.tasks, dataset, options.from_dataset, options.task_file)
+    former = stored.tasks[dataset] if known.documents else None
+    if former and (options.replace or not options.reading.mapping):
+        check_change(dataset, former, task, options.replace)
+    read = replace(options.reading, known=known, correcting=options.replace)
+    admission = Admission(dataset, Withdrawn(stored.marks), read)
+    read = replace(read, admission=admission if stored.marks else None)
+    reading = _read(path, files, task, read, options)
+
+    pairs = [(known.documents.get(each.transcript.id), each) for each in reading.documents]
+    raise_all(
+        [
+            found
+            for old, new in pairs
+            if old
+            and ((is_recent := old != seen.documents.get(old.transcript.id)) or not options.replace)
+            and (found := conflict(old, new, is_recent))
+        ]
+    )
+    pairs = [(old, revised(old, new) if old else new) for old, new in pairs]
+    regrouped = [(known.documents[each.transcript.id], each) for each in reading.regrouped]
+    documents, changed = [new for _, new in pairs], [new for old, new in pairs if new != old]
+    everything = {**known.documents, **{d.transcript.id: d for _, d in (*pairs, *regrouped)}}
+    narrowed = without_unused_labels(task, options.reading.mapping, everything.values())
+    if former and task != former != narrowed:
+        check_change(dataset, former, task, options.replace)
+    warnings = (
+        *reading.warnings,
+        *_twins(documents, everything.values()),
+        *sources_differ_by_label(labelled(everything.values())),
+        *_task_warnings(former, task, narrowed),
+    )
+    added = sum(old is None for old, _ in pairs)
+    result = IngestResult(
+        dataset,
+        narrowed,
+        replace(reading, documents=tuple(documents), warnings=warnings),
+        list(_log([*pairs, *regrouped], reading, known)),
+        added,
+        updated=len(changed) - added,
+        unchanged=len(documents) - len(changed),
+        dry_run=options.dry_run,
+    )
+    conventions = _conventions(stored.conventions, reading, options)
+    return _Update(result, [*changed, *reading.regrouped], conventions, admission.answers)
+
+
+def _saved(store: Store, stored: _Stored, update: _Update) -> IngestResult:
+    result, before = update.result, stored.known.documents
+    if update.marks:
+        store.withdrawals.add(update.marks)
+    store.documents.save(
+        result.dataset, result.task, update.changed, update.conventions, result.changes
+    )
+    revisions = [(before[d.transcript.id], d) for d in update.changed if d.transcript.id in before]
+    followed = [
+        Guess("also changed", f"the dataset {name!r}, which was made from it", tuple(ids))
+        for name, ids in pass_on(store, result.dataset, revisions)
+    ]
+    reading = replace(
+        result.reading,
+        guesses=(*result.reading.guesses, *followed),
+        warnings=(*result.reading.warnings, *left_behind(store, result.dataset, revisions)),
+    )
+    return replace(result, reading=reading)
 
 
 def _read(
-    path: Path, files: Sequence[Path], task: Task, known: Known, options: IngestOptions
+    path: Path, files: Sequence[Path], task: Task, read: ReadOptions, options: IngestOptions
 ) -> Reading:
-    reading = replace(options.reading, known=known, correcting=options.replace)
     if options.from_dataset is None:
-        if not (files or reading.labels_file):
+        if not (files or read.labels_file):
             raise UsageError("No PATH was given.", "For example: deltaknn ingest my-study/")
-        return take_in(files, task, reading, options.progress)
+        return take_in(files, task, read, options.progress)
     if files:
         raise UsageError("--from-dataset reads no files.", "Leave out either it or PATH.")
     with open_store(path) as store:
         documents = OpenDataset(store, options.from_dataset).documents
-        answers = {**known.answers, **store.documents.conventions(options.from_dataset).answers}
-    reading = replace(reading, known=replace(known, answers=answers)).with_known_answers()
-    again = replace(read_again(documents, task, reading), answers=reading.answers)
-    return with_pauses(again) if reading.pauses else again
+        answers = {
+            **read.known.answers,
+            **store.documents.conventions(options.from_dataset).answers,
+        }
+    read = replace(read, known=replace(read.known, answers=answers)).with_known_answers()
+    again = replace(read_again(documents, task, read), answers=read.answers)
+    return with_pauses(again) if read.pauses else again
 
 
-def _without_withdrawn(path: Path, reading: Reading) -> Reading:
-    withdrawn = withdrawn_ids(path, (each.transcript for each in reading.documents))
-    skipped = (
-        Skipped(d.source, WITHDRAWN) for d in reading.documents if d.transcript.id in withdrawn
+def _conventions(before: Conventions, reading: Reading, options: IngestOptions) -> Conventions:
+    by_header = {each.header: each for each in (*before.layouts, *reading.layouts)}
+    pattern = options.reading.name_pattern
+    is_derived = options.from_dataset not in (None, options.dataset)
+    return Conventions(
+        tuple(by_header[header] for header in sorted(by_header)),
+        before.name_pattern if pattern is None else pattern,
+        reading.answers,
+        options.from_dataset if is_derived else before.made_from,
     )
-    guesses = (
-        replace(g, ids=tuple(i for i in g.ids if i not in withdrawn)) for g in reading.guesses
-    )
-    kept = tuple(d for d in reading.documents if d.transcript.id not in withdrawn)
-    return replace(
-        reading,
-        documents=kept,
-        warnings=(*reading.warnings, *_named_like_the_withdrawn(path, kept)),
-        skipped=(*reading.skipped, *skipped),
-        guesses=tuple(guess for guess in guesses if guess.ids),
-    )
-
-
-def _named_like_the_withdrawn(path: Path, documents: Sequence[Document]) -> list[str]:
-    alone = (d.transcript for d in documents if d.transcript.participant == d.transcript.id)
-    likely = (replace(each, participant=person_in(each.id)) for each in alone)
-    if not (ids := withdrawn_ids(path, likely)):
-        return []
-    return [
-        f"The names of {some(sorted(ids))} hold the code of someone who has withdrawn. If they are "
-        "that person's, `deltaknn forget` them, and give --name-pattern next time."
-    ]
 
 
 def _log(
-    pairs: list[tuple[Document | None, Document]], reading: Reading, known: Known
-) -> list[Change]:
-    when = datetime.now().astimezone().isoformat(timespec="seconds")
-    log: list[Change] = []
+    pairs: Sequence[tuple[Document | None, Document]], reading: Reading, known: Known
+) -> Iterator[Change]:
+    """A correction that is merely repeated is logged once."""
+    when = now()
     for old, new in pairs:
         id_ = new.transcript.id
+        facts = reading.overruled_facts.get(id_, {}).items()
+        overruled = {fact: was for fact, was in facts if (id_, fact, was) not in known.overwritten}
         is_repeated = old and id_ in known.corrected and old.diagnosis == new.diagnosis
-        overruled = None if is_repeated else reading.corrections.get(id_)
-        log += (
-            changes_between(old, new, overruled, when) if overruled or (old and old != new) else ()
+        if id_ in reading.corrections and not is_repeated:
+            overruled["diagnosis"] = reading.corrections[id_]
+        if overruled or (old and old != new):
+            yield from changes_between(old, new, when, overruled)
+
+
+def _task_warnings(former: Task | None, task: Task, narrowed: Task) -> Iterator[str]:
+    if narrowed not in (task, former):
+        gone = " or ".join(label for label in task.labels if label not in narrowed.labels)
+        wording = " Its question is unchanged: to reword it, give --task and --replace."
+        yield (
+            f"No text is left with the label {gone}, so the task is now {narrowed.name}, with the "
+            f"labels {' and '.join(narrowed.labels)}.{wording * (narrowed.prompt == task.prompt)}"
         )
-    return log
+    if former not in (None, narrowed):
+        yield "The task has changed. If its prompt has, build the matrix again."
 
 
-def _left_behind(
-    path: Path, log: list[Change], documents: list[Document], options: IngestOptions
-) -> list[str]:
-    """A new diagnosis reaches only the dataset that it is ingested into."""
-    moved = {change.document for change in log if change.field in ("diagnosis", CORRECTION)}
-    now = {d.transcript.digest: d.diagnosis for d in documents if d.transcript.id in moved}
-    warnings = []
-    with suppress(NoStoreError), open_store(path) as store:
-        for name in store.documents.tasks().keys() - {options.dataset} if now else ():
-            others = store.documents.of(name)
-            if old := [
-                d.transcript.id
-                for d in others
-                if now.get(d.transcript.digest, d.diagnosis) != d.diagnosis
-            ]:
-                words = ("--from-dataset", options.dataset, "--dataset", name, "--replace")
-                warnings.append(
-                    f"The dataset {name!r} has another diagnosis for {some(old)}. If it was made "
-                    f"from this one, run `deltaknn ingest {shlex.join(words)}`."
-                )
-    return sorted(warnings)
-
-
-def _task(tasks: dict[str, Task], known: Known, options: IngestOptions) -> Task:
-    """A dataset keeps its task, and a new one takes the task that the store's others share."""
-    own = tasks.get(options.dataset)
-    if options.task_file is None:
-        first = next(iter(tasks.values()), None)
-        shared = first if all(task == first for task in tasks.values()) else None
-        return own or tasks.get(options.from_dataset or "") or shared or load_task()
-    given = load_task(options.task_file)
-    if own and known.documents and given != own:
-        rewording = (given.positive, set(given.labels)) == (own.positive, set(own.labels))
-        if not (rewording and options.replace):
-            raise DeltaKnnError(
-                f"{options.task_file} differs from the task that the dataset {options.dataset!r} "
-                f"was ingested with, {own.name}.",
-                "Add --replace to take the new wording, or choose another --dataset."
-                if rewording
-                else "Its labels or its positive label differ, so choose another --dataset.",
-            )
-    return given
-
-
-def _twins(documents: list[Document], everything: Mapping[str, Document]) -> list[str]:
+def _twins(documents: Sequence[Document], everything: Collection[Document]) -> list[str]:
     ids = defaultdict(list)
-    for document_id, document in everything.items():
-        ids[document.transcript.digest].append(document_id)
+    for document in everything:
+        ids[document.transcript.digest].append(document.transcript.id)
+    digests = dict.fromkeys(each.transcript.digest for each in documents)
+    if not (twins := [sorted(ids[digest]) for digest in digests if len(ids[digest]) > 1]):
+        return []
+    more = f", and {len(twins) - 1} more such sets" if twins[1:] else ""
     return [
-        f"Identical texts under different ids: {some(sorted(ids[digest]))}. "
-        "They are never each other's demonstration."
-        for digest in dict.fromkeys(each.transcript.digest for each in documents)
-        if len(ids[digest]) > 1
+        f"Identical texts under different ids: {some(twins[0])}{more}. No method is tested on one "
+        "after learning from another."
     ]

@@ -1,13 +1,17 @@
 """Checks where results will go before the work is done, so that none is wasted and nothing lost."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.files import require_writable
+from deltaknn_cli.core.task import load_task
 from deltaknn_cli.readers.formats import FORMATS
-from deltaknn_cli.store.store import is_database
-from deltaknn_cli.workflows.ingest import ingested_files
+from deltaknn_cli.readers.options import Known
+from deltaknn_cli.readers.reading import holds_data
+from deltaknn_cli.store.store import NoStoreError, is_database, open_store
+from deltaknn_cli.workflows.ingest import known_in
 
 
 def check_outputs(
@@ -44,6 +48,15 @@ def _reason_to_keep(file: Path, inputs: Sequence[Path], db: Path | None) -> str 
     read = file.suffix.lower() in FORMATS or file in inputs
     if read and any(file.resolve().is_relative_to(each.resolve()) for each in inputs):
         return "is also being read"
-    if read and db and file.resolve() in ingested_files(db):
+    if not (read and db):
+        return None
+    datasets = [(load_task(), Known())]
+    with suppress(NoStoreError), open_store(db) as store:
+        tasks = store.documents.tasks()
+        datasets += [(task, known_in(store, name)) for name, task in tasks.items()]
+    sources = {each.file for _, known in datasets for each in known.documents.values()}
+    if file.resolve() in {Path(source).resolve() for source in sources}:
         return "holds transcripts that were ingested"
+    if file.suffix.lower() == ".csv" and any(holds_data(file, *dataset) for dataset in datasets):
+        return "holds transcripts, labels or facts, and is no table that deltaknn wrote"
     return None

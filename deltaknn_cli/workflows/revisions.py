@@ -1,16 +1,21 @@
 """What becomes of a stored document when it is read again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from deltaknn_cli.core import provenance
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, as_written
 
 
-def conflict(old: Document, new: Document) -> DeltaKnnError | None:
-    """A change that needs --replace."""
-    fix = "Add --replace to overwrite it"
+def conflict(old: Document, new: Document, is_recent: bool) -> DeltaKnnError | None:
+    """A change that needs --replace. No flag covers one to what `is_recent`, stored meanwhile."""
+    fix = (
+        "Run this again with --replace to overwrite it"
+        if is_recent
+        else "Add --replace to overwrite it"
+    )
     if new.transcript.text != old.transcript.text:
         change = f"another text, from {old.source}"
         fix = f"If this is another visit, say which with --name-pattern or a column `visit`. {fix}"
@@ -18,40 +23,49 @@ def conflict(old: Document, new: Document) -> DeltaKnnError | None:
         change = f"the label {old.label}, not {new.label or 'none'}"
     else:
         return None
+    stored = "was stored meanwhile by another command," if is_recent else "is already stored"
     return DeltaKnnError(
-        f"{new.source}: the id {new.transcript.id} is already stored with {change}.", f"{fix}."
+        f"{new.source}: the id {new.transcript.id} {stored} with {change}.", f"{fix}."
     )
 
 
 def revised(old: Document, new: Document) -> Document:
     """What a second reading does not say, such as a label given by a flag, is kept."""
-    before, now = old.transcript, new.transcript
-    is_same_text = now.text == before.text
+    before, after = old.transcript, new.transcript
+    is_same_text = after.text == before.text
     lasting = {
         k: v for k, v in before.metadata.items() if is_same_text or k not in provenance.FACTS
     }
     transcript = replace(
-        now,
-        participant=before.participant if now.participant == now.id else now.participant,
-        metadata={**lasting, **now.metadata},
-        times=now.times or (before.times if is_same_text else None),
+        after,
+        metadata={**lasting, **after.metadata},
+        times=after.times or (before.times if is_same_text else None),
     )
     labelled, origin = new if new.diagnosis else old, old if is_same_text else new
-    return Document(transcript, labelled.label, origin.source, labelled.diagnosis, origin.file)
+    source, file, given = origin.source, origin.file, new.given_participant
+    return Document(transcript, labelled.label, source, labelled.diagnosis, file, given)
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
 def changes_between(
-    old: Document | None, new: Document, overruled: str | None, when: str
+    old: Document | None, new: Document, when: str, overruled: Mapping[str, str] | None = None
 ) -> Iterator[Change]:
-    """What is overwritten. Filling in what was unknown is no change."""
-    now, before, after = new.transcript, _fields(old or new), _fields(new)
-    differences = {name: (before[name], after.get(name)) for name in before}
-    if overruled:
-        differences.pop("diagnosis", None)
-        yield Change(when, now.id, now.participant, CORRECTION, overruled, new.diagnosis)
-    for name, (was, is_now) in differences.items():
+    """What is overwritten, in the store or in a file. Filling in what was unknown is no change."""
+    id_, participant = new.transcript.id, new.transcript.participant
+    before, after, overruled = _fields(old or new), _fields(new), overruled or {}
+    changes = [(name, was, after.get(name)) for name, was in before.items()]
+    if diagnosis := overruled.get("diagnosis"):
+        yield Change(when, id_, participant, CORRECTION, diagnosis, new.diagnosis)
+        changes = [change for change in changes if change[0] != "diagnosis"]
+    changes += [
+        (name, was, after.get(name)) for name, was in overruled.items() if name != "diagnosis"
+    ]
+    for name, was, is_now in dict.fromkeys(changes):
         if was != is_now:
-            yield Change(when, now.id, now.participant, name, was, is_now)
+            yield Change(when, id_, participant, name, was, is_now)
 
 
 def _fields(document: Document) -> dict[str, str]:

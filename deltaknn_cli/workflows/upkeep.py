@@ -1,33 +1,48 @@
 """Backing up, restoring and merging stores."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.consent import Withdrawn
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
+from deltaknn_cli.core.transcripts import Change, Document
 from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.store import backups, restore, traces
 from deltaknn_cli.store.database import UnreadableStoreError
 from deltaknn_cli.store.merge import taking_replies
 from deltaknn_cli.store.store import NoStoreError, Store, open_as_it_is, open_store
-from deltaknn_cli.store.withdrawals import marks_at, recognising
+from deltaknn_cli.store.withdrawals import SPARE, withdrawn_since
+from deltaknn_cli.workflows.revisions import changes_between, now
 
 OTHER_KINDS_OF_FILE = (*FORMATS, ".html", ".pdf", ".zip", ".gz", ".tar", ".sql", ".screener")
 
 log = logging.getLogger(__name__)
 
 
+def check_store(store: Store) -> None:
+    """Its pages, indexes and references, and each text against its hash."""
+    restore.check_thoroughly(store.database)
+    for dataset in store.documents.tasks():
+        store.documents.of(dataset)
+        store.documents.conventions(dataset)
+        store.documents.changes(dataset)
+
+
 def back_up(path: Path, destination: Path | None) -> Path:
     """An older store is copied in its own format."""
     destination = destination or backups.name_beside(path)
-    if destination.name.lower().endswith((*OTHER_KINDS_OF_FILE, "-journal", ".withdrawn")):
+    if destination.name.lower().endswith((*OTHER_KINDS_OF_FILE, "-journal", SPARE)):
         raise UsageError(
             f"{destination} would hold a store, and its name says otherwise.",
             "End the name with .db.",
         )
+    with open_store(path, if_older="leave") as store:
+        check_store(store)
     with open_as_it_is(path) as (database, _):
         backups.make(database, destination)
     return destination
@@ -49,26 +64,34 @@ class Restoration:
     """Those that the backup lacks, or has from another fit."""
     screeners_retired: list[str]
     """The backup's that learnt from someone who has withdrawn."""
+    corrections_undone: dict[str, list[Change]]
+    """By dataset, each diagnosis, label, fact and text that goes back to what it was."""
 
 
 def plan_restoration(path: Path, backup: Path) -> Restoration:
     with _checked_backup(path, backup) as source:
-        withdrawn = recognising(marks_at(path))
-        withheld = traces.find(source.database, withdrawn)
+        withheld = traces.of_the_withdrawn(
+            source.database, restore.to_keep_out(path, source.database)
+        )
         gone = {(each.dataset, each.id) for each in withheld.documents}
-        kept = {key: person for key, person in _participants(source).items() if key not in gone}
+        kept = {key: document for key, document in _documents(source).items() if key not in gone}
         screeners = source.screeners.in_use()
+    present, lost = kept, []
     try:
         with open_store(path, if_older="leave") as store:
-            present = _participants(store)
-            lost = _screeners_beyond(screeners, store)
-    except (NoStoreError, UnreadableStoreError) as error:
-        log.warning("%s Anyone who was forgotten without --withdraw comes back.", error.problem)
-        present, lost = kept, []
+            present, lost = _documents(store), _screeners_beyond(screeners, store)
+    except NoStoreError:
+        pass
+    except UnreadableStoreError as error:
+        log.warning("%s What has changed in it since the backup cannot be listed.", error.problem)
     dropped = sorted(name for _, name in present.keys() - kept.keys())
-    returning = sorted(set(kept.values()) - set(present.values()))
+    returning = sorted({name for _, name in _people(kept) - _people(present)})
+    undone, when = defaultdict(list), now()
+    for key in sorted(kept.keys() & present.keys()):
+        for change in changes_between(present[key], kept[key], when):
+            undone[key[0]].append(change)
     return Restoration(
-        path, backup, len(kept), len(gone), dropped, returning, lost, withheld.screeners
+        path, backup, len(kept), len(gone), dropped, returning, lost, withheld.screeners, {**undone}
     )
 
 
@@ -86,7 +109,7 @@ def _checked_backup(path: Path, backup: Path) -> Iterator[Store]:
         raise DeltaKnnError(f"{backup} is the store itself.", "Name one of its backups.")
     try:
         with open_store(backup, if_older="leave") as source:
-            restore.check_thoroughly(source.database)
+            check_store(source)
             yield source
     except (NoStoreError, UnreadableStoreError) as error:
         raise DeltaKnnError(
@@ -94,13 +117,17 @@ def _checked_backup(path: Path, backup: Path) -> Iterator[Store]:
         ) from None
 
 
-def _participants(store: Store) -> dict[tuple[str, str], str]:
+def _documents(store: Store) -> dict[tuple[str, str], Document]:
     """By dataset and id."""
     return {
-        (dataset, document.transcript.id): document.transcript.participant
+        (dataset, document.transcript.id): document
         for dataset in store.documents.tasks()
-        for document in store.documents.of(dataset)
+        for document in store.documents.of(dataset, checked=False)
     }
+
+
+def _people(documents: Mapping[tuple[str, str], Document]) -> set[tuple[str, str]]:
+    return {(dataset, document.person) for (dataset, _), document in documents.items()}
 
 
 def _screeners_beyond(known: Mapping[str, bytes], store: Store) -> list[str]:
@@ -111,14 +138,17 @@ def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
     """The new replies from each other store. A store that is not there starts as the first."""
     if not others:
         raise UsageError("There is no store to merge.", "Name the shards' stores.")
+    withdrawn = {}
     for other in others:
-        with open_as_it_is(other):
-            pass
-    if is_new := not path.exists():
-        back_up(others[0], path)
+        with open_store(other, if_older="leave") as shard:
+            withdrawn[other] = shard.withdrawals.all()
+    if not path.exists():
+        _start(path, others, withdrawn.values())
     added, taken = dict.fromkeys(others, 0), list[Build]()
-    with open_store(path, if_older="upgrade" if is_new else "back up") as store:
+    with open_store(path) as store:
         store.database.require_writable()
+        for other in others:
+            _refuse_if_still_held(store, other, withdrawn[other])
         before = {dataset: store.builds.last(dataset) for dataset in store.documents.tasks()}
         for other in added:
             if other.samefile(path):
@@ -127,12 +157,11 @@ def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
                 _note_what_stays_behind(store, shard)
                 builds = [build for name in before if (build := shard.builds.last(name))]
                 with taking_replies(store.database, shard.database) as added[other]:
-                    store.withdrawals.add(shard.withdrawals.marks())
+                    store.withdrawals.add(withdrawn[other].marks)
                     for build in builds:
                         if not build.imported_from and (added[other] or not before[build.dataset]):
                             store.builds.remember(build)
                             taken.append(build)
-        _warn_of_withdrawn(store)
     for dataset, last in before.items():
         _warn_of_other_settings(last, [build for build in taken if build.dataset == dataset])
     return {str(other): count for other, count in added.items()}
@@ -146,13 +175,35 @@ def _note_what_stays_behind(store: Store, shard: Store) -> None:
         log.warning("A merge takes no screener, so %s keeps: %s.", shard.path, some(left))
 
 
-def _warn_of_withdrawn(store: Store) -> None:
+def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[Withdrawn]) -> None:
+    """As a restore of the first, so that whoever has withdrawn from any of them stays out."""
+    marks = [mark for each in withdrawn for mark in each.marks]
+    if not path.parent.is_dir():
+        raise DeltaKnnError(f"There is no folder {path.parent}.", "Make it first.")
+    for other in shards[1:]:
+        with open_store(other, if_older="leave") as shard:
+            marks += withdrawn_since(shard.database).marks
+    with open_as_it_is(shards[0]) as (database, _):
+        if database.writable:
+            backups.record(database, path)
+    with open_store(shards[0], if_older="leave") as first:
+        check_store(first)
+        held = len(_documents(first))
+        restore.restore(path, first.database, marks)
+    with open_store(path) as store:
+        if withheld := held - len(_documents(store)):
+            log.warning("Documents left out, as their participants have withdrawn: %d.", withheld)
+
+
+def _refuse_if_still_held(store: Store, shard: Path, withdrawn: Withdrawn) -> None:
     """A merge asks no question, so it erases no one."""
-    if ids := sorted(traces.withdrawn(store.database).ids):
-        log.warning(
-            "These were withdrawn in a merged store, and this one still holds them: %s. "
-            "`deltaknn forget` erases them, and `deltaknn readmit` lifts the withdrawal.",
-            some(ids),
+    new = Withdrawn(set(withdrawn.marks).difference(store.withdrawals.all().marks))
+    if new.marks and (held := new.among(traces.subjects(store.database)).certain):
+        raise DeltaKnnError(
+            f"Someone was forgotten in {shard}, and {store.path} still holds them: "
+            f"{some([each.id for each in held])}. Nothing was merged.",
+            "Run `deltaknn forget` for them here too. If they have been readmitted, run "
+            f"`deltaknn readmit` with --db {shard}.",
         )
 
 

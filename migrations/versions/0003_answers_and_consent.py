@@ -1,4 +1,4 @@
-"""A dataset's answers and parent, inferred participants, withdrawals by dataset, and screeners."""
+"""A dataset's answers and parent, participants as given, withdrawals by dataset, and screeners."""
 
 import json
 from contextlib import suppress
@@ -18,7 +18,8 @@ def _text(name: str, key: bool = False) -> sa.Column[str]:
 def upgrade() -> None:
     op.add_column("datasets", sa.Column("answers", sa.Text))
     op.add_column("datasets", sa.Column("made_from", sa.Text))
-    op.add_column("documents", sa.Column("grouped_by", sa.Text))
+    op.add_column("documents", sa.Column("given_participant", sa.Text))
+    op.execute("UPDATE documents SET given_participant = participant WHERE participant != name")
     op.create_table("locations", _text("path", key=True))
     _withdrawals()
     _screeners()

@@ -86,7 +86,7 @@ def test_a_sheet_may_be_named_after_a_group_or_a_recording(lab, sheets):
 )
 def test_the_pattern_that_is_suggested_for_folders_finds_the_people(lab, name):
     lab.write({f"{name.format(p, v)}.txt": f"A lad {'a' * p} {v}." for p in (1, 2) for v in (1, 2)})
-    said = lab.read().warnings[0] if "rec" in name else lab.refusal()
+    said = lab.refusal()
     reading = lab.read(name_pattern=re.search("--name-pattern '(.*?)'", said)[1])
     assert sorted(d.transcript.participant for d in reading.documents) == ["p1", "p1", "p2", "p2"]
 
@@ -199,7 +199,8 @@ def test_a_label_in_the_name_is_suggested_and_not_guessed(lab):
     assert [each.label for each in reading.documents] == [None, None]
     assert "--name-pattern '{label}_*'" in reading.warnings[0]
     assert lab.labels(name_pattern="{label}_*") == {"AD_41": "P", "HC_41": "H"}
-    assert "two labels" in lab.read(name_pattern="{label}_{participant}").warnings[0]
+    people = lab.read(name_pattern="{label}_{participant}").documents
+    assert [each.transcript.participant for each in people] == ["AD_41", "HC_41"]
 
 
 def test_next_years_export_is_read_as_this_years_was(cli):

@@ -238,3 +238,46 @@ def test_forget_names_the_transcript_and_leaves_no_trace(cli, recogniser, monkey
     assert files == [str(Path("../out/anna.cha").resolve())]
     stored = Path("../deltaknn.db").read_bytes()
     assert not any(trace.encode() in stored for trace in ("anna", "overflows", recording))
+
+
+@pytest.mark.parametrize(
+    "later", ["8_pre.wav", "8_post.wav", "8_story.wav", "x_8.wav", "p8/take.wav", "renamed.wav"]
+)
+def test_no_recording_of_someone_who_was_forgotten_is_transcribed(cli, recogniser, later):
+    record("first/8_pre.wav"), record("more/y_p8.wav", "1 0 A jar tips.")
+    cli("ingest", "first", "--audio")
+    cli("ingest", "more", "--audio", "--name-pattern", "*_{participant}", "--dataset", "more")
+    cli("forget", "8", "p8", "--yes")
+    recogniser.heard.clear()
+    record(f"in/{later}", INTERVIEW if later == "renamed.wav" else "1 0 A tap runs.")
+    record("in/9.wav", "1 0 Water spills.")
+    result = cli.json(*TRANSCRIBE)
+    assert (result["withdrawn"], recogniser.heard) == ([f"in/{later}"], ["9.wav"])
+    assert [path.name for path in Path("out").rglob("*.cha")] == ["9.cha"]
+    assert Path(later).stem.encode() + b".cha" not in Path("deltaknn.db").read_bytes()
+
+
+def test_a_namesakes_recording_is_transcribed_when_the_user_says_so(cli, recogniser):
+    record("first/8.wav"), record("in/8.wav", "1 0 Water spills.")
+    cli("ingest", "first", "--audio")
+    cli("forget", "8", "--yes")
+    assert not cli.json("ingest", "first", "--audio")["documents"] and len(recogniser.heard) == 1
+    assert "--namesake 8" in cli(*TRANSCRIBE).stderr
+    assert len(cli.json(*TRANSCRIBE, "--namesake", "8")["recordings"]) == 1
+    assert cli.json("transcribe", "first", "--output", "o", "--namesake", "8")["withdrawn"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--replace",)])
+def test_a_slow_ingest_overwrites_nothing_that_was_stored_meanwhile(cli, recogniser, flags):
+    record("in/a.wav"), record("typed/a.txt", "A lad slips.")
+    recogniser.before = lambda _: api.open_store().ingest("typed")
+    assert "stored meanwhile" in cli.fails("ingest", "in", "--audio", *flags)
+    assert cli.json("show", "a")["text"] == "A lad slips."
+
+
+def test_a_slow_ingest_joins_what_was_stored_meanwhile_and_listens_once(cli, recogniser):
+    record("in/7.wav"), record("typed/7_retest.txt", "A lad slips.")
+    recogniser.before = lambda _: api.open_store().ingest("typed", gem="story")
+    cli("ingest", "in", "--audio")
+    assert [each["participant"] for each in cli.json("list")["documents"]] == ["7", "7"]
+    assert recogniser.heard == ["7.wav"]

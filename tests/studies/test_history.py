@@ -8,8 +8,11 @@ from scipy import stats
 from scipy.special import logit
 
 from deltaknn_cli import api
+from deltaknn_cli.readers.people.visits import in_order
+from deltaknn_cli.store.store import open_store
 from deltaknn_cli.studies.history import variation
 from tests.cohort import cohort
+from tests.test_store import sql
 
 HEALTHY = "The boy stool cookie mother sink water window plate curtain boy cookie"
 IMPAIRED = "The um thing uh there um that going uh something it um over uh one"
@@ -54,6 +57,76 @@ def test_without_repeat_visits_no_change_is_judged(cli):
     assert cli.json("history", "s01")["variation"] is None
     assert "cannot be judged" in cli("history", "s01").stdout
     assert "Did you mean s01" in cli.fails("history", "s01x")
+
+
+def visited(cli, column, occasions):
+    """Stored so that neither the ids nor the rows are in order."""
+    ids = ["xm", "xz", "xa", "xq"]
+    own = [
+        {
+            "id": f"{id_}{id_}",
+            "text": f"{HEALTHY} {n}",
+            "label": "H",
+            "participant": "p",
+            column: at,
+        }
+        for n, (id_, at) in enumerate(zip(ids, occasions, strict=False))
+    ]
+    cli.ingest([*reversed(own), *(row | {column: ""} for row in cohort(12))])
+    return [row["id"] for row in own]
+
+
+@pytest.mark.parametrize(
+    "occasions",
+    [
+        ["20/11/2022", "15/03/2024"],
+        ["11/20/2022", "01/02/2023", "02/01/2023"],
+        ["03/04/2022", "01/02/2023"],
+        ["Nov 2022", "3 Feb 2023", "03/2024"],
+        ["Q4 2022", "Q1 2023"],
+        ["baseline", "6 weeks", "3 months", "1 year"],
+        ["screening_arm_1", "baseline_arm_1", "month_6_arm_1", "year_1_arm_1"],
+        ["bl", "m06", "m12", "y2"],
+        ["2 weeks before", "1 week before", "day 3"],
+        ["-2", "-1", "1.25", "1.5"],
+        ["pre", "post", "follow-up", "final"],
+        ["immediately", "delayed"],
+        ["first", "second", "third", "fourth"],
+        ["IV", "V", "IX"],
+        ["V1", "visit 2", "10"],
+    ],
+    ids=", ".join,
+)
+def test_visits_are_ordered_by_what_they_are(cli, occasions):
+    ids = visited(cli, "visit", occasions)
+    with open_store(Path("deltaknn.db")) as store:
+        documents = store.documents.of("train")
+    own = [each for each in documents if each.person == "p"]
+    assert [each.transcript.id for each in in_order(own, documents)] == ids
+
+
+@pytest.mark.parametrize(
+    ("column", "occasions"),
+    [
+        ("visit", ["01/02/2024", "02/01/2024"]),
+        ("date", ["01/02/2024", "02/01/2024"]),
+        ("visit", ["spring", "autumn"]),
+        ("visit", ["2", "post"]),
+        ("visit", ["1", ""]),
+    ],
+)
+def test_an_order_that_cannot_be_known_is_refused_until_a_table_gives_it(cli, column, occasions):
+    ids = visited(cli, column, occasions)
+    assert "came first" in cli.fails("history", "p")
+    Path("dates.csv").write_text(f"id,date\n{ids[0]},2024-01-02\n{ids[1]},2024-02-01\n")
+    cli("ingest", "--labels", "dates.csv")
+    assert [each["id"] for each in cli.json("history", "p")["visits"]] == ids
+
+
+def test_no_change_is_judged_between_a_typed_visit_and_a_recognised_one(cli, visits):
+    sql("UPDATE documents SET details = json_set(details, '$.recogniser', 'w') WHERE name = 'x10'")
+    judged = [each["beyond_variation"] for each in cli.json("history", "x")["visits"]]
+    assert judged == [False, False, None]
 
 
 def test_the_variation_is_the_residual_of_a_one_way_anova():

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from deltaknn_cli.core.codes import is_occasion, is_site_or_year
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.contents import Entry
 
@@ -12,15 +13,6 @@ PITT_TASKS = ("cookie", "fluency", "recall", "sentence")
 LEVELS_ABOVE_TRANSCRIPTS = 3
 
 _TASK_NAMES = {"cookie": ("cookietheft", "ctd", "picture", "picturedescription")}
-_OCCASION = re.compile(
-    r"(?:v|visit|t|time|ses|session|wave|w|take|part|rec|run|day|week|month|year|y|fu)[ _-]?\d{1,2}"
-    r"|pre|post|baseline|follow|followup|retest|immediate(?:ly)?|delayed",
-    re.IGNORECASE,
-)
-_NO_PERSON = re.compile(
-    r"(?:site|cent(?:re|er)|study|batch|cohort|group|arm)[ _-]?\d+|(?:19|20)\d\d(?:\d{4})?",
-    re.IGNORECASE,
-)
 # A folder named `1` is as likely a visit or a site.
 _CODE = re.compile(r"\D+\d+|\d{3,}")
 
@@ -86,16 +78,15 @@ def names_the_task(word: str, gem: str | None) -> bool:
     return bool(gem) and fold(word) in (wanted, *_TASK_NAMES.get(wanted, ()))
 
 
-def is_occasion(word: str) -> bool:
-    return bool(_OCCASION.fullmatch(word))
-
-
-def is_site_or_year(word: str) -> bool:
-    return bool(_NO_PERSON.fullmatch(word))
-
-
 def may_be_a_person(folder: str) -> bool:
     return bool(_CODE.fullmatch(folder)) and not (is_occasion(folder) or is_site_or_year(folder))
+
+
+def person_folder(folder: PurePath) -> PurePath:
+    """The nearest that is named after no visit or task."""
+    while is_occasion(folder.name) or folder.name.casefold() in (*PITT_TASKS, "transcripts"):
+        folder = folder.parent
+    return folder
 
 
 def of_another_task(task: str, gem: str | None) -> str:

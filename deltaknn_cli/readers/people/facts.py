@@ -72,6 +72,12 @@ def date_order_of(dates: Iterable[str]) -> DateOrder | None:
     return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
+def are_equal(fact: str, one: str, other: str) -> bool:
+    """However each is written, as `F` and `female` are."""
+    first, second = (str(_parse(fact, one_line(each)) or each).casefold() for each in (one, other))
+    return first == second
+
+
 def _parse(fact: str, written: str) -> str | float | None:
     if fact == "sex":
         return _SEXES.get(written.casefold())

@@ -2,24 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
-from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.codes import is_occasion, read_name
+from deltaknn_cli.core.errors import DeltaKnnError, Doubt
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.cleaning import words_of
 from deltaknn_cli.readers.contents import Entry
 from deltaknn_cli.readers.files import MEDIA, absolute, without_extension
 from deltaknn_cli.readers.formats import FORMATS
-from deltaknn_cli.readers.people.corpora import is_occasion, may_be_a_person
-from deltaknn_cli.readers.people.names import pattern_for_folders
+from deltaknn_cli.readers.people.corpora import may_be_a_person
+from deltaknn_cli.readers.people.facts import are_equal
+from deltaknn_cli.readers.people.names import patterns_for_folders
 
 SHARED_WORD_PAIRS = 0.5
 
 _RANKS = {suffix: rank for rank, suffix in enumerate(FORMATS)}
 _RANK_OF_AUDIO = 0.5
 _CODE_AND_REST = re.compile(r"(\D*\d+)[ _.-](.+)")
+_VISIT_NUMBER = re.compile(r"(?:v|visit|t|ses|session|wave|time ?point)?[ _-]?(\d+)", re.IGNORECASE)
 
 
 def id_key(name: str) -> str:
@@ -47,32 +51,50 @@ def best_copy(copies: Sequence[Entry]) -> Entry:
     )
     for other in others:
         if other.text != best.text and not _is_other_format(best, other):
-            raise DeltaKnnError(
-                f"Two different texts have the id {best.id}: {best.source} and {other.source}.",
-                "If they are two visits, add a column `visit` or name it with --visit-column. Else "
-                "choose other ids with --id-column, or give a table of labels with --labels."
-                if best.row or other.row
-                else "Rename one or leave it out. If folders tell them apart, add --name-pattern "
-                f"'{pattern_for_folders(best)}'.",
+            problem = (
+                f"Two different texts have the id {best.id}: {best.source} and {other.source}."
+            )
+            if best.row or other.row:
+                raise DeltaKnnError(
+                    problem,
+                    "If they are two visits, add a column `visit` or name it with --visit-column. "
+                    "Else choose other ids with --id-column, or give a table of labels with "
+                    "--labels.",
+                )
+            if best.path.parent == other.path.parent:
+                raise DeltaKnnError(problem, "Rename one or leave it out.")
+            raise Doubt(
+                problem, patterns_for_folders(best, other), "Or rename one, or leave it out."
             )
         _absorb(best, other)
     return best
 
 
-def join_side_rows(entries: Sequence[Entry], rows: Sequence[Entry]) -> list[Entry]:
-    """Gives each entry what the tables say of it or its participant. Returns those that got any."""
-    tables: dict[object, _SideTable] = defaultdict(_SideTable)
+def join_side_rows(
+    entries: Sequence[Entry], rows: Sequence[Entry], named: Collection[Path]
+) -> list[Entry]:
+    """Gives each entry what the tables say of it or its participant. Returns those that got any.
+
+    The `named` tables are those that the user pointed at, which overrule what else is said.
+    """
+    tables: dict[object, _SideTable] = {}
     for row in rows:
-        tables[row.path, row.row.rpartition("row ")[0]].add(row)
+        if (sheet := (row.path, row.row.rpartition("row ")[0])) not in tables:
+            tables[sheet] = _SideTable(row.path)
+        tables[sheet].add(row)
     # One table may name the participants that another describes.
-    naming_first = sorted(tables.values(), key=lambda table: not table.names_people)
+    naming_first = sorted(
+        tables.values(), key=lambda table: (not table.names_people, table.path in named)
+    )
     taken = {_exact_key(name) for entry in entries for name in (entry.id, entry.participant)}
     joined = []
     for entry in entries:
-        matches = 0
+        matches, from_tables = 0, dict[str, bool]()
         for table in naming_first:
             found = table.about(entry, taken) or table.about_the_owner(entry, taken)
             matches += len(found)
+            if len(found) == 1:
+                _weigh(entry, found[0], table.path in named, from_tables)
             _absorb_rows(entry, found)
         joined += [entry] if matches else []
     return joined
@@ -139,8 +161,8 @@ def _is_other_visit(entry: Entry, stored: Document) -> bool:
 
 
 class _SideTable:
-    def __init__(self) -> None:
-        self.names_people = False
+    def __init__(self, path: Path) -> None:
+        self.path, self.names_people = path, False
         self._by_id: dict[str, list[Entry]] = defaultdict(list)
         self._by_person: dict[str, list[Entry]] = defaultdict(list)
 
@@ -171,7 +193,7 @@ class _SideTable:
         fact = "visit" if "visit" in entry.facts else "date"
         if not (occasion := entry.facts.get(fact)):
             return rows
-        same = [row for row in rows if id_key(row.facts.get(fact, "")) == id_key(occasion)]
+        same = [row for row in rows if _visit_key(row.facts.get(fact, "")) == _visit_key(occasion)]
         composed = self._by_id.get(id_key(f"{person}_{occasion}"), [])
         lasting = [row for row in rows if "visit" not in row.facts or fact == "date"]
         return same or composed or lasting
@@ -179,11 +201,49 @@ class _SideTable:
     def about_the_owner(self, entry: Entry, taken: set[str]) -> list[Entry]:
         """The rows about a code in the file's name or folder, who is then its participant."""
         for owner in owners_of(entry) if not self.names_people else ():
-            if rows := self.about(replace(entry, participant=owner), taken):
+            if rows := _at_the_visit(self.about(replace(entry, participant=owner), taken), entry):
                 entry.participant = owner
                 entry.guesses["participant"] = "the code in the name or folder that a table has"
                 return rows
         return []
+
+
+def _at_the_visit(rows: list[Entry], entry: Entry) -> list[Entry]:
+    """`p7_v2` takes no row about visit 1."""
+    visit = _visit_key(read_name(entry.id).visit)
+    visits = [_visit_key(row.facts.get("visit", "")) for row in rows]
+    if visit and (visit in visits or all(map(str.isdigit, (visit, *visits)))):
+        return [row for row, written in zip(rows, visits, strict=True) if written == visit]
+    return rows
+
+
+def _visit_key(visit: str) -> str:
+    found = _VISIT_NUMBER.fullmatch(visit)
+    return id_key(found[1] if found else visit)
+
+
+def _weigh(entry: Entry, row: Entry, is_named: bool, from_tables: dict[str, bool]) -> None:
+    """A named table overrules the rest, but a row about a person never what is said of one visit.
+
+    `from_tables` has the facts that tables have given so far, and whether for this very visit.
+    """
+    is_own = id_key(row.id) == id_key(entry.id)
+    is_exact = is_own or bool(row.facts.keys() & {"visit", "date"})
+    entry.named_facts |= {*row.facts, "participant"} if is_named else set()
+    for fact, value in row.facts.items():
+        if fact not in entry.facts:
+            from_tables[fact] = is_exact
+        elif are_equal(fact, value, entry.facts[fact]) or (fact == "visit" and not is_own):
+            continue
+        elif is_named and is_exact >= from_tables.get(fact, True):
+            entry.overruled_facts.setdefault(fact, entry.facts[fact])
+            entry.facts[fact] = value
+        elif from_tables.get(fact) == is_exact and fact not in ("visit", "date"):
+            entry.facts[fact] = ""
+            entry.warn(
+                f"{row.path.name} and another table differ on the {fact}, so it is left out until "
+                "--labels names the right one"
+            )
 
 
 def _is_about_a_person(row: Entry) -> bool:

@@ -1,22 +1,20 @@
-"""What the names of files say: by `--name-pattern`, or as a hint that one is needed."""
+"""What `--name-pattern` reads in the names of files, and which pattern to suggest."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from itertools import product
 
-from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
+from deltaknn_cli.core.codes import LONGEST_NAME, is_occasion, is_site_or_year
+from deltaknn_cli.core.errors import Choice, DeltaKnnError, UsageError
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.contents import Claim, Entry
 from deltaknn_cli.readers.files import absolute, without_extension
-from deltaknn_cli.readers.people.corpora import is_occasion, is_site_or_year, may_be_a_person
 from deltaknn_cli.readers.people.facts import FACTS
 
-LONGEST_NAME = 255
 MOST_PARTS = 8
-MOST_RECORDINGS_OF_A_PERSON = 12
 
-_FIELDS = ("participant", "label", "task", *FACTS)
+_FIELDS = ("participant", "prefix", "label", "task", *FACTS)
 _PART = re.compile(r"(\{[^{}]*\}|\*)")
 _PARTS = {
     "*": "[^/]*?",
@@ -71,6 +69,9 @@ class NamePattern:
         after = [] if after == [entry.id] else after
         entry.id = "_".join((*before, entry.id, *after))
         person = parts.pop("participant", "")
+        if prefix := parts.pop("prefix", ""):
+            person = person and f"{prefix}_{person}"
+            entry.id = f"{prefix}_{entry.id}" if "prefix" in in_folders else entry.id
         entry.participant = entry.participant or person
         if label := parts.pop("label", ""):
             entry.claims.append(Claim(label, "the file name"))
@@ -98,60 +99,20 @@ class NamePattern:
         )
 
 
-def look_alike(
-    ids: Collection[str], new: Collection[str], is_diagnosis: Callable[[str], bool], gem: str | None
-) -> list[str]:
-    """A warning, if ids that each count as a person look like several recordings of one."""
-    people: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for id_ in sorted(ids):
-        pieces = _SEPARATOR.split(id_[:LONGEST_NAME])
-        if (place := _place_of_person(pieces)) is not None:
-            # `AD_01` and `HC_01` are two people, and so are `north_01` and `south_01`.
-            before = [word for word in pieces[:place:2] if not is_occasion(word)]
-            groups = [word for word in pieces[place + 2 :: 2] if is_diagnosis(word)]
-            people[*before, pieces[place], *groups].append(id_)
-    several = [
-        each
-        for each in people.values()
-        if 1 < len(each) <= MOST_RECORDINGS_OF_A_PERSON and any(id_ in new for id_ in each)
-    ]
-    if not several:
-        return []
-    return [_as_one(several, _suggested(several[0], is_diagnosis, gem))]
-
-
-def person_in(id_: str) -> str:
-    """What may be a person's code: `p7` in `p7_retest`."""
-    pieces = _SEPARATOR.split(id_[:LONGEST_NAME])
-    return id_ if (place := _place_of_person(pieces)) is None else pieces[place]
-
-
-def share_a_folder(entries: Sequence[Entry]) -> list[str]:
-    """The same warning, where folders are named like people and hold a few recordings each."""
-    folders = defaultdict(list)
-    for entry in entries:
-        if not entry.row and may_be_a_person(entry.path.parent.name):
-            folders[entry.path.parent].append(entry.id)
-    several = [ids for ids in folders.values() if len(ids) > 1]
-    if len(folders) < 2 or not several or max(map(len, several)) > MOST_RECORDINGS_OF_A_PERSON:
-        return []
-    return [_as_one(several, "{participant}/*")]
-
-
-def pattern_for_folders(entry: Entry) -> str:
+def patterns_for_folders(one: Entry, other: Entry) -> list[Choice]:
     """For files whose ids are the same, so that only their folders can tell them apart."""
-    if is_occasion(entry.path.stem):
-        return "{participant}/{visit}"
-    return "{visit}/{participant}" if entry.id == entry.path.stem else "{participant}/{visit}/*"
-
-
-def _as_one(sets: Sequence[Sequence[str]], pattern: str) -> str:
-    return (
-        f"{some(sets[0], 3)} look like recordings of one person"
-        f"{f', as do {len(sets) - 1} more sets' if sets[1:] else ''}. "
-        "Each counts as a person of their own, so one can give away the other's label, and results "
-        f"look better than they are. If they are one, add --name-pattern '{pattern}'."
-    )
+    if is_occasion(one.path.stem):
+        return [Choice("each folder is one person's", "name-pattern", "{participant}/{visit}")]
+    if one.id != one.path.stem:
+        return [
+            Choice("the folders are people's visits", "name-pattern", "{participant}/{visit}/*")
+        ]
+    visits = Choice("each folder is a visit", "name-pattern", "{visit}/{participant}")
+    groups = Choice("each folder numbers its own people", "name-pattern", "{prefix}/{participant}")
+    people = Choice("each folder is one person's", "name-pattern", "{participant}/*")
+    if one.claims != other.claims:
+        return [groups]
+    return [visits] if is_occasion(one.path.parent.name) else [visits, groups, people]
 
 
 def pattern_for_label(id_: str, is_diagnosis: Callable[[str], bool]) -> str | None:
@@ -178,7 +139,9 @@ def _place_of_person(pieces: list[str]) -> int | None:
     return next(iter(numbered or (others if len(others) == 1 < len(words) else ())), None)
 
 
-def _suggested(ids: Sequence[str], is_diagnosis: Callable[[str], bool], gem: str | None) -> str:
+def pattern_for_visits(
+    ids: Sequence[str], is_diagnosis: Callable[[str], bool], gem: str | None
+) -> str:
     split = sorted((_SEPARATOR.split(id_) for id_ in ids), key=len, reverse=True)
     pieces, place = list(split[0]), _place_of_person(split[0]) or 0
     kinds: Counter[str] = Counter()

@@ -21,6 +21,7 @@ from deltaknn_cli.readers.tables.columns import (
 )
 
 CODEBOOK = "a codebook"
+OUR_TABLE = "a table that deltaknn wrote"
 
 _QUALTRICS_IDS = r'\{"ImportId":.*'
 
@@ -44,6 +45,13 @@ class Export:
 
 
 EXPORTS = (
+    Export(
+        "deltaknn",
+        r"id\nlabel\nparticipant\nwords\nutterance_length|demonstration\nlabel|rationale_origin"
+        r"|method\nid\nparticipant\nfold|beyond_variation|method\n(?:\w+\n){1,2}\w+_low"
+        r"|method\n(?:\w+\n)?(?:false_positive_rate|net_benefit|called_.+|texts|true\npredicted)",
+        OUR_TABLE,
+    ),
     Export("a codebook", r"variable(?:[ /]+field)?(?:[ _]*name)?|field_type", CODEBOOK),
     Export("REDCap", r"redcap_\w+|\w+_complete|complete\?", has_other_prose=True),
     Export("Qualtrics", r"response ?id", last_header_row=r"Response ?ID"),
@@ -176,6 +184,10 @@ def _continues_header(row: Sequence[str], names: Sequence[str], export: Export |
 
 def _family(name: str) -> str:
     return kind_of(name).removesuffix("-like").replace("participant", "id")
+
+
+def is_ours(header: Sequence[str]) -> bool:
+    return _export_of(header) is EXPORTS[0]
 
 
 def _export_of(header: Sequence[str]) -> Export | None:

@@ -107,8 +107,8 @@ def _probabilities(history: History, visit: Visit) -> dict[str, float]:
 
 
 def _judged(history: History, visit: Visit) -> str:
-    if not history.is_reliable(visit):
-        return "within noise"
+    if not (is_reliable := history.is_reliable(visit)):
+        return "not judged" if is_reliable is None else "within noise"
     return "rise beyond noise" if history.change(visit) > 0 else "fall beyond noise"
 
 

@@ -1,0 +1,168 @@
+"""Who has withdrawn. Only salted hashes are kept, which recognise them and do not name them.
+
+Every way into a store asks `Withdrawn.among`.
+"""
+
+import json
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
+
+from deltaknn_cli.core.codes import code_key, leading_codes, read_name
+from deltaknn_cli.core.hashing import digest, text_digest
+from deltaknn_cli.core.provenance import RECORDING
+from deltaknn_cli.core.transcripts import Document
+
+FEWEST_WORDS = 10
+"""A shorter text is known only letter for letter, as others may say much the same."""
+
+Kind = Literal["participant", "id", "code", "namesake", "text", "words", "recording", "file"]
+"""A `code` is a participant in any spelling. A `namesake` is someone else with that code."""
+Clue = tuple[Kind, str]
+
+
+@dataclass(frozen=True, order=True)
+class Mark:
+    digest: str
+    salt: str
+    person: str
+    """Ties one person's marks together, so that they can be lifted together."""
+    datasets: str = "[]"
+    """Those in which their code and ids are theirs, as JSON."""
+
+
+class Withdrawal(NamedTuple):
+    person: str
+    datasets: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A transcript or a recording, as far as it shows whose it is."""
+
+    dataset: str
+    id: str
+    participant: str
+    contents: frozenset[Clue]
+    """Each shows it under any name."""
+    file: str = ""
+    """Shows it only together with the code, as a path may be used again."""
+
+    @classmethod
+    def of(cls, dataset: str, document: Document, stored_digest: str = "") -> Self:
+        transcript = document.transcript
+        contents: set[Clue] = {("text", stored_digest or transcript.digest)}
+        if len(words := re.findall(r"[^\W_]+", transcript.text.casefold())) >= FEWEST_WORDS:
+            contents.add(("words", text_digest(" ".join(words))))
+        if recording := transcript.metadata.get(RECORDING):
+            contents.add(("recording", str(recording)))
+        file = document.file if document.is_a_file else ""
+        return cls(dataset, transcript.id, document.person, frozenset(contents), file)
+
+    @property
+    def clues(self) -> set[Clue]:
+        return {*self.contents, ("file", self.file)} if self.file else {*self.contents}
+
+
+@dataclass(frozen=True)
+class Recognised:
+    certain: list[Subject] = field(default_factory=list)
+    same_code: list[Subject] = field(default_factory=list)
+    """In another dataset, where nothing shows whether it is the same person."""
+    like_code: list[Subject] = field(default_factory=list)
+    """Such as `008` or `8_story`, after `8` withdrew."""
+
+
+class Withdrawn:
+    def __init__(self, marks: Iterable[Mark]) -> None:
+        self.marks = sorted(set(marks))
+        self._salts = list(dict.fromkeys(mark.salt for mark in self.marks))
+        self._by_digest = defaultdict[str, set[Withdrawal]](set)
+        for mark in self.marks:
+            self._by_digest[mark.digest].add(withdrawal_of(mark))
+
+    @property
+    def all(self) -> set[Withdrawal]:
+        return set().union(*self._by_digest.values())
+
+    def among(self, subjects: Iterable[Subject]) -> Recognised:
+        """Whoever is shown to have withdrawn is out with all their transcripts."""
+        found, subjects = Recognised(), list(subjects) if self.marks else []
+        people = {
+            (each.dataset, each.participant)
+            for each in subjects
+            if self._hold_for(each, self._by_name(each))
+        }
+        for each in subjects:
+            by_id = self.having("id", each.id)
+            if (
+                (each.dataset, each.participant) in people
+                or any(self.having(*clue) for clue in each.contents)
+                or self._hold_for(each, by_id)
+            ):
+                found.certain.append(each)
+            elif self.having("namesake", each.participant):
+                continue
+            elif self._by_name(each) or (by_id and by_id & self.named(each.participant)):
+                found.same_code.append(each)
+            elif self.resembling(each.participant):
+                found.like_code.append(each)
+        return found
+
+    def having(self, kind: Kind, name: str) -> set[Withdrawal]:
+        """Marks that came together in a restore or a merge may have several salts."""
+        digests = (digest(salt, kind, name) for salt in self._salts)
+        return set().union(*(self._by_digest.get(each, ()) for each in digests))
+
+    def named(self, name: str) -> set[Withdrawal]:
+        """Of this participant, of any of their texts, or of this id."""
+        people = {digest(salt, "participant", name) for salt in self._salts}
+        theirs = {each for each in self.all if each.person in people}
+        return theirs | self.having("id", name) | self.having("participant", name)
+
+    def resembling(self, name: str) -> set[Withdrawal]:
+        codes = {name, code := read_name(name).code, *leading_codes(code)}
+        return set().union(*(self.having("code", code_key(each)) for each in codes if each))
+
+    def marks_for(
+        self, participant: str, datasets: Collection[str], clues: Iterable[Clue]
+    ) -> Iterator[Mark]:
+        self._salts = self._salts or [secrets.token_hex(16)]
+        salt, scope = self._salts[0], json.dumps(sorted(datasets))
+        person = digest(salt, "participant", participant)
+        return (Mark(digest(salt, *clue), salt, person, scope) for clue in clues)
+
+    def namesake_marks(self, name: str, withdrawals: Collection[Withdrawal]) -> set[Mark]:
+        """That this code is someone else's too. It is lifted with the withdrawal."""
+        return {
+            Mark(digest(mark.salt, "namesake", name), mark.salt, mark.person, mark.datasets)
+            for mark in self.marks
+            if withdrawal_of(mark) in withdrawals
+        }
+
+    def _by_name(self, subject: Subject) -> set[Withdrawal]:
+        """A transcript may have counted as a participant of its own when it was forgotten."""
+        alone = self.having("participant", subject.id) & self.having("id", subject.id)
+        return self.having("participant", subject.participant) | alone
+
+    def _hold_for(self, subject: Subject, withdrawals: Collection[Withdrawal]) -> bool:
+        return any(
+            subject.dataset in each.datasets or any(each in self.having(*c) for c in subject.clues)
+            for each in withdrawals
+        )
+
+
+def withdrawal_of(mark: Mark) -> Withdrawal:
+    return Withdrawal(mark.person, frozenset(json.loads(mark.datasets)))
+
+
+def clues_of(participant: str, subjects: Sequence[Subject], is_whole: bool) -> set[Clue]:
+    """All that is to be kept out: these transcripts, and if they are all, the participant."""
+    clues: set[Clue] = {("id", each.id) for each in subjects}
+    if is_whole:
+        code = read_name(participant).code or participant
+        clues |= {("participant", participant), ("code", code_key(code))}
+    return clues.union(*(each.clues for each in subjects))

@@ -63,6 +63,11 @@ class Cli:
         )
 
 
+def on_screen(result):
+    """What a command printed, as one line, less a panel's sides."""
+    return " ".join(result.stdout.replace("│", " ").split())
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -91,10 +96,10 @@ def engine(embedder, monkeypatch):
 
 @pytest.fixture
 def built(cli, engine):
-    """A store of 12 texts with its matrix, and `new.txt` to classify. Gives the rows."""
+    """A store of 12 texts with its matrix and no screener, and `new.txt`. Gives the rows."""
     rows = cohort(12)
     cli.ingest(rows)
-    cli("build-matrix")
+    cli("build-matrix", "--no-fit")
     Path("new.txt").write_text("The um boy is uh on the um zebrawood thing.")
     engine.calls.clear()
     return rows

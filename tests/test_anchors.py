@@ -14,6 +14,7 @@ from scipy.stats import mannwhitneyu
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.methods.selection.anchors import Anchors, offsets
 from tests.cohort import cohort
+from tests.conftest import on_screen
 from tests.methods.doubles import (
     TASK,
     TYPICAL,
@@ -34,7 +35,7 @@ def verdict(cli, *words):
 
 def manner(cli):
     settings = cli.json("status")["datasets"][0]["builds"][0]["settings"]
-    return [settings[name] for name in ("layout", "anchors", "order", "neighbours", "probe")]
+    return [settings[name] for name in ("layout", "anchors", "order", "neighbours", "variants")]
 
 
 @given(st.integers(2, 10), st.integers(1, 20), st.sampled_from([0, 0.1, 5, 30]), st.integers(0, 99))
@@ -115,7 +116,9 @@ def test_anchors_are_strangers_to_the_target_and_to_the_demonstrations(cli, engi
 def test_a_model_at_chance_is_warned_of(cli, built, engine):
     engine.probability = lambda *_: 0.9
     result = cli("classify", "new.txt", "--anchors", 6)
-    assert "no better than chance" in result.stderr and "adds little" in result.stderr
+    shown = on_screen(result)
+    assert shown.index("Untested") < shown.index("no better than chance") < shown.index("This text")
+    assert "adds little" in shown
 
 
 def test_too_few_anchors_are_not_called_chance(cli, built):
@@ -154,15 +157,18 @@ def test_neighbours_come_from_the_space_that_carries_the_label(blind):
     assert likeness.space != blind and dict(likeness.votes)[blind] < 0.7 < auc(found, test)
 
 
-def test_a_missing_embedder_is_a_note_unless_it_was_named(cli, engine):
+def test_a_missing_embedder_goes_unmentioned_unless_it_was_named(cli, engine):
     Path("home/checkpoints/sentence-transformers--all-mpnet-base-v2/config.json").unlink()
     cli.ingest(cohort(20))
     Path("new.txt").write_text("The um boy is uh on the thing.")
-    assert "found by the model's states" in cli("build-matrix", "--resume").stderr
-    assert verdict(cli)["neighbours_by"] == {"space": "states", "votes": {}}
+    for command in ("build-matrix --resume", "fit --methods ngram", "classify new.txt"):
+        assert "embedder" not in cli(*command.split()).output
+    assert verdict(cli, "--k", 13)["neighbours_by"] == {"space": "states", "votes": {}}
     members = verdict(cli, "--method", "stacked")["members"]
-    assert list(members) == ["delta-knn", "knn-vote", "ngram", "lr", "probe"]
-    assert "all-mpnet" in cli.fails("classify", "new.txt", "--embedder", "all-mpnet-base-v2")
+    assert list(members) == ["delta-knn", "probe", "ngram", "lr"]
+    assert "all-mpnet" in cli.fails(
+        "classify", "new.txt", "--k", 5, "--embedder", "all-mpnet-base-v2"
+    )
 
 
 def test_a_named_embedder_is_used_as_named(cli, built):
@@ -198,7 +204,7 @@ def test_turns_show_each_demonstration_as_a_question_and_its_answer(cli, built):
 
 
 def test_a_rationale_never_claims_a_verdict_that_it_did_not_reach(cli, built, engine):
-    cli("build-matrix", "--reasoning", "cot")
+    cli("build-matrix", "--reasoning", "cot", "--no-fit")
     scripted = engine.probability
     origins = {}
     for name, lean, words in (
@@ -214,10 +220,10 @@ def test_a_rationale_never_claims_a_verdict_that_it_did_not_reach(cli, built, en
     assert "only a part" in origins["anchored"]["rationale_origin"]
     assert "did not follow" in origins["moved"]["rationale_origin"]
     assert origins["moved"]["rationale_faults"] == ["it argues for healthy control (H)"]
-    assert "withheld" in cli("classify", "new.txt").stdout
+    assert "Do not rely on it: it argues for healthy" in on_screen(cli("classify", "new.txt"))
 
 
 def test_the_model_is_told_the_measurements_and_the_telling_words(cli, built, engine):
-    result = cli.json("classify", "new.txt", "--method", "stacked")["results"][0]
+    result = cli.json("classify", "new.txt", "--method", "stacked", "--rationale")["results"][0]
     told = engine.calls[-1].target
     assert "Words 10;" in told and "weighed most: " in told and result["rationale_after_verdict"]

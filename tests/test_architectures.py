@@ -234,3 +234,12 @@ def test_states_and_every_layers_embedding_are_those_of_transformers(model, loca
         [vector] = HiddenStateEmbedder(model, Runtime(threads=1), False, layer).embed([text])
         mean = every[1:].mean(axis=0)
         assert vector @ mean / np.linalg.norm(mean) > 0.9999
+
+
+def test_a_label_counts_in_each_of_its_spellings(local, whole):
+    variants = ((" Yes", 0), (" No", 1), (" **yes", 0), (" **No", 1))
+    [[weights]] = follow(local, [asked := chat(TEXTS[0])], replace(LABELS, variants=variants))
+    first, after_mark = (np.exp(whole(asked, f"Answer: {mark}")) for mark in ("", "**"))
+    bold = first[token("*")] * after_mark[[token("y"), token("N")]]
+    plain, capital = (first[[*map(token, letters)]] for letters in ("yn", "YN"))
+    assert np.log(weights) == pytest.approx(np.log(plain + capital + bold), abs=TOLERANCE)

@@ -7,26 +7,22 @@ from tests.cohort import cohort, write_csv
 
 RETURNING = "classify", "again.csv", "--method", "delta-knn"
 FOLDS = "evaluate", "--methods", "delta-knn", "--folds", 6
-NESTED = "evaluate", "--methods", "top-k", "--folds", 3, "--calibrate"
-FIT = "fit", "--methods", "top-k"
 
 
 @pytest.fixture
 def sizes(cli, engine, monkeypatch):
     """A build whose model writes, and the size of each later call to it."""
     cli.ingest(rows := cohort(16))
-    cli("build-matrix", "--reasoning", "cot")
+    cli("build-matrix", "--reasoning", "cot", "--no-fit")
     write_csv("again.csv", [row | {"text": f"{row['text']} again"} for row in rows])
     sizes, converse = [], engine.converse
     monkeypatch.setattr(engine, "converse", lambda own: sizes.append(len(own)) or converse(own))
     return sizes
 
 
-@pytest.mark.parametrize(
-    ("words", "most_calls"), [(RETURNING, 1), (FOLDS, 1), (NESTED, 6), (FIT, 10)]
-)
+@pytest.mark.parametrize("words", [RETURNING, FOLDS])
 def test_folds_and_returning_participants_share_batches_and_no_result_changes(
-    cli, sizes, monkeypatch, words, most_calls
+    cli, sizes, monkeypatch, words
 ):
     def outcome(store):
         sizes.clear()
@@ -35,6 +31,6 @@ def test_folds_and_returning_participants_share_batches_and_no_result_changes(
 
     cli("backup", "copy.db")
     together, calls = outcome("deltaknn.db"), len(sizes)
-    monkeypatch.setattr(StoredModel, "side_by_side", lambda _, works: [work() for work in works])
+    monkeypatch.setattr(StoredModel, "wants_full_batches", lambda *_: False)
     assert outcome("copy.db") == together
-    assert calls <= most_calls < len(sizes) / 2
+    assert calls == 1 and len(sizes) >= 6

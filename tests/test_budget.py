@@ -8,6 +8,7 @@ from deltaknn_cli.core.builds import budget_fraction, planned_cells
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.selection.completion import completed, completion_error
+from deltaknn_cli.workflows import resources
 from tests.cohort import cohort, read_csv
 from tests.methods.doubles import matrix_of
 
@@ -91,7 +92,7 @@ def test_representatives_alone_are_built_on_and_shown(cli, engine, tmp_path):
 
 def test_representatives_of_one_label_are_refused_before_any_call(cli, engine, monkeypatch):
     cli.ingest(cohort(12))
-    monkeypatch.setattr("deltaknn_cli.workflows.plan.representatives", lambda *_: [0])
+    monkeypatch.setattr("deltaknn_cli.workflows.resources.representatives", lambda *_: [0])
     assert "Raise --representatives" in cli.fails("build-matrix", "--representatives", 2)
     assert engine.calls == []
 
@@ -99,7 +100,7 @@ def test_representatives_of_one_label_are_refused_before_any_call(cli, engine, m
 def test_a_sampled_matrix_is_read_completed_and_exchanged_without_holding_every_cell(cli, engine):
     size = 1500
     cli.ingest(cohort(size, words=2))
-    cli("build-matrix", "--budget", 0.001)
+    cli("build-matrix", "--budget", 0.001, "--no-fit")
     for command in ("status --matrix", "export matrix m.csv", "import matrix m.csv"):
         tracemalloc.start()
         try:
@@ -108,3 +109,16 @@ def test_a_sampled_matrix_is_read_completed_and_exchanged_without_holding_every_
         finally:
             tracemalloc.stop()
         assert peak < np.empty((size, size)).nbytes, command
+
+
+def test_a_folds_representatives_are_chosen_without_its_held_out_texts(cli, engine, monkeypatch):
+    cli.ingest(cohort(24))
+    cli("build-matrix", "--representatives", 14, "--no-fit")
+    clustered, cluster = [], resources.representatives
+    monkeypatch.setattr(
+        resources, "representatives", lambda v, n: clustered.append(len(v)) or cluster(v, n)
+    )
+    words = ("evaluate", "--methods", "delta-knn", "--folds", 4, "--shots", 2)
+    result = cli.json(*words)
+    assert clustered == [18] * 4 and result["methods"]["delta-knn"]["auc"] > 0.7
+    assert cli.json(*words)["calls_computed"] == 0

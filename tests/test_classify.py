@@ -7,6 +7,7 @@ from rich.console import Console
 
 from deltaknn_cli.cli.terminal import table
 from tests.cohort import cohort, read_csv, write_csv
+from tests.conftest import on_screen
 from tests.scripted import halves
 
 HEADINGS = [
@@ -57,20 +58,23 @@ def test_the_demonstrations_can_be_shown_in_another_order(cli, built, engine, or
     )
     assert other == [usual[place] for place in places]
     texts = {row["id"]: row["text"] for row in built}
-    starts = [halves(engine.calls[-1])[0].index(texts[each["id"]]) for each in other]
+    starts = [
+        halves([chat for chat in engine.calls if chat.examples][-1])[0].index(texts[each["id"]])
+        for each in other
+    ]
     assert starts == sorted(starts)
     assert "not an order of 4" in cli.fails("classify", "new.txt", "--order", "best", status=2)
 
 
 def test_the_terminal_shows_every_part(cli, built):
-    shown = cli("classify", "new.txt", "--details").stdout
-    parts = ["dementia patient (P), probability", "after the verdict", "Mean delta", "Similarity"]
-    for part in [*parts, *HEADINGS, "Missed:", "Fillers", "not a diagnosis"]:
+    shown = on_screen(cli("classify", "new.txt", "--details", "--rationale"))
+    parts = ["the dementia patient group", "after the verdict", "Mean delta", "Similarity"]
+    for part in [*parts, *HEADINGS, "Missed:", "Fillers", "not diagnosis"]:
         assert part in shown
 
 
 def test_with_reasoning_the_rationale_is_what_led_to_the_verdict(cli, built, engine):
-    cli("build-matrix", "--reasoning", "guided")
+    cli("build-matrix", "--reasoning", "guided", "--no-fit")
     engine.calls.clear()
     result = verdict(cli, "new.txt", "--anchors", 0)
     assert len(engine.calls) == 1 and result["rationale_after_verdict"] is False
@@ -119,26 +123,36 @@ def test_a_table_too_wide_for_the_terminal_loses_no_letter(width):
     )
 
 
-def test_invented_quotes_are_marked_and_the_page_holds_no_one_elses_words(cli, built, engine):
-    first = iter([' Says "um boy" and "a purple giraffe", like {}'])
-
+def test_invented_quotes_are_marked_and_nothing_holds_anyone_elses_words(cli, built, engine):
     def quote_everything(_, chat):
-        demonstration = chat.examples[0].text.removeprefix("Text: ")
-        return next(first, " Nothing.").format(demonstration)
+        shown = chat.examples[0].text.removeprefix("Text: ") if chat.examples else "nobody."
+        return f' Says "um boy" and "a purple giraffe", like {shown} Also {shown.split()[-1]}'
 
     engine.writes = quote_everything
-    result = verdict(cli, "new.txt", "--report", "page.html")
-    assert result["invented_quotes"] == ["a purple giraffe"]
+    cli("build-matrix", "--reasoning", "cot", "--no-fit")
+    words = ("classify", "new.txt", "--anchors", 0, "--details")
+    printed = cli(*words, "--report", "page.html", "--output", "table.csv").output
+    assert verdict(cli, *words[1:])["invented_quotes"] == ["a purple giraffe"]
     page = Path("page.html").read_text()
     assert '<span class="invented">a purple giraffe</span>' in page and "<mark>boy</mark>" in page
-    rare_words = [row["text"].split()[-1].rstrip(".") for row in built]
-    assert any(word in result["rationale"] for word in rare_words)
-    assert not any(word in page for word in rare_words)
+    everything = printed + page + Path("table.csv").read_text() + str(cli.json(*words))
+    assert not any(row["text"].split()[-1].rstrip(".") in everything for row in built)
+
+
+def test_a_rationale_that_is_written_afterwards_is_shown_nobody_elses_text(cli, built, engine):
+    assert verdict(cli, "new.txt", "--rationale")["rationale_after_verdict"]
+    assert engine.calls[0].examples and not engine.calls[-1].examples
+
+
+def test_a_rationale_that_only_asks_is_left_out(cli, built, engine):
+    engine.writes = lambda *_: " What in the text points to the answer?"
+    shown = on_screen(cli("classify", "new.txt", "--rationale"))
+    assert "left out, as it answers nothing" in shown and "points to the answer" not in shown
 
 
 def test_an_unusual_text_is_warned_of(cli, built):
     Path("long.txt").write_text("The boy is on the stool and the sink runs over. " * 40)
-    assert "long" in cli("classify", "long.txt").stderr.partition("Warning: ")[2]
+    assert "Caution: This text is much longer" in on_screen(cli("classify", "long.txt"))
 
 
 def test_a_method_with_no_llm_needs_no_model_and_no_build(cli):

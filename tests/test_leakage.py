@@ -11,12 +11,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from deltaknn_cli.core.transcripts import transcripts_of
+from deltaknn_cli.methods import folds as folding
 from deltaknn_cli.methods.catalogue import METHODS
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.supervised import tabular
-from deltaknn_cli.studies import fitting, splits
+from deltaknn_cli.studies import splits
 from deltaknn_cli.studies.evaluation.provenance import CHOSEN_SPACE
+from deltaknn_cli.studies.screeners import fitting
 from deltaknn_cli.workflows.resources import StoredResources
 from tests.cohort import cohort
 from tests.methods.test_finetuning import checkpoints  # noqa: F401
@@ -69,7 +70,7 @@ def stores(cli, engine, monkeypatch):
     versions = {"first.db": ROWS, "second.db": disguised(altered + ROWS[3:])}
     for store, rows in versions.items():
         cli.ingest(rows, "--db", store)
-        cli("build-matrix", "--budget", 0.6, "--db", store)
+        cli("build-matrix", "--budget", 0.6, "--no-fit", "--db", store)
     return {
         store: {row["id"]: name_of(row["text"]) for row in rows} for store, rows in versions.items()
     }
@@ -124,23 +125,37 @@ def test_the_check_catches_a_matrix_that_is_not_restricted(cli, stores, monkeypa
     assert moved(cli, stores, ["delta-knn", "top-k"], "--anchors", 0) == {"delta-knn"}
 
 
-@pytest.mark.parametrize("words", [("--sensitivity", 0.8), ("--target", "mmse")])
-@pytest.mark.parametrize("folds", [one_fold, leaky_fold])
-def test_a_screeners_record_is_of_fits_that_never_saw_the_fold(
-    cli, stores, monkeypatch, words, folds
+@pytest.mark.parametrize("words", [(), ("--target", "mmse")])
+@pytest.mark.parametrize("leaky", [False, True])
+def test_a_screeners_members_judge_each_text_without_its_fold(
+    cli, stores, monkeypatch, words, leaky
 ):
-    said, track_record = [], fitting.track_record
+    def fixed_folds(examples, **_):
+        """The held-out texts, and the rest in two halves that no label has a part in."""
+        [(rest, held_out)] = one_fold(examples)
+        order = [name_of(row["text"]) for row in ROWS]
+        rest.sort(key=lambda example: order.index(name_of(example.transcript.text)))
+        parts = filter(None, (held_out, rest[: len(rest) // 2], rest[len(rest) // 2 :]))
+        return [Fold([e for e in examples if leaky or e not in part], part) for part in parts]
 
-    def watched(task, folds, fits):
-        made = fits[0].predict(transcripts_of(folds[0].held_out))
-        said.append([(each.probabilities, each.value, each.threshold) for each in made])
-        return track_record(task, folds, fits)
+    judged, record_of = [], fitting.record_of
 
-    monkeypatch.setattr(fitting, "stratified_folds", folds)
-    monkeypatch.setattr(fitting, "track_record", watched)
+    def watched(stack, resources, method, examples):
+        judged.append(
+            {
+                (name_of(example.transcript.text), name, opinion.probabilities, opinion.value)
+                for example, prediction in zip(examples, stack.out_of_fold, strict=True)
+                for name, opinion in prediction.opinions.items()
+                if name_of(example.transcript.text) in HELD_OUT
+            }
+        )
+        return record_of(stack, resources, method, examples)
+
+    monkeypatch.setattr(folding, "stratified_folds", fixed_folds)
+    monkeypatch.setattr(fitting, "record_of", watched)
     for store in stores:
         cli("fit", "--db", store, *words)
-    assert (said[0] == said[1]) == (folds is one_fold)
+    assert (judged[0] == judged[1]) != leaky
 
 
 @pytest.mark.parametrize("words", [("--method", "delta-knn"), ("--target", "mmse")])
@@ -150,7 +165,7 @@ def test_a_history_is_scored_without_the_persons_own_labels(cli, engine, words):
     scores = []
     for store, change in {"a.db": {}, "b.db": {"label": "H", "mmse": 3}}.items():
         cli.ingest([row | change for row in visits] + others, "--db", store)
-        cli("build-matrix", "--db", store)
+        cli("build-matrix", "--no-fit", "--db", store)
         history = cli.json("history", "p", "--db", store, *words)
         scores.append([visit["score"] for visit in history["visits"]])
     assert scores[0] == scores[1] and len(set(scores[0])) == 2
@@ -160,7 +175,7 @@ def test_folds_intervals_and_shuffles_ignore_ids_and_order(cli, engine):
     results = []
     for store, version in {"first.db": ROWS, "second.db": disguised(ROWS)}.items():
         cli.ingest(version, "--db", store)
-        cli("build-matrix", "--db", store)
+        cli("build-matrix", "--no-fit", "--db", store)
         words = ("--methods", "delta-knn,knn-vote,ngram", "--permutations", 5, "--repeats", 2)
         results.append(cli.json("evaluate", "--folds", 2, "--db", store, *words)["methods"])
     assert results[0] == results[1]

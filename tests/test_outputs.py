@@ -111,7 +111,7 @@ def test_no_table_that_was_read_is_written_over(cli, table):
 
 def test_a_control_character_in_a_rationale_is_spelt_out_in_the_table(cli, engine, built):
     engine.writes = lambda *_: " Clear\x1b[2J the\x07 screen\u202e."
-    cli("classify", "new.txt", "--output", "out.csv")
+    cli("classify", "new.txt", "--output", "out.csv", "--rationale")
     assert r"Clear\x1b[2J the\x07 screen\u202e." in " ".join(read_csv("out.csv")[1])
 
 

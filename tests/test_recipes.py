@@ -13,7 +13,13 @@ from deltaknn_cli.core.stated import stated_probabilities
 from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
 
-IN_THE_KEY = {"background": ("role",), "reasoning": "cot", "scoring": "stated", "layout": "turns"}
+IN_THE_KEY = {
+    "variants": True,
+    "background": ("role",),
+    "reasoning": "cot",
+    "scoring": "stated",
+    "layout": "turns",
+}
 # The model is in the key by its content, not by these names.
 NOT_IN_THE_KEY = {
     "model": "another name",
@@ -25,13 +31,13 @@ NOT_IN_THE_KEY = {
     "anchors": 12,
     "order": "reversed",
     "neighbours": "auto",
-    "probe": True,
     "borrowed": True,
 }
 
 
 def key(settings, model="hash"):
-    return Recipe(model, Prompt.of(load_task(), settings), settings.scoring).digest
+    prompt = Prompt.of(load_task(), settings)
+    return Recipe(model, prompt, settings.scoring, variants=settings.variants).digest
 
 
 def test_every_setting_is_either_in_the_key_or_out_of_it():
@@ -76,7 +82,7 @@ def test_a_new_setting_enters_a_key_only_when_it_is_changed():
     for name in {field.name for field in fields(MethodSettings)} - released:
         value = "balanced" if name == "anchor_by" else 7
         assert MethodSettings(**{name: value}).key().keys() == {*released, name}
-    added = {"layout", "anchors", "order", "neighbours", "probe"}
+    added = {"layout", "anchors", "order", "neighbours", "variants"}
     assert RECOMMENDED.key().keys() - BuildSettings().key().keys() == added
 
 

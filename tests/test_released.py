@@ -11,12 +11,16 @@ def recorded(name):
     return json.loads((observe.HERE / f"{name}.json").read_text())
 
 
+CHANGED = ("rationale defaults to True", "contributions.embedding-svm", "contributions.knn-vote")
+"""On purpose. CHANGELOG.md has each, with its upgrade step."""
+
+
 def lost(name, today, holds=lambda fact, facts: fact in facts):
     return [
         f"{thing}: {fact}"
         for thing, facts in recorded(name).items()
         for fact in facts
-        if not holds(fact, today.get(thing, []))
+        if not holds(fact, today.get(thing, [])) and not any(part in fact for part in CHANGED)
     ]
 
 
@@ -50,10 +54,11 @@ def test_verdicts_probabilities_and_costs_are_the_releases(cli, engine, scenario
     today = observe.results(cli, scenario)
     for command, rows in recorded(scenario).items():
         # CEIL's training magnifies rounding, so the release itself picks otherwise on another CPU.
-        if "--method ceil" in command:
+        # `stacked` has had other members since.
+        if "--method ceil" in command or command.endswith(("stacked", "stacked --no-rationale")):
             continue
         today[command], rows = (
-            [r for r in own if r[0] != "ceil"] for own in (today[command], rows)
+            [r for r in own if r[0] not in ("ceil", "stacked")] for own in (today[command], rows)
         )
         if command.startswith("export"):
             today[command], rows = cells(today[command]), cells(rows)

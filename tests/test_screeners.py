@@ -1,4 +1,4 @@
-"""Fitting a screener, applying it, and sending it to another site."""
+"""Fitting a screener of one's own, and applying it."""
 
 import math
 import random
@@ -6,21 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deltaknn_cli import api
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.catalogue import make_classifier
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.catalogue import METHODS, Method, make_member
 from deltaknn_cli.methods.explaining.shares import Shares
-from deltaknn_cli.methods.supervised.ngram import COUNTER
-from deltaknn_cli.methods.supervised.tabular import SeenColumns
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.studies.screeners import fitting
 from tests.cohort import cohort, read_csv, write_csv
-from tests.methods.doubles import TASK, MemoryResources, corpus, example
+from tests.conftest import on_screen
+from tests.methods.doubles import TASK, MemoryResources, corpus
 
 NEW = "The um boy is uh on the um thing, and it is going over there."
 
@@ -54,7 +51,7 @@ def test_the_members_are_those_that_can_run(cli, rows):
 
 def test_a_dry_run_counts_the_calls_that_the_fit_makes(cli, rows, engine):
     assert cli.json("fit", "--dry-run")["calls_to_compute"] == 20 and not engine.read
-    cli("build-matrix")
+    cli("build-matrix", "--no-fit")
     engine.calls.clear()
     counted = cli.json("fit", "--dry-run")["calls_to_compute"]
     assert not engine.calls and not cli.json("status")["datasets"][0]["screeners"]
@@ -64,17 +61,17 @@ def test_a_dry_run_counts_the_calls_that_the_fit_makes(cli, rows, engine):
 
 def test_without_a_screener_the_verdict_says_that_it_has_no_record(cli, built):
     assert cli.json("classify", "new.txt")["screener"] is None
-    shown = " ".join(cli("classify", "new.txt").stdout.replace("│", " ").split())
-    assert "has no record" in shown and "`deltaknn fit`" in shown
+    shown = on_screen(cli("classify", "new.txt"))
+    assert "Untested: " in shown and "has no record" in shown and "`deltaknn fit`" in shown
 
 
 def test_a_method_or_its_settings_still_mean_that_method(cli, built):
     before = [
-        cli.json("classify", "new.txt", *words) for words in (("--method", "ngram"), ("--k", 3))
+        cli.json("classify", "new.txt", *words) for words in (("--method", "ngram"), ("--k", 13))
     ]
     cli("fit", "--methods", "lr")
     assert [
-        cli.json("classify", "new.txt", *words) for words in (("--method", "ngram"), ("--k", 3))
+        cli.json("classify", "new.txt", *words) for words in (("--method", "ngram"), ("--k", 13))
     ] == before
     assert "frozen" in cli.fails(
         "classify", "new.txt", "--screener", "screener-1", "--k", 3, status=2
@@ -89,7 +86,7 @@ def test_new_texts_labels_and_builds_never_move_a_verdict(cli, rows):
     cli.ingest(cohort(8, 5, "t"))
     cli.ingest([rows[0] | {"text": "Quite other words."}, rows[1] | {"label": "P"}], "--replace")
     cli("build-matrix", "--layout", "system", "--prompt", 2)
-    assert verdict(cli, "new.txt") == before
+    assert verdict(cli, "new.txt", "--screener", "first") == before
     assert "The data have moved on" in cli("status").stdout
     assert "already a screener called first" in cli.fails("fit", "first", "--methods", "lr")
     cli("fit", "first", "--methods", "lr", "--replace")
@@ -102,7 +99,7 @@ def test_forgetting_a_person_retires_what_learnt_from_them(cli, rows):
     assert "clinic" in cli("forget", "s03", "--yes").output
     assert rows[3]["text"].split()[-1][:-1].encode() not in Path("deltaknn.db").read_bytes()
     assert "retired" in cli.fails("classify", "new.txt", "--screener", "clinic")
-    assert "clinic was retired" in cli("classify", "new.txt").stderr
+    assert "clinic was retired" in cli.fails("classify", "new.txt")
     assert "Retired" in cli("status").stdout
 
 
@@ -131,40 +128,10 @@ def test_a_threshold_for_screening_finds_about_that_share_of_new_patients(cli):
     assert found[0] < 0.9 <= found[1] < 1
 
 
-def test_a_record_at_chance_is_said_first(cli):
-    made = cohort(30)
-    labels = random.Random(0).sample([row["label"] for row in made], 30)
-    cli.ingest([row | {"label": label} for row, label in zip(made, labels, strict=True)])
-    Path("new.txt").write_text(NEW)
-    for words in (("fit", "--methods", "ngram"), ("classify", "new.txt")):
-        assert cli(*words).stdout.startswith("This screener's record is no better than chance")
-
-
-def test_a_verdict_fits_one_screen_and_says_what_it_is_worth(cli, rows, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
-    cli("build-matrix")
-    cli("fit")
-    lines = cli("classify", "new.txt", "--prevalence", 0.2).stdout.splitlines()
-    assert len(lines) <= 24 and max(map(len, lines)) <= 80
-    shown = " ".join(" ".join(lines).replace("│", " ").split())
-    for part in (
-        "Of 10 people labelled P whom it had not seen",
-        "Where 20% of",
-        "Members:",
-        "Toward P",
-    ):
-        assert part in shown
-    record = cli.json("classify", "new.txt", "--prevalence", 0.2)["screener"]["record"]
-    hits, false_alarms = 0.2 * record["sensitivity"], 0.8 * (1 - record["specificity"])
-    assert record["ppv"] == pytest.approx(hits / (hits + false_alarms))
-    cli("classify", "new.txt", "--report", "page.html", "--prevalence", 0.2)
-    assert 'class="shade3"' in Path("page.html").read_text()
-
-
 def test_the_files_of_one_visit_are_pooled(cli, rows):
     cli("fit")
     Path("in").mkdir()
-    for name, said in {"7_1_a": NEW, "7_1_b": "The boy is on a stool.", "7_2_a": "Um, uh."}.items():
+    for name, said in {"7_1_a": NEW, "7_1_b": f"{NEW} A stool.", "7_2_a": "Um, uh."}.items():
         Path(f"in/{name}.txt").write_text(said)
     words = ("classify", "in", "--name-pattern", "{participant}_{visit}_*")
     result = cli.json(*words)
@@ -176,7 +143,7 @@ def test_the_files_of_one_visit_are_pooled(cli, rows):
 
 
 def test_a_screener_for_a_number(cli, rows):
-    record = cli.json("fit", "--target", "mmse", "--shareable")["screener"]["record"]
+    record = cli.json("fit", "--target", "mmse")["screener"]["record"]
     assert record["rmse"] < record["rmse_of_mean"]
     result = verdict(cli, "new.txt")
     assert result["label"] is None and 20 < result["value"] < 29
@@ -186,7 +153,7 @@ def test_a_screener_for_a_number(cli, rows):
     shown = cli(
         "classify", "new.txt", "--details", "--report", "a.html", "--output", "a.csv"
     ).stdout
-    assert f"mmse {result['value']:.1f}" in shown and read_csv("a.csv")[0][1] == "value"
+    assert f"mmse: {result['value']:.1f}" in shown and read_csv("a.csv")[0][1] == "value"
     assert "cannot predict a number" in cli.fails(
         "fit", "--target", "mmse", "--methods", "delta-knn", status=2
     )
@@ -213,80 +180,96 @@ def test_a_screener_for_three_labels(cli, engine):
     cli("classify", "new.txt", "--details", "--report", "page.html", "--prevalence", 0.1)
 
 
-def test_a_shareable_file_gives_the_same_verdict_with_no_store(cli, rows):
-    cli("build-matrix")
-    cli("fit", "--shareable")
-    assert cli.json("export", "screener", "ours.screener") == {"path": "ours.screener"}
-    here, there = (
-        verdict(cli, "new.txt"),
-        verdict(cli, "new.txt", "--screener", "ours.screener", "--db", "none.db"),
-    )
-    assert there == here and not Path("none.db").exists()
-    assert api.open_store("none.db").classify("new.txt", screener="ours.screener")["results"] == [
-        here
-    ]
-    Path("other.gguf").write_bytes(b"GGUF another")
-    refusal = cli.fails(
-        "classify", "new.txt", "--screener", "ours.screener", "--model", "other.gguf"
-    )
-    assert "fitted with another model" in refusal and "hash" in refusal
-    assert "ours.screener" in cli("forget", "s01", "--yes").output
-
-
-def test_a_shareable_file_holds_nothing_of_one_person(cli, engine, tmp_path):
-    made = cohort(20, prefix="person-")
-    # Many visits by one person do not make a word common.
-    made += [made[0] | {"id": f"again-{n}", "text": f"The boy {n} xylophonist."} for n in range(6)]
-    cli.ingest(made)
-    cli("fit", "--shareable", "--model", tmp_path / "home" / "scripted.gguf")
-    cli("export", "screener", "ours.screener")
-    content = Path("ours.screener").read_bytes()
-    assert not any(
-        each.encode() in content for each in ("xylo", "person-", "again-", str(tmp_path))
-    )
-    kept = set(Screener.from_bytes(content, "").weights("ngram")["seen.seen_"])
-    assert kept.isdisjoint(COUNTER.transform(["xylophonist"]).indices)
-    assert kept >= set(COUNTER.transform(["cookie"]).indices)
-
-
-def test_only_a_shareable_screener_leaves_the_store(cli, built):
-    assert "has no screener" in cli.fails("export", "screener", "a.screener")
-    cli("fit", "--methods", "ngram")
-    assert "only one person has" in cli.fails("export", "screener", "a.screener")
-    cli("fit", "--methods", "knn-vote")
-    assert "holds the training transcripts" in cli.fails("export", "screener", "a.screener")
-    assert "cannot be shared" in cli.fails("fit", "--shareable", "--methods", "delta-knn", status=2)
-    assert not Path("a.screener").exists()
-
-
-def test_a_damaged_or_newer_file_is_refused(cli, rows):
-    cli("fit", "--shareable", "--methods", "ngram")
-    cli("export", "screener", "good.screener")
-    good = Path("good.screener").read_bytes()
-    draw = random.Random(0)
-    damaged = [b"", b"\x80\x04pickle", good[:-9], good[: len(good) // 2]]
-    for place in draw.sample(range(len(good)), 30):
-        damaged.append(good[:place] + bytes([good[place] ^ 1]) + good[place + 1 :])
-    for content in damaged:
-        Path("bad.screener").write_bytes(content)
-        assert "bad.screener is not a screener, or is damaged" in cli.fails(
-            "classify", "new.txt", "--screener", "bad.screener"
-        )
-    newer = safetensors.numpy.load(good) | {"format": np.array([2])}
-    Path("bad.screener").write_bytes(safetensors.numpy.save(newer))
-    assert "newer deltaknn" in cli.fails("classify", "new.txt", "--screener", "bad.screener")
-
-
 def test_too_few_people_are_told_so_before_the_model_runs(cli, engine):
     cli.ingest(cohort(4))
     assert "too few participants" in cli.fails("fit") and not engine.read
+
+
+def test_stacked_is_what_fit_freezes(cli, rows):
+    cli("build-matrix")
+    frozen, fitted_now = verdict(cli, "new.txt"), verdict(cli, "new.txt", "--method", "stacked")
+    assert frozen["probabilities"] == pytest.approx(fitted_now["probabilities"])
+    assert list(frozen["members"]) == list(fitted_now["members"])
+
+
+def test_a_member_at_chance_has_no_say_and_takes_no_side(cli, engine):
+    ages = random.Random(2).choices(range(60, 90), k=20)
+    cli.ingest([row | {"age": ages[n // 2]} for n, row in enumerate(cohort(40))])
+    weights = cli.json("fit", "--methods", "ngram,demographics")["screener"]["weights"]
+    assert weights["demographics"] < 0.05 and sum(weights.values()) == pytest.approx(1)
+    new = write_csv("new.csv", [{"id": "new", "text": NEW, "age": 89}])
+    shown = on_screen(cli("classify", new, "--details"))
+    assert "For dementia patient: ngram. No say: demographics." in shown
+
+
+def test_a_confounder_is_named_by_fit_and_on_the_screen(cli):
+    cli.ingest([row | {"age": 80 - n % 2 * 15 + n % 7} for n, row in enumerate(cohort(30))])
+    Path("new.txt").write_text(NEW)
+    warning = "Age, sex and education alone did about as well"
+    assert warning in cli("fit", "--methods", "ngram").stderr
+    assert warning in on_screen(cli("classify", "new.txt"))
+
+
+def test_a_flag_that_is_not_the_likeliest_label_says_so(cli):
+    cli.ingest(cohort(120, words=1))
+    threshold = cli.json("fit", "--methods", "ngram", "--sensitivity", 0.98)["screener"][
+        "threshold"
+    ]
+    rows = {row["id"]: row for row in cohort(60, 1, "t", words=1)}
+    results = cli.json("classify", write_csv("new.csv", list(rows.values())))["results"]
+    flagged = next(r for r in results if threshold < r["probabilities"]["P"] < 0.5)
+    shown = on_screen(cli("classify", write_csv("one.csv", [rows[flagged["id"]]])))
+    assert "Flagged for the dementia patient group, although closer to the healthy" in shown
+    assert f"it flags from {threshold:.2f}" in shown
+
+
+def test_the_record_is_of_the_threshold_that_the_screener_has(cli, monkeypatch):
+    cli.ingest(cohort(60, words=1))
+    seen, record_of = [], fitting.record_of
+    monkeypatch.setattr(fitting, "record_of", lambda *made: seen.append(made) or record_of(*made))
+    screener = cli.json("fit", "--methods", "ngram,lr", "--sensitivity", 0.9)["screener"]
+    [(stack, *_, examples)] = seen
+    cleared = [
+        prediction.probabilities[0] < screener["threshold"]
+        for example, prediction in zip(examples, stack.out_of_fold, strict=True)
+        if example.label == "H"
+    ]
+    assert screener["record"]["specificity"] == pytest.approx(np.mean(cleared))
+
+
+def test_a_screener_reads_the_part_of_a_recording_that_it_learnt_from(cli):
+    def chat(animals):
+        head = "@UTF8\n@Begin\n@Participants:\tPAR Participant\n"
+        cookie = "@G:\tCookie\n*PAR:\tthe boy is on the stool by the sink .\n"
+        return f"{head}{cookie}@G:\tAnimals\n*PAR:\t{animals.rstrip('.')} .\n@End\n"
+
+    for row in cohort(20):
+        Path("study", row["label"]).mkdir(parents=True, exist_ok=True)
+        Path("study", row["label"], f"{row['id']}.cha").write_text(chat(row["text"]))
+    cli("ingest", "study", "--gem", "Animals")
+    cli("fit", "animals", "--methods", "ngram")
+    cli.ingest(cohort(4, 1, "t"), "--gem", "Cookie")
+    Path("new.cha").write_text(chat(NEW))
+    assert [word["text"] for word in verdict(cli, "new.cha")["words"]][:3] == ["The", "um", "boy"]
+
+
+def test_a_new_method_is_written_in_one_place_and_works_in_every_command(cli, rows, monkeypatch):
+    toy = Method("tests.methods.doubles:FillerCounter", "a count of fillers")
+    monkeypatch.setitem(METHODS, "toy", toy)
+    assert verdict(cli, "new.txt", "--method", "toy")["label"] == "P"
+    evaluation = cli.json("evaluate", "--folds", 2, "--methods", "toy", "--report", "r.html")
+    assert "a count of fillers" in evaluation["methods_paragraph"]
+    assert cli.json("study", "size", "--methods", "toy", "--values", 8, "--folds", 2)["results"]
+    assert cli.json("history", "s01", "--method", "toy")["visits"]
+    assert cli.json("fit", "--methods", "toy,lr")["screener"]["weights"]["toy"] > 0.1
+    assert "toy" in verdict(cli, "new.txt")["members"]
 
 
 @pytest.fixture(scope="module")
 def fitted():
     resources = MemoryResources()
     made = {
-        name: make_classifier(name, resources, MethodSettings(members=("ngram", "probe", "lr")))
+        name: make_member(name, resources, MethodSettings(members=("ngram", "probe", "lr")))
         for name in ("ngram", "probe", "stacked")
     }
     for each in made.values():
@@ -351,12 +334,3 @@ def test_a_number_stays_within_those_seen(cli):
     cli("fit", "--target", "MMSE", "--methods", "length")
     Path("new.txt").write_text("um " * 300)
     assert verdict(cli, "new.txt")["value"] == max(row["mmse"] for row in made)
-
-
-def test_what_all_but_a_few_people_have_is_not_shared():
-    table = np.array([[1, 0, i % 2] for i in range(12)], float)
-    table[0, :2] = 0, 1
-    assert SeenColumns(5).fit(table, None, np.arange(12)).seen_.tolist() == [2]
-    spanish = example("el niño está en la cocina y la madre no lo ve " * 4, "P")
-    assert Norms.of([*corpus(12), spanish], TASK).languages == ("en", "es")
-    assert Norms.of([*corpus(12), spanish], TASK, fewest_people=5).languages == ("en",)

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 
 from deltaknn_cli.store import schema, upgrade
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.workflows.screening.screener import FORMAT
+from deltaknn_cli.workflows.screening.screener_file import FORMAT
 from tests.cohort import cohort
 from tests.conftest import ROOT
 
@@ -105,8 +105,19 @@ def test_the_second_formats_screeners_are_known_by_their_fingerprints(cli):
     assert origins["for-partners"].encode() in (STORES / "format-1.screener").read_bytes()
 
 
-def test_a_released_screener_file_gives_its_recorded_probability(cli, engine):
-    assert probability(cli, STORES / "format-1.screener") == RECORDED["for-partners"]
+@pytest.mark.parametrize(
+    ("version", "label", "recorded"), [(1, "H", RECORDED["for-partners"]), (2, "P", 0.83164)]
+)
+def test_a_released_screener_file_gives_its_recorded_verdict(cli, engine, version, label, recorded):
+    file = STORES / f"format-{version}.screener"
+    [result] = cli.json("classify", STORES / "new.cha", "--screener", file)["results"]
+    assert (result["label"], probability(cli, file)) == (label, recorded)
+
+
+def test_a_first_format_screener_that_was_called_shareable_is_not_exported_again(cli, engine):
+    shutil.copy(SECOND_FORMAT, "deltaknn.db")
+    refusal = cli.fails("export", "screener", "a.screener", "--screener", "for-partners", *CLINIC)
+    assert "give away its people's diagnoses" in refusal
 
 
 def tables_of(path):

@@ -11,7 +11,7 @@ from deltaknn_cli.core.errors import plain_file_errors
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.screening.shelf import store_for
+from deltaknn_cli.workflows.screening.repository import store_for
 
 AnyPath = str | os.PathLike[str]
 

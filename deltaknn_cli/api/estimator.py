@@ -14,14 +14,15 @@ from deltaknn_cli.api.base import AnyPath
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.matrix import Floats
-from deltaknn_cli.core.settings import USUAL_SHOTS, MethodSettings
+from deltaknn_cli.core.predictions import Prediction
+from deltaknn_cli.core.settings import USUAL_K, USUAL_SHOTS, MethodSettings
 from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.build import build_matrix
 from deltaknn_cli.workflows.choices import Choices, resources_for
-from deltaknn_cli.workflows.classify import fitted_for
+from deltaknn_cli.workflows.classify import fits_for, method_judge
 from deltaknn_cli.workflows.dataset import OpenDataset
 
 
@@ -39,7 +40,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         embedder: str | None = None,
         task: AnyPath | None = None,
         db: AnyPath | None = None,
-        k: int | Literal["auto"] = MethodSettings.k,
+        k: int | Literal["auto"] = USUAL_K,
         shots: int = USUAL_SHOTS,
         prompt: int | None = None,
         budget: float | Literal["auto"] = 1.0,
@@ -81,15 +82,12 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with open_store(self._path) as store:
             opened = OpenDataset(store, self._dataset)
             with resources_for(opened, Choices()) as resources:
-                found = fitted_for(
-                    resources,
-                    transcripts,
-                    "delta-knn",
-                    settings,
-                    lambda fit, _, own: fit.predict(own),
-                )
+                judge = method_judge(resources, "delta-knn", settings)
+                found: dict[Transcript, Prediction] = {}
+                for classifier, _, targets in fits_for(judge, transcripts):
+                    found |= dict(zip(targets, classifier.predict(targets), strict=True))
         columns = [resources.task.order.index(label) for label in self._labels]
-        return np.array([each.probabilities for each in found])[:, columns]
+        return np.array([found[text].probabilities for text in transcripts])[:, columns]
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:  # noqa: N803
         likelier = self.predict_proba(X).argmax(axis=1)

@@ -13,7 +13,8 @@ from deltaknn_cli.api.speech import SpeechCommands
 from deltaknn_cli.api.upkeep import UpkeepCommands
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.reports.records import Record, plain
-from deltaknn_cli.workflows.build import build_matrix
+from deltaknn_cli.reports.screener_records import build_record
+from deltaknn_cli.studies.screeners.building import build_and_fit
 from deltaknn_cli.workflows.choices import Choices
 
 
@@ -29,11 +30,16 @@ class Lab(
     """A store on disk. Each call opens and closes it, so there is nothing to close."""
 
     def build(
-        self, *, dataset: str = "train", resume: bool = False, **recipe: Annotated[Any, Choices]
+        self,
+        *,
+        dataset: str = "train",
+        resume: bool = False,
+        fit: bool = True,
+        **recipe: Annotated[Any, Choices],
     ) -> Record:
         """The other keywords are `build-matrix`'s flags, such as `model` and `budget`."""
         with self._open(dataset) as opened:
-            return plain(build_matrix(opened, Choices(**recipe), resume))
+            return plain(build_record(build_and_fit(opened, Choices(**recipe), resume, fit=fit)))
 
 
 def open_store(

@@ -10,9 +10,9 @@ from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.reports.records import Record, classification_record, plain
 from deltaknn_cli.reports.screener_records import screener_record
-from deltaknn_cli.studies import fitting
+from deltaknn_cli.studies.screeners import fitting
 from deltaknn_cli.workflows.classify import ClassifyOptions, classify
-from deltaknn_cli.workflows.screening import shelf
+from deltaknn_cli.workflows.screening import repository
 
 
 class ScreeningCommands(Commands):
@@ -47,7 +47,7 @@ class ScreeningCommands(Commands):
         *paths: AnyPath,
         dataset: str = "train",
         method: str | None = None,
-        rationale: bool = True,
+        rationale: bool | None = None,
         participant: str | None = None,
         speaker: str | None = None,
         screener: AnyPath | None = None,
@@ -60,11 +60,11 @@ class ScreeningCommands(Commands):
             method,
             MethodSettings(**tuning),
             choices,
-            "all" if rationale else "none",
+            rationale,
             os.fspath(screener) if screener else None,
             prevalence,
             participant,
-            ReadOptions(speaker=speaker, **reading),
+            ReadOptions(speaker=speaker or (), **reading),
         )
         with self._open(dataset, options.screener) as opened:
             return plain(classification_record(classify(opened, list(map(Path, paths)), options)))
@@ -73,5 +73,5 @@ class ScreeningCommands(Commands):
         self, path: AnyPath, *, screener: str | None = None, dataset: str = "train"
     ) -> Record:
         with self._open(dataset) as opened:
-            shelf.export(opened, Path(path), screener)
+            repository.export(opened, Path(path), screener)
         return {"path": os.fspath(path)}

@@ -1,16 +1,21 @@
 import re
-from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 from deltaknn_cli.cli import options as o
+from deltaknn_cli.cli.fit import show_record
 from deltaknn_cli.cli.terminal import command_line, print_json, say, tell, warn
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.settings import Runtime
+from deltaknn_cli.reports.screener_records import build_record
 from deltaknn_cli.workflows import build
 from deltaknn_cli.workflows.choices import COST, Choices
+from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.plan import Shard
+
+if TYPE_CHECKING:
+    from deltaknn_cli.studies.screeners.building import Built
 
 
 def build_matrix(
@@ -21,6 +26,9 @@ def build_matrix(
     ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Count the calls and tokens to come; compute none.")
+    ] = False,
+    no_fit: Annotated[
+        bool, Option("--no-fit", help="Stop after the matrix, and make no screener.")
     ] = False,
     choices: Choices,
     shard: Annotated[
@@ -34,22 +42,25 @@ def build_matrix(
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
 ) -> None:
-    """Measure how much each labelled text helps the model on every other.
+    """Measure how much each labelled text helps the model, then make a screener and test it.
 
-    Each finished row is stored, so stopping loses at most one.
+    The work is stored as it goes, so you can stop at any time and resume.
 
     Example: deltaknn build-matrix --resume
     """
+    from deltaknn_cli.studies.screeners.building import build_and_fit
+
     part = _shard(shard)
     with o.working_on(db, dataset, runtime) as opened:
         before = opened.last_build
         try:
-            result = build.build_matrix(opened, choices, resume, part, dry_run)
+            built = build_and_fit(opened, choices, resume, part, dry_run, fit=not no_fit)
         except KeyboardInterrupt:
             # Stopped before it was remembered, a build with new settings must be given them again.
             remembered = resume or before is None or opened.last_build != before
-            tell(f"Stopped. Finished rows are stored. To go on:\n  {_again(context, remembered)}")
+            tell(f"Stopped. The work so far is stored. To go on:\n  {_again(context, remembered)}")
             raise
+    result = built.matrix
     if result.replies_repaired:
         warn(
             [
@@ -58,9 +69,10 @@ def build_matrix(
             ]
         )
     if as_json:
-        print_json(asdict(result))
+        print_json(build_record(built))
     else:
         _show(result, shard)
+        _show_screener(built, opened)
 
 
 def _shard(shard: str | None) -> Shard:
@@ -96,6 +108,24 @@ def _show(result: build.BuildResult, shard: str | None) -> None:
     calls = f"{result.calls_computed:,} calls computed and {result.calls_reused:,} reused"
     work = f"; {result.tokens_evaluated:,} tokens in {result.seconds:,.1f} s on {result.device}"
     say(f"{calls}{work if result.device else ''}.")
+
+
+def _show_screener(built: "Built", opened: OpenDataset) -> None:
+    if built.why_no_screener:
+        tense = "will be" if built.matrix.dry_run else "was"
+        say(f"No screener {tense} made. {built.why_no_screener}")
+    elif built.screener:
+        say(f"\nThe screener {built.screener.name} is made.", "bold")
+        show_record(built.screener)
+        if built.overruled_by:
+            say(
+                f"`classify` goes on applying {built.overruled_by}, which you fitted. For this "
+                f"one, add --screener {built.screener.name}."
+            )
+        elif built.screener.record.beats_chance:
+            say(f"Next: {opened.command('classify')} FILE")
+    elif built.screener_calls:
+        say(f"Testing the screener takes about {built.screener_calls:,} more, unless it is done.")
 
 
 COMMANDS: o.Commands = {"build-matrix": build_matrix}

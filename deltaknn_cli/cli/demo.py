@@ -18,7 +18,7 @@ real work, use the paper's model:
   deltaknn models pull llama-3.1-8b all-mpnet-base-v2
   deltaknn ingest YOUR_TRANSCRIPTS
   deltaknn build-matrix --resume --model llama-3.1-8b
-  deltaknn fit"""
+  deltaknn classify NEW_TRANSCRIPT"""
 
 
 def demo(
@@ -40,11 +40,12 @@ def demo(
         "pull": ["models", "pull", MODEL],
         "ingest": ["ingest", samples / "train", *store],
         "build": ["build-matrix", "--resume", "--model", MODEL, *store],
-        "fit": ["fit", "demo", "--replace", *same],
-        "classify": ["classify", samples / "new", *same],
+        "classify": ["classify", samples / "new" / "n2.cha", *same],
     }
     results = {}
     for name, words in steps.items():
+        if name == "classify" and not as_json:
+            say(f"\n{CLOSING}")
         (tell if as_json else say)(f"\n$ {command_line(*words)}", "bold")
         if as_json:
             with redirect_stdout(io.StringIO()) as printed:
@@ -53,9 +54,8 @@ def demo(
         else:
             _run(context, words)
     if as_json:
-        print_json(results | {"note": CLOSING})
-    else:
-        say(f"\n{CLOSING}")
+        fitted = {"screener": results["build"]["screener"]}
+        print_json(results | {"fit": fitted, "note": CLOSING})
 
 
 def _run(context: Context, words: list[object]) -> None:

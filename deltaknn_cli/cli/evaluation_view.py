@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rich.text import Text
 
 from deltaknn_cli.cli.terminal import out, print_json, say, table, text
+from deltaknn_cli.core.prose import listed
 from deltaknn_cli.reports.formats import number
 from deltaknn_cli.reports.studies import summaries
 from deltaknn_cli.reports.studies.history import history_notes, visits_table
@@ -12,7 +13,6 @@ from deltaknn_cli.reports.studies.records import cost_record
 from deltaknn_cli.reports.studies.summaries import Ranged, Summary
 from deltaknn_cli.studies.evaluation.provenance import CHOSEN_K, CHOSEN_SPACE
 from deltaknn_cli.studies.evaluation.results import Evaluation
-from deltaknn_cli.studies.evaluation.wording import listed
 from deltaknn_cli.studies.history import History
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.review.findings import Findings

@@ -15,7 +15,7 @@ from deltaknn_cli.reports.tables import write_records, write_table
 from deltaknn_cli.workflows import exchange
 from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.inspection import feature_table
-from deltaknn_cli.workflows.screening import shelf
+from deltaknn_cli.workflows.screening import repository
 
 Table = Annotated[Path, Argument(metavar="FILE.csv", help="The table.")]
 
@@ -73,7 +73,9 @@ def export_screener(
     file: Annotated[Path, Argument(metavar="FILE.screener", help="The file to send.")],
     screener: Annotated[
         str | None,
-        Option(metavar="NAME", help="The screener. Default: the latest.", callback=o.not_blank),
+        Option(
+            metavar="NAME", help="Default: the one that classify applies.", callback=o.not_blank
+        ),
     ] = None,
     dataset: o.Dataset = "train",
     db: o.Db = o.DEFAULT_DB,
@@ -84,7 +86,7 @@ def export_screener(
     Example: deltaknn export screener clinic.screener
     """
     with o.working_on(db, dataset) as opened:
-        shelf.export(opened, file, screener)
+        repository.export(opened, file, screener)
     _written(file, as_json)
 
 

@@ -5,13 +5,14 @@ from typer import Argument, Option
 
 from deltaknn_cli.cli import groups
 from deltaknn_cli.cli import options as o
-from deltaknn_cli.cli.terminal import out, print_json, say, table, text
+from deltaknn_cli.cli.terminal import out, print_json, say, table, text, warn
 from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.reports import verdict_words as words
 from deltaknn_cli.reports.formats import interval, number
 from deltaknn_cli.reports.screener_records import screener_record
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.screening.screener import Card
+from deltaknn_cli.workflows.screening.repository import why_not_shareable
+from deltaknn_cli.workflows.screening.screener import Screener
 
 
 def fit(
@@ -33,7 +34,7 @@ def fit(
         Option(metavar="SHARE", help="Set the threshold to find this share of the patients."),
     ] = None,
     shareable: Annotated[
-        bool, Option("--shareable", help="Keep nothing of any one person, so it can be exported.")
+        bool, Option("--shareable", help="Keep only what remembers nobody, so it can be exported.")
     ] = False,
     target: Annotated[
         str | None,
@@ -51,18 +52,18 @@ def fit(
     db: o.Db = o.DEFAULT_DB,
     as_json: o.Json = False,
 ) -> None:
-    """Make a frozen screener, and measure how often it is right. `classify` then applies it.
+    """Make a screener of your own, which nothing ever replaces. `classify` then applies it.
 
     Example: deltaknn fit clinic-2027 --sensitivity 0.9
     """
-    from deltaknn_cli.studies import fitting
+    from deltaknn_cli.studies.screeners import fitting
 
     options = fitting.FitOptions(
         name, o.listed(methods), sensitivity, shareable, target, seed, replace, settings, choices
     )
     with o.working_on(db, dataset, runtime) as opened, o.resumable():
         result = (fitting.cost if dry_run else fitting.fit)(opened, options)
-    if isinstance(result, Card):
+    if isinstance(result, Screener):
         print_json({"screener": screener_record(result)}) if as_json else _show(result, opened)
     elif as_json:
         print_json({"dry_run": True, **asdict(result)})
@@ -73,38 +74,54 @@ def fit(
         )
 
 
-def _show(card: Card, opened: OpenDataset) -> None:
+def show_record(screener: Screener) -> None:
+    if warning := words.chance_warning(screener):
+        say(warning, "bold red")
+    out.print(text(words.record_of(screener)))
+    warn(words.confounder_warnings(screener))
+
+
+def _show(screener: Screener, opened: OpenDataset) -> None:
     from deltaknn_cli.studies.statistics.metrics import TITLES
 
-    record = card.record
-    if warning := words.chance_warning(card):
-        say(warning, "bold red")
-    say(f"Fitted {card.name} on {record.texts:,} texts from {record.people:,} people.", "bold")
-    out.print(text(f"{words.record_of(card)}\n"))
-    shown = ("rmse", "mae") if card.method.target else ("sensitivity", "specificity", "accuracy")
-    whose = f" for {card.task.positive}" if len(card.task.labels) > 2 else ""
+    record = screener.record
+    show_record(screener)
+    say()
+    shown = ("rmse", "mae") if screener.method.target else ("sensitivity", "specificity", "auc")
+    whose = f" for {screener.task.positive}" if len(screener.task.labels) > 2 else ""
     titles = TITLES | {name: TITLES[name] + whose for name in ("sensitivity", "specificity")}
     figures = ((titles[name], *record.figures[name]) for name in shown)
     rows = ((title, number(value), interval(low, high)) for title, value, low, high in figures)
     out.print(table(["On unseen people", ">Result", "95% interval"], rows), "")
-    metric = "rmse" if card.method.target else "auc"
+    metric = "rmse" if screener.method.target else "auc"
     whole, title = record.figures[metric].value, TITLES[metric]
     members = (
         (
             name,
-            number(card.blend.weights[name]),
+            f"{screener.blend.says[name]:.0%}",
             number(own.alone),
             "" if own.without is None else number(whole - own.without, signed=True),
         )
         for name, own in record.members.items()
     )
-    out.print(table(["Member", ">Weight", f">{title} alone", f">{title} added"], members), "")
-    if card.sensitivity:
+    out.print(table(["Member", ">Say", f">{title} alone", f">{title} added"], members), "")
+    if screener.method.sensitivity:
         say(
-            f"Aiming to find {card.sensitivity:.0%}, it gives {card.task.positive} from "
-            f"a probability of {number(card.threshold)}."
+            f"Aiming to find {screener.method.sensitivity:.0%}, it gives "
+            f"{screener.task.positive} from a probability of {number(screener.threshold)}."
         )
-    say(f"`{opened.command('classify')}` now applies it. Its fingerprint is {card.fingerprint}.")
+    if screener.shareable:
+        say(
+            f"It can be exported: it tells its own people from strangers with an AUC of "
+            f"{number(screener.memory)}, where 0.5 is a guess."
+        )
+    elif screener.memory is not None:
+        warn([f"It cannot be exported: {why_not_shareable(screener)}."])
+    say(
+        f"Fitted {screener.name}, with the fingerprint {screener.fingerprint}. "
+        f"`{opened.command('classify')}` now applies it.",
+        "bold",
+    )
 
 
 COMMANDS: o.Commands = {"fit": fit}

@@ -14,7 +14,7 @@ from deltaknn_cli.store.store import DEFAULT_DB as DEFAULT_DB
 from deltaknn_cli.workflows.choices import EmbedderName as EmbedderName
 from deltaknn_cli.workflows.choices import ModelName as ModelName
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.screening.shelf import store_for
+from deltaknn_cli.workflows.screening.repository import store_for
 
 Commands = dict[str, Callable[..., None]]
 

@@ -15,7 +15,7 @@ from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows import inspection
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.inspection import BuildStatus, DatasetStatus
-from deltaknn_cli.workflows.screening.shelf import Standing
+from deltaknn_cli.workflows.screening.repository import ScreenerStatus
 
 
 def status(
@@ -47,12 +47,18 @@ def status(
                 say(f"  {line}")
             if matrix and not number:
                 show_heat_map(build.stored.matrix)
-        for standing in each.screeners:
-            say(f"\nScreener {standing.shelved.name}, fitted {standing.shelved.fitted}", "bold")
-            for line in filter(None, _describe_screener(standing)):
+        for screener in each.screeners:
+            say(f"\nScreener {screener.entry.name}, fitted {screener.entry.fitted}", "bold")
+            for line in filter(None, _describe_screener(screener)):
                 say(f"  {line}")
     if opened and not any(each.builds for each in datasets):
-        say(f"\nNo matrix yet: run `{opened[0].build_command}`.")
+        ready = [opened[n] for n, each in enumerate(datasets) if all(each.labels.values())]
+        say(
+            f"\nNo matrix yet: run `{ready[0].build_command}`."
+            if ready
+            else "\nA matrix needs texts of every label. Add the labels with "
+            f"`{opened[0].command('ingest')} --labels FILE`."
+        )
 
 
 def _record(dataset: DatasetStatus) -> Record:
@@ -72,9 +78,9 @@ def _record(dataset: DatasetStatus) -> Record:
         for each in dataset.builds
     ]
     screeners = [
-        (screener_record(each.card) if each.card else {})
-        | each.shelved._asdict()
-        | {"data_moved_on": each.data_moved_on}
+        (screener_record(each.screener) if each.screener else {})
+        | each.entry._asdict()
+        | {"data_moved_on": each.data_moved_on, "corrected": each.corrected}
         for each in dataset.screeners
     ]
     return vars(dataset) | {"builds": builds, "screeners": screeners}
@@ -112,15 +118,17 @@ def _describe(status: BuildStatus) -> list[str]:
     return [*lines, *filter(None, [mass_warning(status.label_mass)])]
 
 
-def _describe_screener(standing: Standing) -> list[str | None]:
-    if not (card := standing.card):
-        return [f"Retired on {standing.shelved.retired}: it learnt from someone since forgotten."]
+def _describe_screener(status: ScreenerStatus) -> list[str | None]:
+    if not (screener := status.screener):
+        return [f"Retired on {status.entry.retired}: it learnt from someone since forgotten."]
     moved_on = "The data have moved on: texts or labels have changed since, and it has not."
+    if status.corrected:
+        moved_on += " What it learnt from was corrected, so only --screener applies it."
     return [
-        chance_warning(card),
-        f"Members {', '.join(card.method.members)}{'; shareable' if card.shareable else ''}",
-        record_of(card),
-        moved_on if standing.data_moved_on else None,
+        chance_warning(screener),
+        f"Members {', '.join(screener.method.members)}{'; shareable' * screener.shareable}",
+        record_of(screener),
+        moved_on if status.data_moved_on else None,
     ]
 
 

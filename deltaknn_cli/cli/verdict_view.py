@@ -1,20 +1,21 @@
 """A classification, drawn in the terminal: a screen for one text, and a table for several."""
 
 from collections.abc import Iterator
-from textwrap import shorten
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.panel import Panel
+from rich.table import Table
 from rich.text import Text
 
 from deltaknn_cli.cli.terminal import marked, out, say, table, text
-from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.methods.explaining.shares import Shares
+from deltaknn_cli.reports import verdict_screen
 from deltaknn_cli.reports import verdict_words as words
 from deltaknn_cli.reports.formats import amount, number
-from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Rationale, Verdict
+from deltaknn_cli.reports.verdict_screen import DISCLAIMER, USUAL_BAND, Row, Scale, Screen
+from deltaknn_cli.workflows.classification import Classification, Passage, Verdict, Visit
 
 SHADES = {
     1: "dark_orange3",
@@ -26,132 +27,142 @@ SHADES = {
     0: "",
 }
 """Orange and blue, which colour-blind readers tell apart."""
-WORDS_ON_SCREEN = 40
-RATIONALE_ON_SCREEN = 130
+WIDEST = 80
+SCALE_WIDTH, GAUGE_WIDTH, HEADING_WIDTH = 25, 21, 11
 
 
 def show_classification(result: Classification, details: bool) -> None:
-    if warning := words.chance_warning(result.screener):
-        say(warning, "bold red")
     several = len(result.verdicts) > 1
     for verdict in result.verdicts if details or not several else ():
-        parts = [
-            *_summary(result, verdict, details),
-            *(_details(result, verdict) if details else ()),
-        ]
-        title = text(f"{verdict.transcript.id}, by {_instrument(result)}", "bold")
-        out.print(Panel(Group(*parts), title=title, title_align="left"))
+        screen = verdict_screen.screen_of(result, verdict)
+        parts = [*_screen(screen), *(_details(result, verdict) if details else ())]
+        title, width = text(screen.title, "bold"), min(out.width, WIDEST)
+        out.print(Panel(Group(*parts), title=title, title_align="left", width=width))
     if several:
-        out.print(_table(result))
-        out.print(Group(*_record(result)))
-    say(DISCLAIMER if details else f"{DISCLAIMER} --details shows more.", "italic")
+        if warning := words.chance_warning(result.screener):
+            say(f"{warning}\n", "bold red")
+        out.print(_table(result), "")
+        out.print(text(" ".join(filter(None, [*verdict_screen.trust(result), DISCLAIMER]))))
 
 
-def _instrument(result: Classification) -> str:
-    return f"the screener {result.screener.name}" if result.screener else result.method
+def _screen(screen: Screen) -> Iterator[RenderableType]:
+    yield text(screen.headline, "bold red" if screen.withheld else "bold")
+    if screen.scales:
+        yield _scales(screen.scales)
+    yield from map(text, screen.notes)
+    yield from (text(f"Caution: {caution}", "yellow") for caution in screen.cautions)
+    if screen.rows:
+        yield from ("", *_rows(screen))
+    if screen.rationale_title:
+        yield text(f"\n{screen.rationale_title}")
+        yield from map(_passage, screen.rationale)
+    yield from ("", *map(text, screen.footnotes))
 
 
-def _line(title: str, said: str | None) -> Iterator[Text]:
-    if said:
-        yield Text.assemble((f"{title}: ", "bold"), text(said))
+def _scales(scales: tuple[Scale, ...]) -> RenderableType:
+    grid = Table.grid(padding=(0, 1))
+    for scale in scales:
+        line = list(f"├{'─' * (SCALE_WIDTH - 2)}┤")
+        if scale.threshold is not None:
+            line[round(scale.threshold * (SCALE_WIDTH - 1))] = "┼"
+        place = round(scale.position * (SCALE_WIDTH - 1))
+        drawn = Text.assemble("".join(line[:place]), ("●", "bold"), "".join(line[place + 1 :]))
+        grid.add_row(text(scale.left), drawn, text(scale.right), text(f" {scale.figure}", "bold"))
+    return grid
 
 
-def _record(result: Classification) -> Iterator[Text]:
-    yield from _line("Record", words.record(result))
-    yield from _line("In a clinic", words.in_a_clinic(result))
+def _rows(screen: Screen) -> Iterator[RenderableType]:
+    measured = max(len(row.measured) for row in screen.rows) + 1
+    usual = max(len(screen.reference), *(len(row.usual) for row in screen.rows)) + 1
+
+    def line(heading: str, first: str, second: str, gauge: Text, style: str) -> Text:
+        cells = f"{heading:{HEADING_WIDTH}} {first:{measured}} {second:{usual}} "
+        return Text.assemble(text(cells, style), gauge)
+
+    ends = Text(f"low{'usual':^{GAUGE_WIDTH - 6}}high"[: GAUGE_WIDTH + 1], "dim")
+    yield line("", "This text", screen.reference, ends, "dim")
+    for row in screen.rows:
+        yield line(row.heading, row.measured, row.usual, _gauge(row), "bold" * row.unusual)
+        if row.example:
+            yield Padding(text(row.example, "italic"), (0, 0, 0, HEADING_WIDTH + 1))
 
 
-def _summary(result: Classification, verdict: Verdict, details: bool) -> Iterator[RenderableType]:
-    prediction, shares = verdict.prediction, verdict.shares
-    yield text(words.headline(result, prediction), "bold cyan")
-    yield from _record(result)
-    yield from _line("Members", words.agreement(result, prediction))
-    yield from _line("Model", words.correction(result.task, prediction))
-    if details or not prediction.opinions:
-        yield from _line("Neighbours", words.neighbourhood(verdict.selection.likeness))
-    if shares.words:
-        yield Padding(_shaded(shares, len(shares.words) if details else WORDS_ON_SCREEN), (0, 2))
-        yield Text(". ").join(text(said, SHADES[sign]) for said, sign in words.telling(shares))
-        yield text(words.accounting(result, shares))
-    if not details:
-        yield from _line("Measured", words.measures(verdict.evidence))
-        yield from _brief_rationale(verdict.rationale) if verdict.rationale else ()
+def _gauge(row: Row) -> Text:
+    first, last, place = (round(p * (GAUGE_WIDTH - 1)) for p in (*USUAL_BAND, row.position))
+    line = "".join("━" if first <= n <= last else "·" for n in range(GAUGE_WIDTH))
+    point = ("●", "bold dark_orange3" if row.unusual else "bold")
+    return Text.assemble((line[:place], "dim"), point, (line[place + 1 :], "dim"))
 
 
-def _shaded(shares: Shares, room: int) -> Text:
-    """The stretch of the transcript that weighed most, if there is not room for all."""
-    sizes, shades = [abs(word.contribution) for word in shares.words], shares.shades()
-    start = max(range(max(len(sizes) - room, 0) + 1), key=lambda i: sum(sizes[i : i + room]))
-    shown = [
-        text(shares.words[i].text, SHADES[shades[i]]) for i in range(len(sizes))[start:][:room]
-    ]
-    cut = [Text("\N{HORIZONTAL ELLIPSIS}")]
-    return Text(" ").join(cut * (start > 0) + shown + cut * (start + room < len(sizes)))
-
-
-def _brief_rationale(rationale: Rationale) -> Iterator[Text]:
-    if rationale.doubts:
-        yield from _line("Rationale", f"withheld, as {' and '.join(rationale.doubts)}.")
-        return
-    whole = " ".join(section.text for section in rationale.sections)
-    opening = shorten(whole, RATIONALE_ON_SCREEN, placeholder=" \N{HORIZONTAL ELLIPSIS}")
-    yield from _line(f"Rationale ({rationale.origin})", opening)
+def _passage(passage: Passage) -> RenderableType:
+    body = marked(passage.text, passage.invented, "red underline")
+    return Padding(Text.assemble(text(f"{passage.heading}: ", "bold"), body), (0, 0, 0, 2))
 
 
 def _table(result: Classification) -> RenderableType:
-    order = result.task.order
-    shown = order if len(order) > 2 else [result.task.positive]
+    task = result.task
+    shown = () if result.target else task.order if len(task.order) > 2 else (task.positive,)
 
-    def answer(prediction: Prediction) -> list[str | None]:
+    def answer(judged: Verdict | Visit) -> list[str]:
+        if judged.withheld:
+            return ["no verdict", *[""] * len(shown)]
         if result.target:
-            return [number(prediction.value, 1)]
-        given = result.probabilities(prediction)
-        return [result.label(prediction), *(words.probability(given[label]) for label in shown)]
+            return [number(judged.prediction.value, 1)]
+        label, given = str(result.label(judged)), result.probabilities(judged.prediction)
+        name = words.group_name(task, label) if label in task.labels else label
+        return [name, *(words.probability(given[label]) for label in shown)]
 
-    def notes(verdict: Verdict) -> str:
-        prediction, task = verdict.prediction, result.task
-        found = ["see the warning"] if verdict.warnings else []
-        if prediction.opinions and not result.target:
-            said = [task.label_of(own) for own in prediction.opinions.values()]
-            found.insert(0, f"{said.count(task.label_of(prediction))} of {len(said)} members agree")
-        elif (anchoring := prediction.anchoring) and anchoring.concordance is not None:
-            found.insert(0, f"{anchoring.concordance:.0%} of anchors ranked rightly")
-        return "; ".join(found)
+    def note(verdict: Verdict) -> str:
+        if not verdict.in_scope:
+            return str(verdict.withheld)
+        unusual = [row for row in verdict_screen.screen_of(result, verdict).rows if row.unusual]
+        found = [row.measured for row in unusual[:1]]
+        return "; ".join([*found, *["see the warning"] * bool(verdict.warnings)])
 
-    rows = [[v.transcript.id, *answer(v.prediction), notes(v)] for v in result.verdicts]
-    for each in result.pooled:
-        visit = (
-            each.participant if each.visit is None else f"{each.participant}, visit {each.visit}"
-        )
-        rows.append([visit, *answer(each.prediction), f"{len(each.ids)} texts pooled"])
-    title = f"By {_instrument(result)}"
-    if result.target:
-        answers = [f">{result.target}"]
-    elif len(shown) > 1:
-        answers = ["Label", *(f">{label}" for label in shown)]
-        title += ", with each label's probability"
-    else:
-        answers = ["Label", f">Probability of {shown[0]}"]
-    return table(["Id", *answers, "Notes"], rows, title)
+    rows = [[v.transcript.id, *answer(v), note(v)] for v in result.verdicts]
+    for visit in result.pooled:
+        name = visit.participant + ("" if visit.visit is None else f", visit {visit.visit}")
+        rows.append([name, *answer(visit), f"{len(visit.ids)} texts pooled"])
+    first = f">{result.target}" if result.target else "Resembles"
+    scores = (f">Probability of {label}" if len(shown) == 1 else f">{label}" for label in shown)
+    title = f"By the screener {result.screener.name}" if result.screener else "Untested"
+    if result.prevalence and shown:
+        title += f", in a clinic where {100 * result.prevalence:g}% are {task.positive}"
+    return table(["Id", first, *scores, "Most unusual"], rows, title)
 
 
 def _details(result: Classification, verdict: Verdict) -> Iterator[RenderableType]:
-    if verdict.rationale:
-        yield from ("", *_rationale(verdict.rationale))
+    prediction, shares, rationale = verdict.prediction, verdict.shares, verdict.rationale
+    yield ""
+    if screener := result.screener:
+        yield from _line(
+            "Screener", f"{screener.name}, with the fingerprint {screener.fingerprint}."
+        )
+    yield from _line("Members", words.agreement(result, prediction))
+    yield from _line("Model", words.correction(result.task, prediction))
+    yield from _line("Neighbours", words.neighbourhood(verdict.selection.likeness))
+    if shares.words:
+        yield Padding(_shaded(shares), (0, 2))
+        yield Text(". ").join(text(phrase, SHADES[sign]) for phrase, sign in words.telling(shares))
+        yield text(words.accounting(result, shares))
+    if rationale and not rationale.is_shown:
+        yield text("\nThe account that was left out. Do not rely on it.", "red")
+        yield from map(_passage, rationale.sections)
+    if rationale and (quotes := rationale.invented_quotes):
+        yield text(f"Quoted, but not in the transcript: {'; '.join(quotes)}", "red")
     yield from ("", *_evidence(verdict, result))
     if tables := list(_selection(verdict, result)):
         yield from ("", Columns(tables, padding=(1, 4)))
 
 
-def _rationale(rationale: Rationale) -> Iterator[RenderableType]:
-    yield Text.assemble(("Rationale", "bold"), (f" ({rationale.origin})", "dim"))
-    if rationale.faults:
-        yield text(f"Do not rely on this: {' and '.join(rationale.faults)}.", "red")
-    for section in rationale.sections:
-        body = marked(section.text, section.invented, "red underline")
-        yield Padding(Text.assemble(text(f"{section.heading}: ", "bold"), body), (0, 0, 0, 2))
-    if quotes := rationale.invented_quotes:
-        yield text(f"Quoted, but not in the transcript: {'; '.join(quotes)}", "red")
+def _line(title: str, sentence: str | None) -> Iterator[Text]:
+    if sentence:
+        yield Text.assemble((f"{title}: ", "bold"), text(sentence))
+
+
+def _shaded(shares: Shares) -> Text:
+    shaded = zip(shares.words, shares.shades(), strict=True)
+    return Text(" ").join(text(word.text, SHADES[shade]) for word, shade in shaded)
 
 
 def _evidence(verdict: Verdict, result: Classification) -> Iterator[RenderableType]:

@@ -100,6 +100,12 @@ class Weigh:
 
     lead: str
     options: tuple[str, ...]
+    variants: tuple[tuple[str, int], ...] = ()
+    """Other ways to write an option, each with the place of the option that it counts for."""
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (*self.options, *(variant for variant, _ in self.variants))
 
 
 Step = Write | Pick | Weigh

@@ -1,13 +1,13 @@
 """The seams between the layers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from deltaknn_cli.core.conversation import Chat, Conversation, Result
-from deltaknn_cli.core.matrix import DeltaMatrix, Floats
+from deltaknn_cli.core.matrix import Arrays, DeltaMatrix, Floats
 from deltaknn_cli.core.predictions import Prediction, Question, Reply, Space
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
@@ -15,6 +15,20 @@ from deltaknn_cli.core.transcripts import Example, Transcript
 
 Vectors = NDArray[np.float32]
 """One row for each text. An embedder's have unit length."""
+
+
+Need = Literal[
+    "llm",
+    "shots",
+    "embedder",
+    "neighbours",
+    "states",
+    "matrix",
+    "demographics",
+    "times",
+    "surprisal",
+]
+"""What a method may need of the machine or of the texts."""
 
 
 def unit_length(rows: ArrayLike) -> Vectors:
@@ -76,6 +90,9 @@ class Resources(Protocol):
     def offers(self, space: Space) -> bool:
         """False where it is absent, and the settings can do without it."""
 
+    def missing(self, need: Need) -> str | None:
+        """Why a model, a matrix or the like cannot be had, if it cannot."""
+
     def ask(self, questions: Sequence[Question]) -> list[Reply]:
         """The model's replies. Ask many at once: those that share a context share its cost."""
 
@@ -107,6 +124,21 @@ class Classifier(Protocol):
     def fit(self, examples: Sequence[Example]) -> None: ...
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]: ...
+
+
+@runtime_checkable
+class Asking(Classifier, Protocol):
+    def questions(self, transcripts: Sequence[Transcript]) -> list[Question]:
+        """What `predict` would ask the model, so that several fits can share its batches."""
+
+
+@runtime_checkable
+class Restorable(Classifier, Protocol):
+    """Its fit is a few arrays, which can be kept and sent without a pickle."""
+
+    def weights(self) -> Arrays: ...
+
+    def restore(self, weights: Arrays) -> None: ...
 
 
 @runtime_checkable

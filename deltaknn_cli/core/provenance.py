@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from deltaknn_cli.core.errors import some
+from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.transcripts import Example, Transcript
 
@@ -13,8 +13,9 @@ RECOGNISER, RECORDING, PAUSES = FACTS = ("recogniser", "recording", "pause_marks
 
 RECOGNISED_WORDS = "words as recognised"
 TYPED, MARKED = "typed", ", with --pauses"
-NOTABLE_DIFFERENCE = 0.1
-"""Between two labels' shares of one source."""
+NOTABLE_DIFFERENCE, TELLING_DIFFERENCE = 0.1, 0.4
+"""Between two labels' shares of one source. The second would alone give an AUC of 0.7."""
+ONE_WAY = "A method may learn the way and not the label, so make them all in one way."
 
 
 def notes_in(comments: Iterable[str]) -> dict[str, str]:
@@ -52,25 +53,38 @@ def sources_of(transcripts: Iterable[Transcript]) -> tuple[str, ...]:
     return tuple(sorted(set(map(source_of, transcripts))))
 
 
+class ConfoundedError(DeltaKnnError):
+    """How a text was made gives away its label."""
+
+
 def sources_differ_by_label(examples: Iterable[Example]) -> list[str]:
     """A warning, if knowing how a text was made would help to guess its label."""
+    difference, problem = _difference_of_sources(examples)
+    return [f"{problem} {ONE_WAY}"] if difference >= NOTABLE_DIFFERENCE else []
+
+
+def require_alike_sources(examples: Collection[Example]) -> list[str]:
+    """Stops where the way alone would make a good screener, and warns of a lesser difference."""
+    difference, problem = _difference_of_sources(examples)
+    if difference >= TELLING_DIFFERENCE:
+        raise ConfoundedError(problem, ONE_WAY)
+    return sources_differ_by_label(examples)
+
+
+def _difference_of_sources(examples: Iterable[Example]) -> tuple[float, str]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for example in examples:
         counts[example.label][source_of(example.transcript)] += 1
     shares = (
-        [each[source] / each.total() for each in counts.values()]
+        [tally[source] / tally.total() for tally in counts.values()]
         for source in set().union(*counts.values())
     )
-    if all(max(each) - min(each) < NOTABLE_DIFFERENCE for each in shares):
-        return []
-    tallies = (
-        f"{label}: {some([f'{count} {source}' for source, count in each.most_common()])}"
-        for label, each in sorted(counts.items())
+    tallies = "; ".join(
+        f"{label}: {some([f'{count} {source}' for source, count in tally.most_common()])}"
+        for label, tally in sorted(counts.items())
     )
-    return [
-        f"The transcripts were made in different ways for different labels ({'; '.join(tallies)}). "
-        "A method may learn the way and not the label, so make them all in one way."
-    ]
+    problem = f"The transcripts were made in different ways for different labels ({tallies})."
+    return max((max(by_label) - min(by_label) for by_label in shares), default=0), problem
 
 
 def unfamiliar_source(transcript: Transcript, sources: Collection[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """A recipe is all that can change a reply, and the script that gets one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -41,17 +41,23 @@ class Recipe:
     scoring: Literal["logit", "stated", "surprisal"]
     sampling: Sampling = field(default_factory=Sampling)
     lengths: Lengths = field(default_factory=Lengths)
+    variants: bool = False
+    """Under `logit` scoring, a label also counts with a capital letter or in bold."""
 
     @cached_property
     def digest(self) -> str:
         return digest(self.key())
 
     def key(self) -> dict[str, Any]:
-        return key_of(self, ("model", "scoring")) | {
+        return key_of(self, ("model", "scoring"), variants=False) | {
             "prompt": self.prompt.key(),
             "sampling": key_of(self.sampling, ("temperature", "top_k")),
             "lengths": key_of(self.lengths, ("heading", "free_reasoning", "verdict")),
         }
+
+    @property
+    def for_surprisal(self) -> "Recipe":
+        return replace(self, scoring="surprisal", variants=False)
 
     @property
     def samples(self) -> bool:
@@ -82,7 +88,7 @@ class Recipe:
         lead = f"\n\n{self.prompt.answer_cue}" if reasoning else self.prompt.answer_cue
         if self.scoring == "stated":
             return (yield from self._state(reasoning, lead))
-        weights = yield Weigh(lead, self._options)
+        weights = yield Weigh(lead, self._options, self._variants if self.variants else ())
         if not sum(weights) > 0:
             raise DeltaKnnError(
                 "The model gives no label any probability.", "Try another model or wording."
@@ -123,6 +129,16 @@ class Recipe:
     @cached_property
     def _options(self) -> tuple[str, ...]:
         return tuple(f" {phrase}" for phrase in self.prompt.phrases)
+
+    @cached_property
+    def _variants(self) -> tuple[tuple[str, int], ...]:
+        spellings = {
+            f" {mark}{first}{phrase[1:]}": place
+            for place, phrase in enumerate(self.prompt.phrases)
+            for mark in ("", "**")
+            for first in (phrase[0], phrase[0].upper())
+        }
+        return tuple(item for item in spellings.items() if item[0] not in self._options)
 
     def _endings_for(self, labels: Sequence[str]) -> dict[str, Probabilities]:
         """Every ending that a repaired reply may have, with what it means."""

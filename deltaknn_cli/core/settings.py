@@ -69,8 +69,8 @@ class BuildSettings:
     anchors: int = 0
     order: str | None = None
     neighbours: Literal["embedder", "auto"] = "embedder"
-    probe: bool = False
-    """Whether the probe is a member of `stacked`."""
+    variants: bool = False
+    """Under `logit` scoring, a label also counts with a capital letter or in bold."""
     borrowed: bool = False
     """The manner is the paper's or an imported matrix's, so later builds do not keep it."""
 
@@ -81,7 +81,7 @@ class BuildSettings:
     @property
     def manner(self) -> dict[str, Any]:
         """What a dataset's builds keep from one to the next, so that its results stay alike."""
-        names = ("layout", "anchors", "order", "neighbours", "probe")
+        names = ("layout", "anchors", "order", "neighbours", "variants")
         return {name: getattr(self, name) for name in names}
 
     @property
@@ -91,7 +91,7 @@ class BuildSettings:
 
 
 RECOMMENDED = BuildSettings(
-    layout="turns", anchors=USUAL_ANCHORS, order="reversed", neighbours="auto", probe=True
+    layout="turns", anchors=USUAL_ANCHORS, order="reversed", neighbours="auto", variants=True
 )
 
 
@@ -120,8 +120,9 @@ def _k(typed: str) -> int | str:
 @dataclass(frozen=True)
 class MethodSettings:
     k: Annotated[
-        int | Literal["auto"], Flag("Neighbours to consult.", METHOD, "N|auto", read=_k)
-    ] = USUAL_K
+        int | Literal["auto"] | None,
+        Flag(f"Neighbours to consult. Default: {USUAL_K}.", METHOD, "N|auto", read=_k),
+    ] = None
     shots: Annotated[
         int | None,
         Flag(
@@ -178,9 +179,17 @@ class MethodSettings:
     """The methods that `stacked` combines, if not its usual ones."""
     fewest_people: int = 1
     """A table's column is used only if this many participants have something in it."""
+    components: int | None = None
+    """A regression on a few measures sees only so many of their principal components."""
+    sensitivity: float | None = None
+    """The share of the positive label that `stacked` sets its threshold to find."""
+    seed: int = 0
+    """Draws the folds in which `stacked` judges its training texts."""
+    equal_priors: bool = True
+    """False in a screener of file format 1, whose members expect its cohort's mix of labels."""
 
     def __post_init__(self) -> None:
-        if (self.shots or 0) < 0 or (self.k != "auto" and self.k < 1):
+        if (self.shots or 0) < 0 or (isinstance(self.k, int) and self.k < 1):
             raise UsageError("k must be 1 or more, or auto, and shots 0 or more.")
         if (self.anchors or 0) < 0 or self.anchor_by not in (None, *get_args(AnchorBy)):
             raise UsageError("anchors must be 0 or more, and anchor_by neighbours or balanced.")
@@ -192,8 +201,8 @@ class MethodSettings:
         return replace(self, anchors=anchors, order=self.order or build.order)
 
     def key(self) -> dict[str, Any]:
-        tuning = ("k", "shots", "runs", "order", "calibrate", "abstain")
-        return key_of(
+        tuning = ("shots", "runs", "order", "calibrate", "abstain")
+        return {"k": self.neighbours} | key_of(
             self,
             (*tuning, "bert_model", "lora_model"),
             anchors=None,
@@ -201,7 +210,15 @@ class MethodSettings:
             target=None,
             members=(),
             fewest_people=1,
+            components=None,
+            sensitivity=None,
+            seed=0,
+            equal_priors=True,
         )
+
+    @property
+    def neighbours(self) -> int | Literal["auto"]:
+        return self.k or USUAL_K
 
     def shots_among(self, labels: int) -> int:
         return -(-USUAL_SHOTS // labels) * labels if self.shots is None else self.shots

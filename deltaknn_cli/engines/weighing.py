@@ -1,55 +1,97 @@
 """The probability of each label's phrase, for the local engine and the served one alike."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltaknn_cli.core.conversation import Weigh
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.tokens import Tokens, shared_length
+
+NEGLIGIBLE = np.log(1e-3)
+"""Variants that are this much less likely than the likeliest spelling are not worth a token."""
 
 
 @dataclass(frozen=True)
 class Parting:
-    """A place where options go different ways."""
+    """A place where spellings go different ways."""
 
     path: Tokens
     """The tokens that lead here from the first parting."""
     ways: Mapping[int, list[int]]
-    """The options that go on with each token."""
+    """The spellings that go on with each token."""
+    required: Tokens
+    """The ways that an option takes as it is written. The others are variants' alone."""
+
+    @property
+    def spellings(self) -> list[int]:
+        return list(chain(*self.ways.values()))
 
 
-def partings(options: Sequence[str], spellings: Sequence[Tokens]) -> list[Parting]:
-    """Every parting of spellings that do not all begin alike, the earlier ones first."""
-
-    def among(group: list[int]) -> list[Parting]:
-        shared = shared_length([spellings[option] for option in group])
-        if any(len(spellings[option]) == shared for option in group):
-            phrases = " and ".join(options[option].strip() for option in group)
-            raise DeltaKnnError(
-                f"One label phrase is the start of another: {phrases}.",
-                "Reword a `phrase` in the task file, or use --scoring stated.",
-            )
-        ways = defaultdict(list)
-        for option in group:
-            ways[spellings[option][shared]].append(option)
-        later = (each for way in ways.values() if len(way) > 1 for each in among(way))
-        return [Parting(spellings[group[0]][:shared], ways), *later]
-
-    return among(list(range(len(options))))
-
-
-def weights(found: Sequence[Parting], logprobs: Sequence[NDArray[np.float64]]) -> tuple[float, ...]:
-    """Each option's probability, from the log-probability of each way at each parting.
+class Weighing:
+    """One `Weigh` step under way. An engine takes each parting, and reports what it read there.
 
     Options that begin alike share their first token's probability, and lose none of it by the
     words that they have in common, which would favour the option that parts first.
     """
-    total = np.zeros(sum(map(len, found[0].ways.values())))
-    for parting, ways in zip(found, logprobs, strict=True):
-        shares = ways - np.logaddexp.reduce(ways) if parting.path else ways
-        for options, share in zip(parting.ways.values(), shares, strict=True):
-            total[options] += share
-    return tuple(np.exp(total).tolist())
+
+    def __init__(self, step: Weigh, spellings: Sequence[Tokens]) -> None:
+        """`spellings` are the tokens of `step.spellings`, from where they no longer all agree."""
+        self._options, self._spellings = step.options, spellings
+        self._owners = [*range(len(step.options)), *(owner for _, owner in step.variants)]
+        usable = [n for n in range(len(spellings)) if n < len(step.options) or self._is_distinct(n)]
+        self._logprobs = np.full(len(spellings), -np.inf)
+        self._logprobs[usable] = 0
+        self.partings = list(self._partings_among(usable))
+
+    def worth_reading(self) -> Iterator[Parting]:
+        for parting in self.partings:
+            reached = self._logprobs[parting.spellings[0]]
+            if parting.required or reached > self._logprobs.max() + NEGLIGIBLE:
+                yield parting
+            else:
+                self._logprobs[parting.spellings] = -np.inf
+
+    def report(self, parting: Parting, logprobs: NDArray[np.float64]) -> None:
+        """Takes the log-probability of each of the parting's ways."""
+        if parting.path and parting.required:
+            logprobs = logprobs - np.logaddexp.reduce(logprobs)
+        for spellings, logprob in zip(parting.ways.values(), logprobs, strict=True):
+            # Spellings of one option that never part are one way, and count once.
+            ends_here = len({self._owners[n] for n in spellings}) == 1
+            self._logprobs[spellings] += logprob
+            self._logprobs[spellings[1:] if ends_here else []] = -np.inf
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        return tuple(np.bincount(self._owners, np.exp(self._logprobs)).tolist())
+
+    def _is_distinct(self, variant: int) -> bool:
+        """Whether it can be told from every other option's spellings."""
+        tokens = self._spellings[variant]
+        return all(
+            shared_length([tokens, other]) < min(len(tokens), len(other))
+            for other, owner in zip(self._spellings, self._owners, strict=True)
+            if owner != self._owners[variant]
+        )
+
+    def _partings_among(self, group: list[int]) -> Iterator[Parting]:
+        shared = shared_length([self._spellings[n] for n in group])
+        if any(len(self._spellings[n]) == shared for n in group):
+            options = dict.fromkeys(self._options[self._owners[n]].strip() for n in group)
+            raise DeltaKnnError(
+                f"One label phrase is the start of another: {' and '.join(options)}.",
+                "Reword a `phrase` in the task file, or use --scoring stated.",
+            )
+        ways = defaultdict(list)
+        for n in group:
+            ways[self._spellings[n][shared]].append(n)
+        required = [token for token, way in ways.items() if way[0] < len(self._options)]
+        yield Parting(self._spellings[group[0]][:shared], ways, required)
+        for way in ways.values():
+            if len({self._owners[n] for n in way}) > 1:
+                yield from self._partings_among(way)

@@ -1,34 +1,29 @@
-"""The methods by name. A new one is a module and a line in this table."""
+"""The methods by name: what each needs, and how it is described.
+
+A new one is a class and an entry in `METHODS`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any
 
 from deltaknn_cli.core.errors import UsageError
-from deltaknn_cli.core.protocols import Classifier, Resources
+from deltaknn_cli.core.protocols import Classifier, Need, Resources
 from deltaknn_cli.core.settings import MethodSettings
 
-Need = Literal[
-    "llm",
-    "shots",
-    "embedder",
-    "neighbours",
-    "states",
-    "matrix",
-    "demographics",
-    "times",
-    "surprisal",
-]
 FACT = "fact:"
-AS_DELTA_KNN: tuple[Need, ...] = ("llm", "shots", "neighbours", "matrix")
-AS_EPR: tuple[Need, ...] = ("llm", "shots", "embedder", "matrix")
+STACKED = "stacked"
+MEASURES = "measures of the language"
 
 
 @dataclass(frozen=True)
 class Method:
     implementation: str
-    """`module:name`, called with (resources, settings) and imported only then."""
+    """`module:name`, called with (resources, settings) and imported only then. A module whose
+    name starts with a dot is in this package."""
+    description: str
+    """For a paper's methods section. `studies.evaluation.wording` fills in the braces."""
     needs: tuple[Need, ...] = ()
     default: bool = True
     """Cheap enough for `evaluate` to run unasked."""
@@ -40,55 +35,134 @@ class Method:
     """It can predict a number as well as a label."""
     linear: bool = False
     """Once fitted it is a few tables of weights, and needs no training text."""
+    flexible: bool = False
+    """It has more weights than a cohort has people, and so can remember each of them."""
     given: tuple[str, ...] = ()
     """Further arguments for the implementation."""
 
 
-def _tabular(name: str, *needs: Need, **traits: Any) -> Method:
-    return Method(f"supervised.tabular:{name}", needs, numbers=True, **traits)
+def _few_shot(implementation: str, chosen: str, *needs: Need, **traits: Any) -> Method:
+    description = f"the language model, shown {{shots}} demonstrations {chosen}, in {{order}}"
+    return Method(f".selection.{implementation}", description, ("llm", "shots", *needs), **traits)
+
+
+def _supervised(implementation: str, description: str, *needs: Need, **traits: Any) -> Method:
+    return Method(f".supervised.{implementation}", description, needs, numbers=True, **traits)
 
 
 METHODS = {
-    "zero-shot": Method("selection.selectors:ZeroShot", ("llm",)),
-    "random": Method("selection.selectors:RandomPick", ("llm", "shots")),
-    "top-k": Method("selection.selectors:TopK", ("llm", "shots", "neighbours")),
-    "cone": Method("selection.selectors:ConE", ("llm", "shots", "neighbours", "surprisal")),
-    "epr": Method("selection.epr:Epr", AS_EPR, default=False),
-    "ceil": Method("selection.ceil:Ceil", AS_EPR, default=False),
-    "delta-knn": Method("selection.delta_knn:DeltaKnn", AS_DELTA_KNN),
-    "knn-vote": Method("neighbours:KnnVote", ("neighbours",), numbers=True),
-    "probe": Method("supervised.probe:Probe", ("states",), numbers=True, linear=True),
-    "mean": _tabular("Mean", default=False, confounder=True),
-    "length": _tabular("Length", confounder=True, linear=True),
-    "demographics": Method(
-        "supervised.facts:Demographics",
-        ("demographics",),
-        confounder=True,
+    "zero-shot": Method(
+        ".selection.selectors:ZeroShot", "the language model, shown no demonstration", ("llm",)
+    ),
+    "random": _few_shot("selectors:RandomPick", "drawn at random"),
+    "top-k": _few_shot("selectors:TopK", "that were most like the text", "neighbours"),
+    "cone": _few_shot(
+        "selectors:ConE",
+        "that, of the nearest {candidates}, made the text least surprising",
+        *("neighbours", "surprisal"),
+    ),
+    "epr": _few_shot(
+        "epr:Epr",
+        "chosen by a retriever that learnt from the delta matrix (EPR)",
+        *("embedder", "matrix"),
+        default=False,
+    ),
+    "ceil": _few_shot(
+        "ceil:Ceil",
+        "chosen as a set by a retriever that learnt from the delta matrix (CEIL)",
+        *("embedder", "matrix"),
+        default=False,
+    ),
+    "delta-knn": _few_shot(
+        "delta_knn:DeltaKnn",
+        "that had most helped the text's nearest neighbours ({k})",
+        *("neighbours", "matrix"),
+    ),
+    "knn-vote": Method(
+        ".neighbours:KnnVote",
+        "the {vote} of the nearest training texts ({k})",
+        ("neighbours",),
         numbers=True,
+    ),
+    "probe": _supervised(
+        "probe:Probe",
+        "{regression} on the language model's middle layer ({probe})",
+        "states",
+        linear=True,
+        flexible=True,
+    ),
+    "mean": _supervised(
+        "tabular:Mean", "a constant, the training texts' mean", default=False, confounder=True
+    ),
+    "length": _supervised(
+        "tabular:Length",
+        "{regression} on the number of words ({usual})",
+        confounder=True,
         linear=True,
     ),
-    "ngram": Method("supervised.ngram:Ngram", numbers=True, linear=True),
-    "svm": _tabular("FeatureSvm"),
-    "rf": _tabular("FeatureForest"),
-    "lr": _tabular("FeatureRegression", linear=True),
-    "nn": _tabular("FeatureNetwork"),
-    "timing": _tabular("Timing", "times", linear=True),
-    "embedding-svm": _tabular("EmbeddingSvm", "embedder"),
+    "demographics": _supervised(
+        "facts:Demographics",
+        "{regression} on {demographics} ({usual})",
+        "demographics",
+        confounder=True,
+        linear=True,
+    ),
+    "ngram": _supervised(
+        "ngram:Ngram",
+        "{regression} on the tf-idf of character {gram}-grams ({ngram})",
+        linear=True,
+        flexible=True,
+    ),
+    "svm": _supervised(
+        "tabular:FeatureSvm",
+        f"a support vector machine with a radial kernel, on {MEASURES}",
+        flexible=True,
+    ),
+    "rf": _supervised("tabular:FeatureForest", f"a random forest on {MEASURES}", flexible=True),
+    "lr": _supervised(
+        "tabular:FeatureRegression", f"{{regression}} on {MEASURES} ({{usual}})", linear=True
+    ),
+    "nn": _supervised(
+        "tabular:FeatureNetwork",
+        f"a neural network with one hidden layer, on {MEASURES}",
+        flexible=True,
+    ),
+    "timing": _supervised(
+        "tabular:Timing", "{regression} on speech rate and pauses ({usual})", "times", linear=True
+    ),
+    "embedding-svm": _supervised(
+        "tabular:EmbeddingSvm",
+        "a support vector machine with a radial kernel, on sentence embeddings",
+        "embedder",
+        flexible=True,
+    ),
     "bert": Method(
-        "supervised.bert:Bert", default=False, checkpoint=lambda given: given.bert_model
+        ".supervised.bert:Bert",
+        "{bert}, fine-tuned",
+        default=False,
+        checkpoint=lambda settings: settings.bert_model,
     ),
     "lora": Method(
-        "supervised.lora:Lora", default=False, checkpoint=lambda given: given.lora_model
+        ".supervised.lora:Lora",
+        "{lora}, fine-tuned with LoRA",
+        default=False,
+        checkpoint=lambda settings: settings.lora_model,
     ),
-    "stacked": Method("combining.stacked:Stacked", AS_DELTA_KNN, default=False, numbers=True),
+    STACKED: Method(
+        ".combining.stacked:Stacked",
+        "a blend of {members}, weighed in inner folds",
+        default=False,
+        numbers=True,
+    ),
 }
-STACKED = ("delta-knn", "knn-vote", "ngram", "embedding-svm", "lr", "probe")
-"""Delta-KNN is first, so that a missing matrix stops a fit before anything else is computed."""
+USUAL_MEMBERS = ("delta-knn", "probe", "ngram", "lr", "timing")
+"""Of `stacked`, and so of a screener, where they can run."""
 
 
 def method_named(name: str) -> Method:
     if name.startswith(FACT) and (fact := name.removeprefix(FACT)):
-        return Method("supervised.facts:OneFact", confounder=True, numbers=True, given=(fact,))
+        description = "{regression} on {fact} alone ({usual})"
+        return _supervised("facts:OneFact", description, confounder=True, given=(fact,))
     if name not in METHODS:
         choices = f"{', '.join(METHODS)} or {FACT}NAME"
         raise UsageError(f"There is no method {name!r}.", f"Choose from {choices}.")
@@ -97,9 +171,9 @@ def method_named(name: str) -> Method:
 
 def needs_of(name: str, settings: MethodSettings) -> tuple[Need, ...]:
     """A method's own needs, as these settings change them."""
+    if name == STACKED:
+        return tuple(need for member in settings.members for need in needs_of(member, settings))
     needs = method_named(name).needs
-    if name == "stacked" and settings.target:
-        return ("neighbours",)
     return (
         (*needs, "neighbours") if "llm" in needs and settings.anchor_by == "neighbours" else needs
     )
@@ -120,18 +194,24 @@ def require_fit_for(name: str, settings: MethodSettings) -> None:
         )
 
 
-def make_classifier(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
+def make_member(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
+    """The bare method, for a blend that calibrates it."""
     require_fit_for(name, settings)
     method = method_named(name)
     classifier: Classifier = _load(method.implementation)(resources, settings, *method.given)
+    return classifier
+
+
+def make_classifier(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
+    classifier, task = make_member(name, resources, settings), resources.task
     if settings.calibrate:
-        classifier = _load("combining.calibration:Calibrated")(classifier, resources.task)
+        classifier = _load(".combining.calibration:Calibrated")(classifier, task)
+    elif method_named(name).flexible and not settings.target:
+        classifier = _load(".priors:Rebalanced")(classifier, task)
     if settings.abstain is not None:
-        classifier = _load("combining.abstention:Abstaining")(
-            classifier, resources.task, settings.abstain
-        )
+        classifier = _load(".combining.abstention:Abstaining")(classifier, task, settings.abstain)
     return classifier
 
 
 def _load(implementation: str) -> Any:
-    return resolve_name(f"deltaknn_cli.methods.{implementation}")
+    return resolve_name(f"{__package__ if implementation[0] == '.' else ''}{implementation}")

@@ -1,6 +1,7 @@
 """Holding texts out: folds that keep each participant whole, and ignore ids and file order."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -89,25 +90,38 @@ def cross_fitted(classifier: Classifier) -> CrossFitted:
     return classifier if isinstance(classifier, CrossFitted) else InnerPass(classifier)
 
 
-def inner_folds(examples: Sequence[Example]) -> list[Fold]:
-    folds = stratified_folds(examples) if examples else []
-    if not folds or any(fold.lacks_a_label for fold in folds):
+def can_hold_out(examples: Sequence[Example], seed: int = SEED) -> bool:
+    folds = stratified_folds(examples, seed=seed) if examples else []
+    return bool(folds) and not any(fold.lacks_a_label for fold in folds)
+
+
+def inner_folds(examples: Sequence[Example], seed: int = SEED) -> list[Fold]:
+    if not can_hold_out(examples, seed):
         raise DeltaKnnError(
             "Screeners, stacking, calibration and abstention hold training texts out in turn, and "
             "there are too few participants of one label for that.",
             "Ingest more labelled texts: five participants of each label are enough.",
         )
-    return folds
+    return stratified_folds(examples, seed=seed)
+
+
+def fewest_people(examples: Sequence[Example]) -> int:
+    """Of any one label."""
+    pairs = set(zip((example.label for example in examples), groups(examples), strict=True))
+    return min(Counter(label for label, _ in pairs).values())
 
 
 class InnerPass:
-    def __init__(self, classifier: Classifier) -> None:
+    """Judges each training text once, held out, and then fits the classifier to them all."""
+
+    def __init__(self, classifier: Classifier, seed: int = SEED) -> None:
         self.classifier = classifier
         self.out_of_fold: list[Prediction] = []
+        self._seed = seed
 
     def fit(self, examples: Sequence[Example]) -> None:
         found: dict[Example, Prediction] = {}
-        for training, held_out in inner_folds(examples):
+        for training, held_out in inner_folds(examples, self._seed):
             self.classifier.fit(training)
             found.update(zip(held_out, self.predict(transcripts_of(held_out)), strict=True))
         self.out_of_fold = [found[example] for example in examples]

@@ -104,7 +104,10 @@ def best_index(resources: Resources, examples: Sequence[Example]) -> NeighbourIn
 
 
 class KnnVote:
-    """Each label's share of the neighbours, or their mean number. No prompt takes part."""
+    """Each label's share of the neighbours, or their mean number. No prompt takes part.
+
+    A neighbour of a rare label counts for more, as there are fewer of them to be near.
+    """
 
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
         self._resources = resources
@@ -112,7 +115,9 @@ class KnnVote:
 
     def fit(self, examples: Sequence[Example]) -> None:
         self._index = best_index(self._resources, examples)
-        self._k = self._best_k(examples) if self._settings.k == "auto" else self._settings.k
+        k = self._settings.neighbours
+        self._k = self._best_k(examples) if k == "auto" else k
+        self._counts = truth_of(examples, self._resources).sum(axis=0).clip(1)
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         return list(map(self._vote, self._index.similarities(transcripts)))
@@ -123,6 +128,8 @@ class KnnVote:
         vote = truth_of(voters, self._resources).mean(axis=0)
         if self._settings.target:
             return Prediction.of_number(vote[0], selection)
+        if self._settings.equal_priors:
+            vote = vote / self._counts / np.sum(vote / self._counts)
         return Prediction.of(vote, selection)
 
     def _best_k(self, examples: Sequence[Example]) -> int:

@@ -8,8 +8,7 @@ import msgspec
 from deltaknn_cli.core.predictions import Anchoring, Prediction, Reply
 from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.reports.screener_records import screener_record
-from deltaknn_cli.reports.verdict_words import chance_warning
-from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Verdict
+from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Verdict, Visit
 
 Record = dict[str, Any]
 
@@ -26,18 +25,32 @@ def classification_record(result: Classification) -> Record:
         "note": DISCLAIMER,
         "screener": result.screener and screener_record(result.screener, result.prevalence),
         "results": [_verdict_record(result, verdict) for verdict in result.verdicts],
-        "pooled": [
-            {"participant": each.participant, "visit": each.visit, "ids": each.ids}
-            | _answer(result, each.prediction)
-            for each in result.pooled
+        "pooled": [_visit_record(result, visit) for visit in result.pooled],
+        "visits": [
+            _visit_record(result, visit) | {"tasks": {result.task.name: _answer(result, visit)}}
+            for visit in result.visits
         ],
     }
 
 
-def _answer(result: Classification, prediction: Prediction) -> Record:
+def _visit_record(result: Classification, visit: Visit) -> Record:
+    whose = {"participant": visit.participant, "visit": visit.visit, "ids": visit.ids}
+    return whose | _answer(result, visit)
+
+
+def _answer(result: Classification, judged: Verdict | Visit) -> Record:
     return {
-        "label": result.label(prediction),
-        "probabilities": result.probabilities(prediction),
+        "label": result.label(judged),
+        "probabilities": result.probabilities(judged.prediction),
+        "value": result.value(judged),
+        "withheld": judged.withheld,
+    }
+
+
+def _opinion(result: Classification, prediction: Prediction) -> Record:
+    return {
+        "label": None if result.target else result.task.verdict(prediction),
+        "probabilities": dict(zip(result.task.order, prediction.probabilities, strict=False)),
         "value": prediction.value,
     }
 
@@ -47,7 +60,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
     opinions, likeness = verdict.prediction.opinions, selection.likeness
     return {
         "id": verdict.transcript.id,
-        **_answer(result, verdict.prediction),
+        **_answer(result, verdict),
         "rationale": rationale and rationale.text,
         "rationale_after_verdict": rationale and rationale.after_verdict,
         "rationale_origin": rationale and rationale.origin,
@@ -67,7 +80,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
             for trial in verdict.prediction.trials
             if trial.reply and trial.anchoring
         ],
-        "members": {name: _answer(result, own) for name, own in opinions.items()},
+        "members": {name: _opinion(result, own) for name, own in opinions.items()},
         "contributions": shares.members,
         "score": {"total": shares.total, "toward": shares.toward, "against": shares.against},
         "words": [word._asdict() for word in shares.words],
@@ -98,18 +111,22 @@ def classification_rows(result: Classification) -> list[dict[str, Cell]]:
 
 
 def _row(result: Classification, verdict: Verdict) -> dict[str, Cell]:
-    prediction, rationale, card = verdict.prediction, verdict.rationale, result.screener
-    probabilities = result.probabilities(prediction)
-    doubts = [chance_warning(card), *verdict.warnings]
+    rationale, screener = verdict.rationale, result.screener
+    probabilities = result.probabilities(verdict.prediction)
+    doubts = [
+        *([f"No verdict: {verdict.withheld}."] if verdict.withheld else ()),
+        *verdict.warnings,
+    ]
     doubts += [f"Doubt the rationale: {each}." for each in (rationale.doubts if rationale else ())]
     return {
         "id": verdict.transcript.id,
-        **({"value": prediction.value} if result.target else {"label": result.label(prediction)}),
+        **({"value": result.value(verdict)} if result.target else {"label": result.label(verdict)}),
         **{f"probability_{label}": p for label, p in probabilities.items()},
         "method": result.method,
         "demonstrations": "; ".join(each.transcript.id for each in verdict.selection.context),
         "rationale": rationale.text if rationale else None,
         "rationale_origin": rationale.origin if rationale else None,
-        "warnings": " ".join(filter(None, doubts)),
-        **({"screener": card.name, "fingerprint": card.fingerprint} if card else {}),
+        "warnings": " ".join(doubts),
+        **({"screener": screener.name, "fingerprint": screener.fingerprint} if screener else {}),
+        "withheld": verdict.withheld,
     }

@@ -1,23 +1,28 @@
 """A screener as plain data, for JSON."""
 
 import math
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
-from deltaknn_cli.workflows.screening.screener import Card, Figure
+from deltaknn_cli.workflows.screening.screener import Figure, Screener
+
+if TYPE_CHECKING:
+    from deltaknn_cli.studies.screeners.building import Built
 
 
-def screener_record(card: Card, prevalence: float | None = None) -> dict[str, Any]:
-    record = card.record
-    figures = record.figures | worth(card, prevalence)
+def screener_record(screener: Screener, prevalence: float | None = None) -> dict[str, Any]:
+    record = screener.record
+    figures = record.figures | worth(screener, prevalence)
     return {
-        "name": card.name,
-        "fingerprint": card.fingerprint,
-        "members": card.method.members,
-        "weights": card.blend.weights,
-        "threshold": card.threshold,
-        "target": card.method.target,
-        "shareable": card.shareable,
-        "models": {part: needed._asdict() for part, needed in card.models.items()},
+        "name": screener.name,
+        "fingerprint": screener.fingerprint,
+        "members": screener.method.members,
+        "weights": screener.blend.says,
+        "threshold": screener.threshold or (0.5 if len(record.confusion) == 2 else None),
+        "target": screener.method.target,
+        "shareable": screener.shareable,
+        "memory": screener.memory,
+        "models": {part: needed._asdict() for part, needed in screener.models.items()},
         "record": {
             **{name: figure and figure.value for name, figure in figures.items()},
             "interval": {name: figure and figure[1:] for name, figure in figures.items()},
@@ -28,18 +33,27 @@ def screener_record(card: Card, prevalence: float | None = None) -> dict[str, An
             "confusion": record.confusion,
             "members": record.members,
             "rmse_of_mean": record.floor,
+            "confounders": record.confounders,
         },
     }
 
 
-def worth(card: Card | None, prevalence: float | None) -> dict[str, Figure | None]:
+def build_record(built: "Built") -> dict[str, Any]:
+    return asdict(built.matrix) | {
+        "screener": built.screener and screener_record(built.screener),
+        "screener_calls": built.screener_calls,
+        "why_no_screener": built.why_no_screener,
+    }
+
+
+def worth(screener: Screener | None, prevalence: float | None) -> dict[str, Figure | None]:
     """How often a positive and a negative result would be right. None if it never gave one."""
-    if card is None or prevalence is None or card.method.target:
+    if screener is None or prevalence is None or screener.method.target:
         return {}
     from deltaknn_cli.studies.statistics.clinical import predictive_values
     from deltaknn_cli.studies.statistics.intervals import Estimate
 
-    figures = (card.record.figures[name] for name in ("sensitivity", "specificity"))
+    figures = (screener.record.figures[name] for name in ("sensitivity", "specificity"))
     sensitivity, specificity = (Estimate(value, 0, low, high) for value, low, high in figures)
     return {
         name: None if math.isnan(each.value) else Figure(each.value, each.low, each.high)

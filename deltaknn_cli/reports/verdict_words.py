@@ -1,30 +1,35 @@
-"""A verdict and a screener's record in plain words, for the terminal and the page alike."""
+"""A screener's record, and the workings of a verdict, in plain words."""
 
-from collections import Counter
+import re
+from collections.abc import Iterator
 from statistics import fmean
 
 from deltaknn_cli.core.predictions import Likeness, Prediction
+from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.methods.explaining.evidence import Evidence
 from deltaknn_cli.methods.explaining.shares import Shares
-from deltaknn_cli.reports.formats import amount, interval, number
-from deltaknn_cli.reports.screener_records import worth
+from deltaknn_cli.reports.formats import amount, number
 from deltaknn_cli.workflows.classification import Classification
-from deltaknn_cli.workflows.screening.screener import Card
+from deltaknn_cli.workflows.screening.screener import Screener
 
 SPACES = {"embedder": "the sentence embedder", "states": "the model's states"}
-MOST_MEASURES = 3
+CONFOUNDERS = {"demographics": "Age, sex and education", "length": "The number of words"}
+LEAST_SAY = 0.05
+LEAST_PUSH = 0.1
+"""In log-odds. A member that adds less to a verdict has taken no side."""
 
 
-def headline(result: Classification, prediction: Prediction) -> str:
-    if prediction.value is not None:
-        return f"{result.target} {prediction.value:.1f}"
-    task = result.task
-    label, probabilities = task.label_of(prediction), result.probabilities(prediction)
-    verdict = f"{task.phrase(label)}, probability {probability(probabilities[label])}"
-    if result.screener and result.screener.sensitivity:
-        verdict += f" ({task.positive} is given from {number(prediction.threshold)})"
-    return f"Uncertain (leaning to {verdict})" if prediction.uncertain else verdict
+def group_name(task: Task, label: str) -> str:
+    """`dementia patient`, from `dementia patient (P)`."""
+    return task.phrase(label).removesuffix(f"({label})").strip() or label
+
+
+def people_of(task: Task, label: str, count: int = 2) -> str:
+    """What follows a number: `dementia patients`, or `in the spam group`."""
+    name = group_name(task, label)
+    if re.search(r"\b(patient|control|speaker|participant)$", name):
+        return name + "s" * (count != 1)
+    return f"in the {name} group"
 
 
 def probability(value: float) -> str:
@@ -32,78 +37,78 @@ def probability(value: float) -> str:
     return "over 0.99" if value > 0.99 else "under 0.01" if value < 0.01 else number(value)
 
 
-def chance_warning(card: Card | None) -> str | None:
-    if card is None or card.record.beats_chance:
+def chance_warning(screener: Screener | None) -> str | None:
+    if screener is None or screener.record.beats_chance:
         return None
-    floor = "always giving the mean" if card.method.target else "chance"
-    return f"This screener's record is no better than {floor}. Do not rely on its verdicts."
+    floor = "always giving the mean" if screener.method.target else "chance"
+    return (
+        f"This screener's record is no better than {floor}, so it gives no verdicts. More "
+        "labelled texts may help."
+    )
 
 
-def record_of(card: Card) -> str:
-    record, task = card.record, card.task
-    if card.method.target:
+def record_of(screener: Screener) -> str:
+    record, task = screener.record, screener.task
+    texts = "" if record.people == record.texts else f"{record.texts} texts by "
+    tested = f"Tested on {texts}{record.people} people whom it had not seen, this screener"
+    if target := screener.method.target:
         error = record.figures["mae"]
         return (
-            f"For {record.people} people whom it had not seen, it missed {card.method.target} by "
-            f"{amount(error.value)} on average ({amount(error.low)} to {amount(error.high)}). Its "
-            f"RMSE was {amount(record.figures['rmse'].value)}, and that of always giving the mean "
-            f"{amount(record.floor or 0)}."
+            f"{tested} missed {target} by {amount(error.value)} on average, and the true figure "
+            f"may be as high as {amount(error.high)}."
         )
-    unit = "people" if record.people == record.texts else "texts from people"
-    first, *rest = sorted(task.order, key=lambda label: label != task.positive)
-    counts = {label: (sum(row.values()), row[label]) for label, row in record.confusion.items()}
-    others = "".join(
-        f"; of {counts[label][0]} labelled {label}, it was right about {counts[label][1]}"
-        for label in rest
+    rows = sorted(record.confusion.items(), key=lambda item: item[0] != task.positive)
+    recognised = listed(
+        f"{row[label]} of {sum(row.values())} {people_of(task, label)}" for label, row in rows
     )
-    auc = record.figures["auc"]
+    if len(rows) > 2:
+        return f"{tested} recognised {recognised}."
+    found, cleared = (record.figures[name].low for name in ("sensitivity", "specificity"))
     return (
-        f"Of {counts[first][0]} {unit} labelled {first} whom it had not seen, it found "
-        f"{counts[first][1]}{others}. AUC {number(auc.value)} ({interval(auc.low, auc.high)})."
+        f"{tested} recognised {recognised}. On other people, those rates could be as low as "
+        f"{found:.0%} and {cleared:.0%}."
     )
 
 
-def record(result: Classification) -> str:
-    if result.screener:
-        return record_of(result.screener)
-    unknown = ", or what it is worth at this prevalence" if result.prevalence else ""
-    return (
-        f"This verdict has no record: nothing says how often it is right{unknown}. "
-        f"`{result.fit_command}` makes a screener that has one."
-    )
+def confounder_warnings(screener: Screener, *only: str) -> Iterator[str]:
+    for name in screener.record.confounders:
+        if name in (only or CONFOUNDERS):
+            yield (
+                f"{CONFOUNDERS[name]} alone did about as well in its test, so that may be all "
+                "that it detects."
+            )
 
 
 def in_a_clinic(result: Classification) -> str | None:
-    if not (values := worth(result.screener, result.prevalence)):
+    screener, prevalence = result.screener, result.prevalence
+    if screener is None or prevalence is None or result.target:
         return None
-    positive, negative = (
-        "an unknown share"
-        if each is None
-        else f"{each.value:.0%} ({each.low:.0%} to {each.high:.0%})"
-        for each in values.values()
-    )
-    label = result.task.positive
+    found, cleared = (screener.record.figures[n].value for n in ("sensitivity", "specificity"))
+    people = next(n for n in (100, 1000, 10**4, 10**6) if round(n * prevalence) > 4 or n == 10**6)
+    cases = round(people * prevalence)
     return (
-        f"Where {100 * (result.prevalence or 0):g}% of people are {label}, {positive} of those "
-        f"it calls {label} are, and {negative} of the others are not."
+        f"Of {people:,} people in such a clinic, {cases:,} are "
+        f"{people_of(result.task, result.task.positive)}. It would flag {found * cases:,.0f} of "
+        f"them, and {(1 - cleared) * (people - cases):,.0f} of the other {people - cases:,}."
     )
 
 
 def agreement(result: Classification, prediction: Prediction) -> str | None:
-    opinions = prediction.opinions
+    """By what each added to this verdict, so that one with no say is on neither side."""
+    opinions, task = prediction.opinions, result.task
     if len(opinions) < 2:
         return None
     if prediction.value is not None:
         return ", ".join(f"{name} {own.value:.1f}" for name, own in opinions.items()) + "."
-    said = {name: result.task.decide(own.probabilities) for name, own in opinions.items()}
-    counts = Counter(said.values())
-    if len(counts) == 1:
-        return f"All {len(said)} agree on {next(iter(counts))}: {', '.join(said)}."
-    sides = (
-        f"{label} by {', '.join(name for name in said if said[name] == label)}"
-        for label, _ in counts.most_common()
-    )
-    return f"They disagree: {'; '.join(sides)}."
+    says = result.screener.blend.says if result.screener else dict.fromkeys(opinions, 1)
+    sides: dict[str, list[str]] = {}
+    for name in opinions:
+        added = prediction.contributions[name]
+        best, runner_up, *_ = sorted(added, reverse=True)
+        has_side = says[name] >= LEAST_SAY and best - runner_up >= LEAST_PUSH
+        side = f"For {group_name(task, task.decide(added))}" if has_side else "No say"
+        sides.setdefault(side, []).append(name)
+    return " ".join(f"{side}: {', '.join(names)}." for side, names in sorted(sides.items()))
 
 
 def correction(task: Task, prediction: Prediction) -> str | None:
@@ -166,16 +171,3 @@ def telling(shares: Shares) -> list[tuple[str, int]]:
         for name, sign in sides
         if (words := shares.telling(sign))
     ]
-
-
-def measures(evidence: Evidence) -> str:
-    """The speech rate if it is known, and the measures that best tell the labels apart here."""
-    ranked = sorted(
-        evidence.measures,
-        key=lambda each: (each.name != "speech_rate", len(each.typical_of) != 1),
-    )
-    return "; ".join(
-        f"{each.title.lower()} {amount(each.value)}"
-        + (f" (as in {each.typical_of[0]})" if len(each.typical_of) == 1 < len(each.ranges) else "")
-        for each in ranked[:MOST_MEASURES]
-    )

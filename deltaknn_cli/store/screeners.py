@@ -9,27 +9,47 @@ import sqlalchemy as sa
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.store.database import Database, text_ids
-from deltaknn_cli.store.schema import datasets, screener_people, screeners
+from deltaknn_cli.store.schema import datasets, screener_origins, screener_people, screeners
 
 
-class Shelved(NamedTuple):
+class ScreenerEntry(NamedTuple):
     name: str
     dataset: str
     fitted: str
     retired: str | None
     """When someone whom it learnt from was forgotten. Its content was erased then."""
+    automatic: bool
+    """`build-matrix` made it, and may make it again. Nothing replaces one that the user fitted."""
+
+
+class Origin(NamedTuple):
+    name: str
+    dataset: str
 
 
 class Screeners:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def all(self) -> list[Shelved]:
+    def all(self) -> list[ScreenerEntry]:
         """Newest first."""
-        columns = screeners.c.name, datasets.c.name, screeners.c.fitted, screeners.c.retired
+        columns = screeners.c.name, datasets.c.name, *screeners.c["fitted", "retired", "automatic"]
         query = sa.select(*columns).join(datasets).order_by(screeners.c.id.desc())
         with self._database.transaction() as connection:
-            return [Shelved(*row) for row in connection.execute(query)]
+            return [ScreenerEntry(*row) for row in connection.execute(query)]
+
+    def of(self, dataset: str) -> list[ScreenerEntry]:
+        return [entry for entry in self.all() if entry.dataset == dataset]
+
+    def named(self, name: str) -> ScreenerEntry | None:
+        return next((entry for entry in self.all() if entry.name == name), None)
+
+    def origin(self, fingerprint: str) -> Origin | None:
+        """Of any screener that was ever fitted here, even one that was retired or replaced."""
+        query = sa.select(screener_origins.c.name, datasets.c.name).join(datasets)
+        with self._database.transaction() as connection:
+            row = connection.execute(query.where(screener_origins.c.fingerprint == fingerprint))
+            return next((Origin(*found) for found in row), None)
 
     def content(self, name: str) -> bytes:
         with self._database.transaction() as connection:
@@ -46,7 +66,15 @@ class Screeners:
             rows = connection.execute(query.join(screeners).where(screeners.c.name == name))
             return [(participant, digest) for participant, digest in rows]
 
-    def save(self, name: str, dataset: str, content: bytes, learnt: Collection[Transcript]) -> None:
+    def save(
+        self,
+        name: str,
+        dataset: str,
+        fingerprint: str,
+        content: bytes,
+        learnt: Collection[Transcript],
+        automatic: bool = False,
+    ) -> None:
         with self._database.transaction(write=True) as connection:
             if not text_ids(connection).keys() >= {each.digest for each in learnt}:
                 raise DeltaKnnError(
@@ -55,13 +83,13 @@ class Screeners:
                     "Run the same command again.",
                 )
             connection.execute(screeners.delete().filter_by(name=name))
-            new = screeners.insert().values(
-                name=name,
-                dataset_id=sa.select(datasets.c.id).filter_by(name=dataset).scalar_subquery(),
-                fitted=datetime.now().isoformat(" ", "seconds"),
-                content=content,
-            )
-            screener_id = connection.scalar(new.returning(screeners.c.id))
+            dataset_id = connection.scalar(sa.select(datasets.c.id).filter_by(name=dataset))
+            known = {"name": name, "dataset_id": dataset_id}
+            fitted = datetime.now().isoformat(" ", "seconds")
+            new = {"fitted": fitted, "content": content, "automatic": automatic, **known}
+            screener_id = connection.execute(screeners.insert(), new).lastrowid
+            origin = screener_origins.insert().prefix_with("OR REPLACE")
+            connection.execute(origin, {"fingerprint": fingerprint, **known})
             rows = [
                 {"screener_id": screener_id, "participant": participant, "text_digest": digest}
                 for participant, digest in {(each.participant, each.digest) for each in learnt}

@@ -13,6 +13,7 @@ from deltaknn_cli.core.transcripts import Example, transcripts_of
 from deltaknn_cli.engines.model_files import checkpoint_files, stamp
 from deltaknn_cli.methods.catalogue import make_classifier, method_named
 from deltaknn_cli.methods.folds import Fold
+from deltaknn_cli.methods.priors import oversampled
 from deltaknn_cli.workflows.resources import StoredResources
 
 # A fine-tuned BERT for each of ten folds would add gigabytes to the store.
@@ -31,10 +32,12 @@ def cross_predict(
     predictions: dict[str, dict[Example, Prediction]] = {name: {} for name in names}
     for number, name in enumerate(names, 1):
         progress.start(f"{name} ({number} of {len(names)}), folds", len(folds))
-        works = [partial(_remembered, resources, name, settings, fold) for fold in folds]
-        made = resources.model.side_by_side(works)
-        for fold, own in zip(folds, made, strict=True):
-            predictions[name].update(zip(fold.held_out, own, strict=True))
+        jobs = [(fold.training, transcripts_of(fold.held_out)) for fold in folds]
+        resources.ask_ahead(make_classifier(name, resources, settings), jobs)
+        for fold in folds:
+            made = _remembered(resources, name, settings, fold)
+            predictions[name].update(zip(fold.held_out, made, strict=True))
+            progress.advance(steps=1)
     return predictions
 
 
@@ -60,7 +63,7 @@ def _remembered(
     files = stamp(checkpoint_files(checkpoint_folder(checkpoint(settings))))
     key = settings.key() | {"shots": settings.shots_among(len(resources.task.labels))}
     content = resources.fitted(
-        ("predictions", name, files, resources.task, key, len(fold.training)),
+        ("predictions", name, files, resources.task, key, len(oversampled(fold.training))),
         [*fold.training, *fold.held_out],
         lambda: json.dumps(
             [(e.probabilities[:-1], e.uncertain, *e.baseline) for e in compute()]

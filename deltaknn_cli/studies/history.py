@@ -102,7 +102,7 @@ def follow(dataset: OpenDataset, participant: str, design: Design) -> History:
     others = unrelated(everyone, transcripts_of(own))
     folds = cross_validation(others, None).folds
     with resources_of(dataset, design) as resources:
-        settings = method_settings(resources, design)
+        settings = method_settings(resources, design, folds)
         if {"embedder", "neighbours"} & set(needs_of(method, settings)):
             resources.embed_ahead(transcripts_of(own))
         said = cross_predict(resources, [method], settings, [Fold(others, own), *folds])[method]

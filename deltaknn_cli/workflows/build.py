@@ -32,6 +32,8 @@ class BuildResult:
     calls_to_compute: int = 0
     tokens_to_evaluate: int = 0
     """Of a dry run: the prompts' tokens, plus the most that the model may write."""
+    texts_read: int = 0
+    """For their states, which find neighbours and feed the probe."""
 
 
 def build_matrix(
@@ -41,26 +43,36 @@ def build_matrix(
     shard: Shard | None = None,
     dry_run: bool = False,
 ) -> BuildResult:
-    last = dataset.last_build
+    with resources_to_build(dataset, choices, resume, dry_run) as resources:
+        return build_with(resources, resume, shard or Shard(), dry_run)
+
+
+def resources_to_build(
+    dataset: OpenDataset, choices: Choices, resume: bool, dry_run: bool
+) -> StoredResources:
     settings = settings_to_build(choices, dataset.store.builds.of(dataset.name), resume)
     if dry_run:
         dataset = replace(dataset, runtime=replace(dataset.runtime, gpu_layers=0))
     else:
         dataset.store.database.require_writable()
     _note_unlabelled(dataset)
-    with StoredResources(dataset, settings) as resources:
-        if resume and last and not last.imported_from and last.recipe != resources.recipe.digest:
-            raise other_recipe(last, resources.model.source.name)
-        if settings.runs > settings.distinct_runs:
-            log.warning("Without reasoning, logit scoring gives the same reply in every run.")
-        plan = plan_build(resources, shard or Shard())
-        if dry_run:
-            return _forecast(resources, plan)
-        prepare(resources, plan)
-        dataset.store.builds.remember(plan.build)
-        result = carry_out(resources, plan)
-        _read_states(resources, shard or Shard())
-        return result
+    return StoredResources(dataset, settings)
+
+
+def build_with(
+    resources: StoredResources, resume: bool, shard: Shard, dry_run: bool
+) -> BuildResult:
+    dataset, settings, last = resources.dataset, resources.settings, resources.dataset.last_build
+    if resume and last and not last.imported_from and last.recipe != resources.recipe.digest:
+        raise other_recipe(last, resources.model.source.name)
+    if settings.runs > settings.distinct_runs:
+        log.warning("Without reasoning, logit scoring gives the same reply in every run.")
+    plan = plan_build(resources, shard)
+    if dry_run:
+        return _forecast(resources, plan)
+    prepare(resources, plan)
+    dataset.store.builds.remember(plan.build)
+    return replace(carry_out(resources, plan), texts_read=_read_states(resources, shard))
 
 
 def prepare(resources: StoredResources, plan: Plan) -> None:
@@ -102,12 +114,15 @@ def carry_out(resources: StoredResources, plan: Plan) -> BuildResult:
     )
 
 
-def _read_states(resources: StoredResources, shard: Shard) -> None:
-    """Now, so that the first `classify` need not."""
-    if "states" in spaces(resources):
-        resources.dataset.progress.start("Reading each text", 1)
-        texts = transcripts_of(resources.dataset.examples)
-        resources.states(texts[shard.number - 1 :: shard.count])
+def _read_states(resources: StoredResources, shard: Shard) -> int:
+    """Now, so that the first `classify` need not. Gives the number that were new."""
+    if "states" not in spaces(resources):
+        return 0
+    texts = transcripts_of(resources.dataset.examples)[shard.number - 1 :: shard.count]
+    new = len({text.digest for text in texts} - resources.mean_states.known.keys())
+    resources.dataset.progress.start("Reading each text", 1, new)
+    resources.states(texts)
+    return new
 
 
 def _forecast(resources: StoredResources, plan: Plan) -> BuildResult:

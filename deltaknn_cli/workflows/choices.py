@@ -145,6 +145,11 @@ class Choices:
         return replace(settings, **changes)
 
 
+def is_papers_method(settings: BuildSettings) -> bool:
+    recipe = ("background", "reasoning", "scoring", "anchors")
+    return settings.borrowed or all(getattr(settings, name) == PAPER[name] for name in recipe)
+
+
 def resources_for(dataset: OpenDataset, choices: Choices) -> StoredResources:
     """For using the last build, if there is one."""
     build = dataset.last_build

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from deltaknn_cli.core.predictions import Prediction, Selection
-from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.task import UNCERTAIN, Task
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.explaining.evidence import Evidence
 from deltaknn_cli.methods.explaining.shares import Shares
 from deltaknn_cli.methods.language.information_units import Span
-from deltaknn_cli.workflows.screening.screener import Card
+from deltaknn_cli.methods.priors import at_prevalence
+from deltaknn_cli.workflows.screening.screener import Screener
 
 DISCLAIMER = "This is research output, not a diagnosis."
 
@@ -23,10 +24,10 @@ class Passage:
 
 @dataclass(frozen=True)
 class Rationale:
+    """Less any words that the model took from other participants."""
+
     text: str
     sections: tuple[Passage, ...]
-    redacted: tuple[Passage, ...]
-    """The sections less any words that the model took from other participants."""
     after_verdict: bool
     origin: str
     """What part it had in the verdict."""
@@ -37,6 +38,11 @@ class Rationale:
     def doubts(self) -> tuple[str, ...]:
         misquotes = ["it quotes words that were not said"] if self.invented_quotes else []
         return (*self.faults, *misquotes)
+
+    @property
+    def is_shown(self) -> bool:
+        """Reasoning that had a part in the verdict is shown even if it is poor."""
+        return not (self.after_verdict and self.doubts)
 
     @property
     def invented_quotes(self) -> list[str]:
@@ -51,6 +57,10 @@ class Verdict:
     shares: Shares
     evidence: Evidence
     warnings: tuple[str, ...]
+    withheld: str | None
+    """Why there is no verdict, if there is none."""
+    in_scope: bool
+    """It is the kind of text that the training texts are."""
     rationale: Rationale | None = None
 
     @property
@@ -63,13 +73,14 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Pooled:
-    """One verdict for several texts of one visit."""
+class Visit:
+    """One verdict for the texts of one visit."""
 
     participant: str
     visit: str | float | None
     ids: tuple[str, ...]
     prediction: Prediction
+    withheld: str | None
 
 
 @dataclass(frozen=True)
@@ -78,18 +89,33 @@ class Classification:
     method: str
     model: str | None
     verdicts: tuple[Verdict, ...]
-    pooled: tuple[Pooled, ...]
-    screener: Card | None
+    visits: tuple[Visit, ...]
+    screener: Screener | None
     prevalence: float | None
-    fit_command: str
+    way_to_a_record: str
+    """The command that makes a screener, for a verdict by none."""
 
     @property
     def target(self) -> str | None:
         return self.screener.method.target if self.screener else None
 
-    def label(self, prediction: Prediction) -> str | None:
-        """One of the task's labels or, under abstention, `uncertain`. None for a number."""
-        return None if self.target else self.task.verdict(prediction)
+    @property
+    def pooled(self) -> list[Visit]:
+        return [visit for visit in self.visits if len(visit.ids) > 1]
+
+    def label(self, judged: Verdict | Visit) -> str | None:
+        """One of the task's labels, or `uncertain`. None for a number that is given."""
+        if judged.withheld:
+            return UNCERTAIN
+        return None if self.target else self.task.verdict(judged.prediction)
+
+    def value(self, judged: Verdict | Visit) -> float | None:
+        return None if judged.withheld else judged.prediction.value
 
     def probabilities(self, prediction: Prediction) -> dict[str, float]:
-        return dict(zip(self.task.order, prediction.probabilities, strict=False))
+        """As if the labels were equally likely, or as they are at the prevalence."""
+        given = prediction.probabilities
+        if given and self.prevalence:
+            priors = self.screener.priors if self.screener else ()
+            given = tuple(at_prevalence(given, self.task, self.prevalence, priors).tolist())
+        return dict(zip(self.task.order, given, strict=False))

@@ -1,40 +1,37 @@
 """Classifying new transcripts. Nothing about them is stored."""
 
 import logging
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
 
 import numpy as np
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.predictions import Prediction, normalised
-from deltaknn_cli.core.protocols import Classifier, shares_of
+from deltaknn_cli.core.protocols import Classifier, Need, shares_of
+from deltaknn_cli.core.provenance import MARKED
 from deltaknn_cli.core.settings import MethodSettings
-from deltaknn_cli.core.transcripts import Example, Transcript, unrelated
-from deltaknn_cli.methods.catalogue import make_classifier, method_named, needs_of
+from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of, unrelated
+from deltaknn_cli.methods.catalogue import STACKED, make_classifier, method_named, needs_of
+from deltaknn_cli.methods.explaining import scope
 from deltaknn_cli.methods.explaining.cautions import about_missing, about_the_model
 from deltaknn_cli.methods.explaining.evidence import measure
 from deltaknn_cli.methods.explaining.norms import Norms
-from deltaknn_cli.methods.explaining.novelty import far_from_training
 from deltaknn_cli.methods.explaining.shares import Shares
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.workflows.choices import Choices, resources_for
-from deltaknn_cli.workflows.classification import Classification, Pooled, Verdict
+from deltaknn_cli.workflows.classification import Classification, Verdict, Visit
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.ingest import known_in
 from deltaknn_cli.workflows.intake import take_in
 from deltaknn_cli.workflows.rationales import with_rationales
 from deltaknn_cli.workflows.resources import StoredResources
-from deltaknn_cli.workflows.screening import shelf
-from deltaknn_cli.workflows.screening.applying import applied
+from deltaknn_cli.workflows.screening import applying, repository
 from deltaknn_cli.workflows.screening.screener import Screener
 
-Rationales = Literal["all", "if alone", "none"]
-Judged = TypeVar("Judged")
 USUAL_METHOD = "delta-knn"
 SEEN_IN_TRAINING = (
     "The screener learnt from this text or this participant, so its record does not hold here, "
@@ -49,11 +46,14 @@ class ClassifyOptions:
     method: str | None = None
     settings: MethodSettings = field(default_factory=MethodSettings)
     choices: Choices = field(default_factory=Choices)
-    rationale: Rationales = "all"
+    rationale: bool | None = None
+    """None writes one only where the model has shown that it can tell the labels apart."""
     screener: str | None = None
     prevalence: float | None = None
     participant: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    as_table: bool = False
+    """Several verdicts will be shown as a table, which has no room for rationales."""
 
     def __post_init__(self) -> None:
         method_named(self.method or USUAL_METHOD)
@@ -73,42 +73,60 @@ class ClassifyOptions:
         return self.method is not None or self.settings != MethodSettings()
 
 
+@dataclass(frozen=True)
+class Judge:
+    """What gives the verdicts: a screener, or a method that is fitted now."""
+
+    resources: StoredResources
+    fitted_to: Callable[[Sequence[Example]], Classifier]
+    examples: Sequence[Example]
+    """The training texts, where a target's own can be set aside from them."""
+    needs: frozenset[Need]
+    screener: Screener | None = None
+    method: Classifier | None = None
+    """Where there is no screener: the classifier that `fitted_to` fits."""
+
+
 def classify(
     dataset: OpenDataset, paths: Sequence[Path], options: ClassifyOptions
 ) -> Classification:
-    screener = None
-    if options.screener is not None:
-        screener = shelf.find(dataset.store, options.screener)
-        # Its own dataset knows the pattern of the names, and whom it has seen.
-        own = shelf.dataset_of(dataset.store, options.screener)
-        dataset = replace(dataset, name=own or dataset.name)
-    elif not options.names_a_method:
-        screener = shelf.latest(dataset)
-    if screener:
-        dataset = replace(dataset, brought_task=screener.card.task)
-    transcripts = read_targets(dataset, paths, options.reading, options.participant)
-    if screener:
-        model, verdicts = _by_screener(dataset, transcripts, screener, options)
-    else:
-        model, verdicts = _by_method(dataset, transcripts, options)
-    return Classification(
-        dataset.task,
-        "screener" if screener else options.method or USUAL_METHOD,
-        model,
-        tuple(verdicts),
-        tuple(_pooled(verdicts)),
-        screener.card if screener else None,
-        options.prevalence,
-        dataset.command("fit"),
-    )
+    dataset, screener, examples = _chosen_screener(dataset, options)
+    transcripts = read_targets(dataset, paths, options, screener)
+    with _judge(dataset, screener, examples, options) as judge:
+        verdicts = _verdicts(judge, transcripts)
+        uses_model = "model" in screener.models if screener else judge.needs & {"llm", "states"}
+        can_explain = (
+            uses_model and not screener.method.target if screener else "llm" in judge.needs
+        )
+        if can_explain and not (options.as_table and len(verdicts) > 1):
+            verdicts = with_rationales(judge.resources, verdicts, screener, options.rationale)
+        return Classification(
+            dataset.task,
+            "screener" if screener else options.method or USUAL_METHOD,
+            judge.resources.model.source.name if uses_model else None,
+            tuple(verdicts),
+            tuple(_visits(verdicts)),
+            screener,
+            options.prevalence,
+            dataset.command("fit"),
+        )
 
 
 def read_targets(
-    dataset: OpenDataset, paths: Sequence[Path], options: ReadOptions, participant: str | None
+    dataset: OpenDataset,
+    paths: Sequence[Path],
+    options: ClassifyOptions,
+    screener: Screener | None,
 ) -> list[Transcript]:
-    known = known_in(dataset.store, dataset.name)
-    options = replace(options, with_labels=False, known=known)
-    reading = take_in(paths, dataset.task, options, dataset.progress, dataset.runtime.threads)
+    """New files are read as the training files were."""
+    known, flags = known_in(dataset.store, dataset.name), options.reading
+    if screener and screener.reading is not None:
+        others = {flag: values for flag, values in known.answers.items() if flag != "gem"}
+        known = replace(known, answers=others | dict(screener.reading))
+    if screener and (sources := screener.norms.sources):
+        flags = replace(flags, pauses=flags.pauses or all(s.endswith(MARKED) for s in sources))
+    flags = replace(flags, with_labels=False, known=known)
+    reading = take_in(paths, dataset.task, flags, dataset.progress, dataset.runtime.threads)
     for warning in reading.warnings:
         log.warning(warning)
     for guess in reading.guesses:
@@ -116,147 +134,182 @@ def read_targets(
     if reading.skipped:
         log.info("Skipped %s", some([f"{each.path} ({each.reason})" for each in reading.skipped]))
     transcripts = [document.transcript for document in reading.documents]
-    if participant is None:
+    if (participant := options.participant) is None:
         return transcripts
-    if all(each.transcript.participant != participant for each in dataset.documents):
+    if all(document.transcript.participant != participant for document in dataset.documents):
         log.warning("No stored text has the participant %s, so none is set aside.", participant)
     return [replace(transcript, participant=participant) for transcript in transcripts]
 
 
-def fitted_for(
-    resources: StoredResources,
-    transcripts: Sequence[Transcript],
-    name: str,
-    settings: MethodSettings,
-    judge: Callable[[Classifier, Sequence[Example], list[Transcript]], Sequence[Judged]],
-) -> list[Judged]:
-    """Each target meets a method fitted without its own text and its own participant."""
-    dataset = resources.dataset
-    by_training: dict[tuple[Example, ...], list[Transcript]] = defaultdict(list)
-    for each in transcripts:
-        by_training[tuple(unrelated(dataset.examples, _aliases(dataset, each)))].append(each)
-    classifier = make_classifier(name, resources, replace(settings, runs=resources.settings.runs))
+def method_judge(resources: StoredResources, name: str, settings: MethodSettings) -> Judge:
+    examples, settings = resources.dataset.examples, replace(settings, runs=resources.settings.runs)
+    if name == STACKED:
+        from deltaknn_cli.methods.runnable import with_members
 
-    def work(training: tuple[Example, ...]) -> dict[Transcript, Judged]:
+        settings = with_members(settings, resources, [examples])
+    needs = frozenset(needs_of(name, settings))
+    if "matrix" in needs:
+        # An unfinished one should stop the command before any model loads.
+        _ = resources.whole_matrix
+    classifier = make_classifier(name, resources, settings)
+
+    def fitted_to(training: Sequence[Example]) -> Classifier:
         classifier.fit(training)
-        targets = by_training[training]
-        return dict(zip(targets, judge(classifier, training, targets), strict=True))
+        return classifier
 
-    dataset.progress.start("Classifying", len(by_training))
-    found = ChainMap(*resources.model.side_by_side([partial(work, each) for each in by_training]))
-    return [found[each] for each in transcripts]
+    return Judge(resources, fitted_to, examples, needs, method=classifier)
 
 
-def _by_method(
-    dataset: OpenDataset, transcripts: Sequence[Transcript], options: ClassifyOptions
-) -> tuple[str | None, list[Verdict]]:
-    name, examples = options.method or USUAL_METHOD, dataset.examples
-    needs = set(needs_of(name, options.settings))
-    blank = [each.id for each in transcripts if not each.has_demographics]
-    if "demographics" in needs and blank:
+def fits_for(
+    judge: Judge, transcripts: Sequence[Transcript]
+) -> Iterator[tuple[Classifier, Sequence[Example], list[Transcript]]]:
+    """Each target meets a classifier fitted without its own text and its own participant."""
+    resources, dataset = judge.resources, judge.resources.dataset
+    by_training: dict[tuple[Example, ...], list[Transcript]] = defaultdict(list)
+    for target in transcripts:
+        by_training[tuple(unrelated(judge.examples, _aliases(dataset, target)))].append(target)
+    dataset.progress.start("Classifying", len(transcripts))
+    jobs = list(by_training.items())
+    if judge.method:
+        resources.ask_ahead(judge.method, jobs)
+    for training, targets in jobs:
+        yield judge.fitted_to(training), training, targets
+        dataset.progress.advance(steps=len(targets))
+
+
+def _chosen_screener(
+    dataset: OpenDataset, options: ClassifyOptions
+) -> tuple[OpenDataset, Screener | None, Sequence[Example]]:
+    """With the texts that it may set a returning participant aside from."""
+    if options.screener is not None:
+        screener = repository.find(dataset.store, options.screener)
+        # Its own dataset knows the pattern of the names, and whom it has seen.
+        entry = dataset.store.screeners.named(options.screener)
+        name = entry.dataset if entry else dataset.name
+        return replace(dataset, name=name, brought_task=screener.task), screener, ()
+    if options.names_a_method or not (default := repository.default_screener(dataset)):
+        return dataset, None, ()
+    screener = default.screener
+    if default.automatic and (new := len(dataset.examples) - len(default.training)):
+        log.info(
+            f"Labelled texts that the screener has yet to learn from: {new}. "
+            f"`{dataset.build_command} --resume` takes them in."
+        )
+    # One that the user fitted never changes, not even for someone whom it knows.
+    examples = default.training if default.automatic else ()
+    return replace(dataset, brought_task=screener.task), screener, examples
+
+
+@contextmanager
+def _judge(
+    dataset: OpenDataset,
+    screener: Screener | None,
+    examples: Sequence[Example],
+    options: ClassifyOptions,
+) -> Iterator[Judge]:
+    if screener is None:
+        _ = dataset.examples
+        with resources_for(dataset, options.choices) as resources:
+            yield method_judge(resources, options.method or USUAL_METHOD, options.settings)
+        return
+    with applying.resources_of(screener, dataset, options.choices) as resources:
+
+        def fitted_to(training: Sequence[Example]) -> Classifier:
+            fewer = training if len(training) < len(examples) else None
+            return applying.classifier_of(screener, resources, fewer)
+
+        needs = frozenset(needs_of(STACKED, screener.method))
+        yield Judge(resources, fitted_to, examples, needs, screener)
+
+
+def _verdicts(judge: Judge, transcripts: Sequence[Transcript]) -> list[Verdict]:
+    resources, screener, task = judge.resources, judge.screener, judge.resources.task
+    blank = [text.id for text in transcripts if not text.has_demographics]
+    if "demographics" in judge.needs and blank and not screener:
         raise DeltaKnnError(
             f"No age, sex or education is known for {some(blank)}.", "Choose another --method."
         )
-    with resources_for(dataset, options.choices) as resources:
-        if "matrix" in needs:
-            # An unfinished one should stop the command before any model loads.
-            resources.matrix(examples)
-        if embeds := bool(needs & {"embedder", "neighbours"}):
-            resources.embed_ahead(transcripts)
-        far = far_from_training(resources, examples if embeds else (), transcripts)
-        cautions = dict(zip(transcripts, far, strict=True))
-
-        def judge(
-            fitted: Classifier, training: Sequence[Example], targets: list[Transcript]
-        ) -> list[Verdict]:
-            norms, aside = Norms.of(training, dataset.task), len(examples) - len(training)
-            own = [f"Training texts set aside for having this text or this participant: {aside}."]
-            return [
-                _verdict(resources, fitted, each, said, norms, cautions[each] + own * bool(aside))
-                for each, said in zip(targets, fitted.predict(targets), strict=True)
-            ]
-
-        verdicts = fitted_for(resources, transcripts, name, options.settings, judge)
-        if "llm" in needs:
-            verdicts = _explained(resources, verdicts, options)
-        return resources.model.source.name if needs & {"llm", "states"} else None, verdicts
-
-
-def _by_screener(
-    dataset: OpenDataset,
-    transcripts: Sequence[Transcript],
-    screener: Screener,
-    options: ClassifyOptions,
-) -> tuple[str | None, list[Verdict]]:
-    card = screener.card
-    saw = shelf.memory_of(dataset.store, card)
-    with applied(dataset, screener, options.choices) as resources:
-        dataset.progress.start("Classifying", len(transcripts))
-        predictions = resources.predict(transcripts)
-        known = card.examples if "embedder" in card.models else ()
-        verdicts = []
-        for each, prediction, warnings in zip(
-            transcripts, predictions, far_from_training(resources, known, transcripts), strict=True
-        ):
-            warnings += [SEEN_IN_TRAINING] if saw and any(map(saw, _aliases(dataset, each))) else []
-            warnings += about_missing(each, card.method.members)
-            verdicts.append(_verdict(resources, resources, each, prediction, card.norms, warnings))
-            dataset.progress.advance(steps=1)
-        if "model" not in card.models:
-            return None, verdicts
-        if not card.method.target:
-            verdicts = _explained(resources, verdicts, options)
-        return resources.model.source.name, verdicts
-
-
-def _verdict(
-    resources: StoredResources,
-    fitted: object,
-    transcript: Transcript,
-    prediction: Prediction,
-    norms: Norms,
-    warnings: Sequence[str],
-) -> Verdict:
-    task = resources.task
-    return Verdict(
-        transcript,
-        prediction,
-        Shares.of(prediction, transcript.text, shares_of(fitted, transcript), task),
-        measure(transcript, task, norms),
-        (*about_the_model(prediction), *norms.cautions(transcript), *warnings),
+    if judge.needs & {"embedder", "neighbours"}:
+        resources.embed_ahead(
+            [*transcripts_of(screener.examples if screener else ()), *transcripts]
+        )
+    norms = screener.norms if screener else Norms.of(judge.examples, task)
+    reasons = dict(
+        zip(transcripts, scope.reasons_to_withhold(transcripts, norms, task), strict=True)
     )
+    unfit, about_training = _why_unfit(screener), _training_cautions(judge)
+    verdicts = {}
+    for classifier, training, targets in fits_for(judge, transcripts):
+        for target, prediction in zip(targets, classifier.predict(targets), strict=True):
+            cautions = (
+                *about_the_model(prediction),
+                *scope.cautions(target, norms, task),
+                *about_training(target, training),
+            )
+            verdicts[target] = Verdict(
+                target,
+                prediction,
+                Shares.of(prediction, target.text, shares_of(classifier, target), task),
+                measure(target, task, norms),
+                () if reasons[target] or unfit else cautions,
+                reasons[target] or unfit,
+                in_scope=not reasons[target],
+            )
+    return [verdicts[transcript] for transcript in transcripts]
 
 
-def _explained(
-    resources: StoredResources, verdicts: list[Verdict], options: ClassifyOptions
-) -> list[Verdict]:
-    wanted = options.rationale == "all" or (options.rationale == "if alone" and len(verdicts) == 1)
-    return with_rationales(resources, verdicts) if wanted and verdicts else verdicts
+def _why_unfit(screener: Screener | None) -> str | None:
+    if screener is None or screener.record.beats_chance:
+        return None
+    floor = "always giving the mean" if screener.method.target else "chance"
+    return f"in its test, this screener did no better than {floor}"
+
+
+def _training_cautions(judge: Judge) -> Callable[[Transcript, Sequence[Example]], list[str]]:
+    dataset, screener = judge.resources.dataset, judge.screener
+    knows = screener and not judge.examples and repository.has_learnt_from(dataset.store, screener)
+
+    def cautions(target: Transcript, training: Sequence[Example]) -> list[str]:
+        found = about_missing(target, screener.method.members) if screener else []
+        if knows and any(map(knows, _aliases(dataset, target))):
+            found.append(SEEN_IN_TRAINING)
+        if aside := len(judge.examples) - len(training):
+            found.append(
+                f"Training texts set aside for having this text or this participant: {aside}."
+            )
+        return found
+
+    return cautions
 
 
 def _aliases(dataset: OpenDataset, target: Transcript) -> list[Transcript]:
     """A file seldom names its participant, but the store knows whose its id or its text is."""
     stored = (document.transcript for document in dataset.documents)
-    return [target, *(e for e in stored if e.id == target.id or e.digest == target.digest)]
+    return [target, *(t for t in stored if t.id == target.id or t.digest == target.digest)]
 
 
-def _pooled(verdicts: Sequence[Verdict]) -> Iterator[Pooled]:
+def _visits(verdicts: Sequence[Verdict]) -> Iterator[Visit]:
+    by_visit = defaultdict(list)
+    for verdict in verdicts:
+        facts = verdict.transcript.metadata
+        visit = facts.get("visit", facts.get("date"))
+        by_visit[verdict.transcript.participant, visit].append(verdict)
+    for (participant, visit), texts in by_visit.items():
+        given = [verdict for verdict in texts if not verdict.withheld] or texts
+        ids = tuple(verdict.transcript.id for verdict in given)
+        pooled = _pooled([verdict.prediction for verdict in given])
+        yield Visit(participant, visit, ids, pooled, given[0].withheld)
+
+
+def _pooled(predictions: Sequence[Prediction]) -> Prediction:
     """By the mean of the log-odds. Their sum would count one person's voice several times."""
-    visits = defaultdict(list)
-    for each in verdicts:
-        facts = each.transcript.metadata
-        visits[each.transcript.participant, facts.get("visit", facts.get("date"))].append(each)
-    for (participant, visit), own in visits.items():
-        if len(own) == 1:
-            continue
-        made = [each.prediction for each in own]
-        if made[0].value is not None:
-            pooled = Prediction.of_number(np.mean([each.value or 0 for each in made]).item())
-        else:
-            logs = np.log(np.clip([each.probabilities for each in made], 1e-12, 1))
-            pooled = replace(
-                Prediction.of(normalised(np.exp(logs.mean(axis=0)))),
-                threshold=made[0].threshold,
-                uncertain=all(each.uncertain for each in made),
-            )
-        yield Pooled(participant, visit, tuple(each.transcript.id for each in own), pooled)
+    if len(predictions) == 1:
+        return predictions[0]
+    if predictions[0].value is not None:
+        return Prediction.of_number(np.mean([p.value or 0 for p in predictions]).item())
+    logs = np.log(np.clip([p.probabilities for p in predictions], 1e-12, 1))
+    return replace(
+        Prediction.of(normalised(np.exp(logs.mean(axis=0)))),
+        threshold=predictions[0].threshold,
+        uncertain=all(p.uncertain for p in predictions),
+    )

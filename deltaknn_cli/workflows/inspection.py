@@ -12,7 +12,7 @@ from deltaknn_cli.methods.language.features import features
 from deltaknn_cli.methods.selection.completion import completion_error
 from deltaknn_cli.workflows.choices import Choices, resources_for
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.screening.shelf import Standing, standings
+from deltaknn_cli.workflows.screening.repository import ScreenerStatus, statuses
 from deltaknn_cli.workflows.stored_matrix import StoredMatrix, stored_matrix
 
 
@@ -38,7 +38,7 @@ class DatasetStatus:
     unlabelled: int
     builds: tuple[BuildStatus, ...]
     """Newest first: `classify` and `evaluate` use the first."""
-    screeners: tuple[Standing, ...]
+    screeners: tuple[ScreenerStatus, ...]
 
 
 def status(dataset: OpenDataset) -> DatasetStatus:
@@ -52,7 +52,7 @@ def status(dataset: OpenDataset) -> DatasetStatus:
         {label: counts[label] for label in dataset.task.labels},
         counts[None],
         tuple(_build_status(dataset, b) for b in dataset.store.builds.of(dataset.name)),
-        tuple(standings(dataset)),
+        tuple(statuses(dataset)),
     )
 
 

@@ -14,7 +14,6 @@ from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Question
 from deltaknn_cli.core.transcripts import Context, Example, Transcript
-from deltaknn_cli.methods.neighbours import NeighbourIndex, representatives, spaces
 from deltaknn_cli.workflows.resources import StoredResources
 from deltaknn_cli.workflows.stored_matrix import stored_rows
 
@@ -101,10 +100,7 @@ def prompt_tokens(resources: StoredResources, rows: list[Row]) -> int:
 def _representatives(resources: StoredResources) -> frozenset[str]:
     if (count := resources.settings.representatives) is None:
         return frozenset()
-    examples = resources.dataset.examples
-    # The first space, and not the best, since labels must play no part.
-    index = NeighbourIndex(resources, examples, spaces(resources)[0])
-    chosen = [examples[i] for i in representatives(index.vectors.astype(np.float32), count)]
+    chosen = resources.representatives(resources.dataset.examples)
     if missing := resources.task.labels.keys() - {example.label for example in chosen}:
         raise DeltaKnnError(
             f"None of the {count} representatives is labelled {missing.pop()}.",

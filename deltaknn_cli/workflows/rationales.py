@@ -1,14 +1,15 @@
 """The model's own account of each verdict, and what part it had in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from deltaknn_cli.core.predictions import Question, Section
+from deltaknn_cli.core.predictions import Section
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.explaining import rationale_checks as checks
 from deltaknn_cli.workflows.classification import Passage, Rationale, Verdict
 from deltaknn_cli.workflows.resources import StoredResources
-from deltaknn_cli.workflows.stored_model import Brief, StoredModel
+from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.stored_model import BATCH_OF_WRITING, Brief
 
 AFTER = "written after the verdict, so it played no part in it"
 LED = "the reasoning that led to the verdict"
@@ -16,23 +17,48 @@ PART = "the reasoning behind the model's own answer, which is only a part of the
 OVERRULED = "the reasoning behind the model's own answer, which the verdict did not follow"
 
 
-def with_rationales(resources: StoredResources, verdicts: Sequence[Verdict]) -> list[Verdict]:
+def with_rationales(
+    resources: StoredResources,
+    verdicts: Sequence[Verdict],
+    screener: Screener | None,
+    asked: bool | None,
+) -> list[Verdict]:
+    """Unless they were asked for, only where the model has shown that it knows the labels apart,
+    or where its reasoning is the verdict.
+    """
     task, settings = resources.task, resources.settings
-    if settings.reasoning != "none" and verdicts[0].prediction.replies:
-        return [replace(each, rationale=_from_reasoning(each, task)) for each in verdicts]
-    recipe = resources.recipe_for(replace(settings, reasoning="guided", scoring="logit"))
-    progress, size = resources.dataset.progress, StoredModel.batch_of_writing
+    has_reasoned = settings.reasoning != "none" and bool(verdicts[0].prediction.replies)
+
+    def is_wanted(verdict: Verdict) -> bool:
+        if asked is not None or verdict.withheld:
+            return bool(asked and not verdict.withheld)
+        if screener:
+            return screener.record.model_discriminates
+        anchoring = verdict.prediction.anchoring
+        return has_reasoned or bool(anchoring and anchoring.beats_chance)
+
+    wanted = list(filter(is_wanted, verdicts))
+    if has_reasoned:
+        rationales = [_from_reasoning(verdict, task) for verdict in wanted]
+    else:
+        rationales = list(_written_afterwards(resources, wanted)) if wanted else []
+    by_text = dict(zip((verdict.transcript for verdict in wanted), rationales, strict=True))
+    return [replace(verdict, rationale=by_text.get(verdict.transcript)) for verdict in verdicts]
+
+
+def _written_afterwards(
+    resources: StoredResources, verdicts: Sequence[Verdict]
+) -> Iterator[Rationale]:
+    task, progress = resources.task, resources.dataset.progress
+    recipe = resources.recipe_for(replace(resources.settings, reasoning="guided", scoring="logit"))
     progress.start("Rationales", len(verdicts))
-    explained = []
-    for batch in (verdicts[start : start + size] for start in range(0, len(verdicts), size)):
-        written = resources.model.justify(recipe, [_brief(each, task) for each in batch])
+    for start in range(0, len(verdicts), BATCH_OF_WRITING):
+        batch = verdicts[start : start + BATCH_OF_WRITING]
+        written = resources.model.justify(recipe, [_brief(verdict, task) for verdict in batch])
         for verdict, sections in zip(batch, written, strict=True):
             argued = checks.label_argued(" ".join(text for _, text in sections), task)
-            explained.append(
-                replace(verdict, rationale=_checked(verdict, task, sections, AFTER, argued))
-            )
+            yield _checked(verdict, task, sections, AFTER, argued)
         progress.advance(steps=len(batch))
-    return explained
 
 
 def _brief(verdict: Verdict, task: Task) -> Brief:
@@ -41,7 +67,7 @@ def _brief(verdict: Verdict, task: Task) -> Brief:
     facts = f"Measured in this text: {measured}."
     if telling := shares.telling(1 if shares.toward == label else -1):
         facts += f"\nThe words that weighed most: {', '.join(telling)}."
-    return Brief(Question(verdict.selection.context, verdict.transcript), label, facts)
+    return Brief(verdict.transcript, label, facts)
 
 
 def _from_reasoning(verdict: Verdict, task: Task) -> Rationale:
@@ -68,24 +94,22 @@ def _checked(
     origin: str,
     argued: str | None,
 ) -> Rationale:
-    said, trials = verdict.transcript.text, verdict.prediction.trials
-    others = [each.transcript.text for trial in trials for each in trial.selection.context]
-
-    def sections(texts: list[str]) -> tuple[Passage, ...]:
-        return tuple(
-            Passage(lead.strip().rstrip(":"), text, tuple(checks.invented_quotes(text, said)))
-            for (lead, _), text in zip(written, texts, strict=True)
-        )
-
+    spoken, trials = verdict.transcript.text, verdict.prediction.trials
+    if origin != AFTER:
+        others = [shown.transcript.text for trial in trials for shown in trial.selection.context]
+        written = [
+            Section(lead, checks.without_others_words(text, spoken, others))
+            for lead, text in written
+        ]
     bodies = [text.strip() for _, text in written]
-    faults = ["it repeats itself"] if checks.loops(bodies, said) else []
+    faults = ["it repeats itself"] if checks.loops(bodies, spoken) else []
+    if all(body.endswith("?") or not body for body in bodies):
+        faults.append("it answers nothing")
     if argued not in (None, task.label_of(verdict.prediction)):
         faults.append(f"it argues for {task.phrase(str(argued))}")
-    return Rationale(
-        "".join(map("".join, written)),
-        sections(bodies),
-        sections([checks.without_others_words(body, said, others) for body in bodies]),
-        origin == AFTER,
-        origin,
-        tuple(faults),
+    passages = tuple(
+        Passage(lead.strip().rstrip(":"), body, tuple(checks.invented_quotes(body, spoken)))
+        for (lead, _), body in zip(written, bodies, strict=True)
     )
+    whole = "".join(map("".join, written))
+    return Rationale(whole, passages, origin == AFTER, origin, tuple(faults))

@@ -4,36 +4,46 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
 
 import numpy as np
 
-from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.builds import Build, budget_fraction, planned_cells
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.matrix import DeltaMatrix
-from deltaknn_cli.core.predictions import Question, Reply, Space, normalised
+from deltaknn_cli.core.predictions import Question, Reply, Space
 from deltaknn_cli.core.prompts import Prompt, reading_chat
-from deltaknn_cli.core.protocols import Embedder, Progress, TokenStates, Vectors
+from deltaknn_cli.core.protocols import (
+    Asking,
+    Classifier,
+    Embedder,
+    Need,
+    Progress,
+    TokenStates,
+    Vectors,
+)
 from deltaknn_cli.core.recipes import Recipe
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.core.transcripts import Example, Transcript, labelled, transcripts_of
-from deltaknn_cli.methods.neighbours import spaces
+from deltaknn_cli.core.transcripts import Context, Example, Transcript, labelled, transcripts_of
+from deltaknn_cli.methods.neighbours import NeighbourIndex, representatives, spaces
 from deltaknn_cli.workflows import sources
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.stored_matrix import stored_matrix, warn_of_uncovered
-from deltaknn_cli.workflows.stored_model import StoredModel, Usage, naming_texts
+from deltaknn_cli.workflows.stored_model import (
+    CallCounter,
+    StoredModel,
+    StoredReplies,
+    Usage,
+    naming_texts,
+)
 
 STATES_PER_COMMIT = 16
 NO_STATES = "A server does not give the model's states."
-WITHOUT = {
-    "embedder": "Neighbours are found by the model's states, as there is no sentence embedder.",
-    "states": "Neighbours are found by the sentence embedder, and the probe is left out.",
-}
 
 log = logging.getLogger(__name__)
 
@@ -93,12 +103,23 @@ class MeanStates:
 
 
 @dataclass(frozen=True)
+class Frozen:
+    """What a screener brings with it, in place of what the store holds now."""
+
+    matrix: DeltaMatrix | None
+    spaces: tuple[Space, ...]
+
+
+@dataclass(frozen=True)
 class StoredResources:
     dataset: OpenDataset
     settings: BuildSettings
     build: Build | None = None
     largest_fit: float = math.inf
     """In bytes. A larger one is used and not stored."""
+    frozen: Frozen | None = None
+    counter: CallCounter | None = None
+    """In a dry run, what is asked in the model's place."""
 
     def __enter__(self) -> Self:
         return self
@@ -112,7 +133,11 @@ class StoredResources:
 
     @cached_property
     def model(self) -> StoredModel:
-        return StoredModel(self.dataset, self.settings)
+        replies = None if self.frozen else StoredReplies(self.dataset.store.replies)
+        return StoredModel(self.dataset, self.settings, replies)
+
+    def dry_run(self) -> Self:
+        return replace(self, largest_fit=0, counter=CallCounter(self.model))
 
     @cached_property
     def embedder(self) -> StoredVectors:
@@ -138,13 +163,26 @@ class StoredResources:
                 _ = vectors.source
             except DeltaKnnError as error:
                 absent[space] = str(error)
-        if len(absent) == 1 and self.settings.neighbours == "auto":
-            [(space, reason)] = absent.items()
-            log.info("%s %s", WITHOUT[space], reason)
         return absent
 
     def offers(self, space: Space) -> bool:
-        return space not in self.absent
+        return space in self.frozen.spaces if self.frozen else space not in self.absent
+
+    def missing(self, need: Need) -> str | None:
+        served = bool(self.settings.servers)
+        match need:
+            case "matrix" if not (self.build or self.dataset.last_build):
+                return f"No matrix has been built: run `{self.dataset.build_command}`."
+            case "states" | "llm" if need == "states" or not served:
+                return self.absent.get("states")
+            case "surprisal" if served:
+                return "Ask for it with --methods if the server gives prompt logprobs."
+            case "embedder" | "neighbours" if need == "embedder" or "embedder" in spaces(self):
+                try:
+                    _ = self.embedder.source
+                except DeltaKnnError as error:
+                    return str(error)
+        return None
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -152,16 +190,31 @@ class StoredResources:
 
     @property
     def usage(self) -> Usage:
-        return self.model.usage
+        return (self.counter or self.model).usage
 
     def recipe_for(self, settings: BuildSettings) -> Recipe:
-        return Recipe(self.model.source.identity, Prompt.of(self.task, settings), settings.scoring)
+        model, prompt = self.model.source.identity, Prompt.of(self.task, settings)
+        variants = settings.variants and settings.scoring == "logit"
+        return Recipe(model, prompt, settings.scoring, variants=variants)
 
     def ask(self, questions: Sequence[Question]) -> list[Reply]:
-        return self.model.ask(self.recipe, questions)
+        return (self.counter or self.model).ask(self.recipe, questions)
 
     def surprisal(self, questions: Sequence[Question]) -> list[float]:
-        return self.model.surprisals(self.recipe, questions)
+        return (self.counter or self.model).surprisals(self.recipe, questions)
+
+    def ask_ahead(
+        self, classifier: Classifier, jobs: Sequence[tuple[Sequence[Example], list[Transcript]]]
+    ) -> None:
+        """Gathers what each fit will ask about its few targets, and computes it in full batches."""
+        if len(jobs) < 2 or self.counter or not isinstance(classifier, Asking):
+            return
+        if self.model.wants_full_batches(self.recipe):
+            questions = []
+            for training, targets in jobs:
+                classifier.fit(training)
+                questions += classifier.questions(targets)
+            self.model.ask_ahead(self.recipe, questions)
 
     def embed(self, transcripts: Sequence[Transcript]) -> Vectors:
         return self.embedder.of(transcripts)
@@ -181,7 +234,33 @@ class StoredResources:
         return next(self.model.engine.states([reading_chat(self.task, transcript.text)]))
 
     def matrix(self, examples: Sequence[Example]) -> DeltaMatrix:
-        return self.whole_matrix.restricted_to(examples)
+        whole = self.whole_matrix
+        clustered = self.settings.representatives and not self.frozen
+        if clustered and not set(examples) >= set(self.dataset.examples):
+            # The build's representatives were chosen with the held-out texts in view.
+            return self._measured(self.representatives(examples))
+        return whole.restricted_to(examples)
+
+    def representatives(self, examples: Sequence[Example]) -> list[Example]:
+        # The first space, and not the best, since labels must play no part.
+        vectors = NeighbourIndex(self, examples, spaces(self)[0]).vectors.astype(np.float32)
+        count = self.settings.representatives or len(examples)
+        return [examples[i] for i in representatives(vectors, count)]
+
+    def _measured(self, examples: Sequence[Example]) -> DeltaMatrix:
+        cells, _ = planned_cells(examples, budget_fraction(self.settings, len(examples)))
+        contexts: list[Context] = [()] * len(examples) + [(examples[i],) for i in cells.rows]
+        targets, runs = [*range(len(examples)), *cells.columns], self.settings.distinct_runs
+        replies = self.ask(
+            [
+                Question(context, examples[j].transcript, run)
+                for run in range(runs)
+                for context, j in zip(contexts, targets, strict=True)
+            ]
+        )
+        means = np.reshape([r.probabilities for r in replies], (runs, len(targets), -1)).mean(0)
+        right = means[range(len(targets)), self.task.indices(examples)[targets]]
+        return DeltaMatrix.from_probabilities(examples, cells, *np.split(right, [len(examples)]))
 
     def fitted(
         self, description: object, examples: Sequence[Example], train: Callable[[], bytes]
@@ -191,11 +270,13 @@ class StoredResources:
         if (content := caches.fit(key)) is None:
             content = train()
             if len(content) <= self.largest_fit:
-                caches.save_fit(key, [each.transcript.digest for each in examples], content)
+                caches.save_fit(key, {each.transcript.digest for each in examples}, content)
         return content
 
     @cached_property
     def whole_matrix(self) -> DeltaMatrix:
+        if self.frozen and self.frozen.matrix:
+            return self.frozen.matrix
         build = self.build or self.dataset.require_build()
         stored = stored_matrix(
             self.dataset, replace(build, recipe=self.recipe.digest), self.dataset.examples
@@ -213,35 +294,6 @@ class StoredResources:
             f"{stored.calls_stored:,} of {stored.calls_planned:,} replies are stored.",
             f"Run `{self.dataset.build_command} --resume` to finish it.",
         )
-
-
-@dataclass(frozen=True)
-class DryRun(StoredResources):
-    """Counts the calls that would be computed, and computes none."""
-
-    largest_fit: float = 0
-    _wanted: list[tuple[str, Question]] = field(default_factory=list, init=False)
-    _found: list[int] = field(default_factory=list, init=False)
-
-    @property
-    def usage(self) -> Usage:
-        distinct = len(set(self._wanted))
-        return Usage(distinct, sum(self._found) + len(self._wanted) - distinct)
-
-    def ask(self, questions: Sequence[Question]) -> list[Reply]:
-        self._count(self.recipe, questions)
-        return [Reply(normalised([1] * len(self.task.labels)))] * len(questions)
-
-    def surprisal(self, questions: Sequence[Question]) -> list[float]:
-        stored = self._count(replace(self.recipe, scoring="surprisal"), questions)
-        return super().surprisal(questions) if stored else [0] * len(questions)
-
-    def _count(self, recipe: Recipe, questions: Sequence[Question]) -> bool:
-        """Whether all are stored."""
-        found, missing = self.model.look_up(recipe, questions)
-        self._found.append(sum(map(len, found.values())))
-        self._wanted.extend((recipe.digest, question) for question in missing)
-        return not missing
 
 
 def other_recipe(build: Build, model: str) -> DeltaKnnError:

@@ -2,32 +2,36 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from statistics import fmean
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from deltaknn_cli.core.errors import PromptTooLongError, some
 from deltaknn_cli.core.hashing import seed
-from deltaknn_cli.core.predictions import Question, Reply, Section
+from deltaknn_cli.core.predictions import Question, Reply, Section, normalised
 from deltaknn_cli.core.protocols import Engine
 from deltaknn_cli.core.recipes import Recipe
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Context, Transcript, context_digest
 from deltaknn_cli.methods.explaining.cautions import mass_warning
-from deltaknn_cli.store.replies import Answer
+from deltaknn_cli.store.replies import Answer, Replies
 from deltaknn_cli.workflows import sources
 from deltaknn_cli.workflows.dataset import OpenDataset
 
 TOO_LONG_FIX = "Prompts are never cut: give the model a longer context, or use fewer --shots."
 
-Rows = dict[tuple[Context, int], dict[str, Transcript]]
-"""Targets, by their context and run and then by their digests."""
-Answers = dict[tuple[Context, int], dict[str, Answer]]
-Done = TypeVar("Done")
+BATCH_OF_READING, BATCH_OF_WRITING = 256, 64
+
+RowKey = tuple[Context, int]
+"""A context, and a run."""
+Rows = dict[RowKey, dict[str, Transcript]]
+"""Targets, by their digests."""
+RowAnswers = dict[str, Answer]
+Answers = dict[RowKey, RowAnswers]
 
 log = logging.getLogger(__name__)
 
@@ -44,30 +48,45 @@ class Usage:
 class Brief(NamedTuple):
     """What the model is told when it is to write the reasons for a verdict."""
 
-    question: Question
+    transcript: Transcript
     label: str
     facts: str
 
 
-class TooFewToAskError(Exception):
-    """Puts off a piece of work, until its questions can share a batch with those of others."""
+class StoredReplies:
+    """The store's replies and, for as long as a command runs, those about texts that it lacks."""
 
-    def __init__(self, recipe: Recipe, questions: list[Question]) -> None:
-        self.recipe, self.questions = recipe, questions
+    def __init__(self, replies: Replies) -> None:
+        self._replies = replies
+        self._unkept: dict[tuple[str, Context, int], dict[str, Answer]] = defaultdict(dict)
+
+    def find(self, recipe: Recipe, key: RowKey, targets: Collection[Transcript]) -> RowAnswers:
+        unkept = self._unkept.get((recipe.digest, *key), {})
+        held = {text.digest: unkept[text.digest] for text in targets if text.digest in unkept}
+        return self._replies.find(recipe, *key, targets) | held
+
+    def save(self, recipe: Recipe, batch: list[Question], answers: Answers, engine: Engine) -> None:
+        # A new text's anchors are not kept either: which they were says something of it.
+        new = {context for context, target, _ in batch if not self._replies.keeps(context, target)}
+        if kept := {key: row for key, row in answers.items() if key[0] not in new}:
+            self._replies.save(recipe, kept, engine.environment)
+        for key in answers.keys() - kept.keys():
+            self._unkept[recipe.digest, *key] |= answers[key]
 
 
 class StoredModel:
     """Nothing loads until a reply is missing, so a method with no LLM needs none installed."""
 
-    batch_of_reading, batch_of_writing = 256, 64
-
-    def __init__(self, dataset: OpenDataset, settings: BuildSettings) -> None:
+    def __init__(
+        self, dataset: OpenDataset, settings: BuildSettings, replies: StoredReplies | None
+    ) -> None:
+        """A reply's last digits depend on what was computed beside it. With no `replies`, each
+        context is computed afresh and apart, so that nothing in the store can move a verdict.
+        """
         self.loaded: Engine | None = None
-        self._dataset, self._settings = dataset, settings
-        self._replies = dataset.store.replies
-        self._warned_of_mass = self._may_put_off = False
+        self._dataset, self._settings, self._replies = dataset, settings, replies
+        self._warned_of_mass = False
         self._asked = self._computed = 0
-        self._unkept: dict[tuple[str, Context, int], dict[str, Answer]] = defaultdict(dict)
 
     @property
     def usage(self) -> Usage:
@@ -93,42 +112,29 @@ class StoredModel:
         return replies
 
     def surprisals(self, recipe: Recipe, questions: Sequence[Question]) -> list[float]:
-        return cast(list[float], self._answer(replace(recipe, scoring="surprisal"), questions))
+        return cast(list[float], self._answer(recipe.for_surprisal, questions))
 
     def justify(self, recipe: Recipe, briefs: Sequence[Brief]) -> list[tuple[Section, ...]]:
-        """Reasoning for verdicts already reached. It is never stored."""
+        """Reasoning for verdicts already reached. It is never stored.
+
+        The model is shown no demonstration, so it cannot quote anyone but the speaker.
+        """
         conversations = []
-        for (context, target, _), label, facts in briefs:
-            [chat] = recipe.prompt.chats(context, [f"{target.text}\n\n{facts}"])
+        for target, label, facts in briefs:
+            [chat] = recipe.prompt.chats((), [f"{target.text}\n\n{facts}"])
             conversations.append(
                 recipe.conversation(chat, recipe.justification(label), target.seed)
             )
-        with naming_texts([brief.question for brief in briefs]):
+        with naming_texts([Question((), brief.transcript) for brief in briefs]):
             return self.engine.converse(conversations)
 
-    def side_by_side(self, works: Sequence[Callable[[], Done]]) -> list[Done]:
-        """The result of each work, which is a step of progress, and may be begun several times.
+    def wants_full_batches(self, recipe: Recipe) -> bool:
+        """A few prompts to read already fill a local model's batch. Writing and servers do not."""
+        return self._replies is not None and bool(recipe.samples or self._settings.servers)
 
-        One that asks too little to fill a batch is put off. All that such works asked is then
-        computed together, and they begin again.
-        """
-        done: dict[int, Done] = {}
-        while waiting := [place for place in range(len(works)) if place not in done]:
-            put_off: list[TooFewToAskError] = []
-            for place in waiting:
-                asked, self._may_put_off = self._asked, len(works) - len(done) > 1
-                try:
-                    done[place] = works[place]()
-                    self._dataset.progress.advance(steps=1)
-                except TooFewToAskError as few:
-                    self._asked = asked
-                    put_off.append(few.with_traceback(None))
-                finally:
-                    self._may_put_off = False
-            for recipe in {few.recipe.digest: few.recipe for few in put_off}.values():
-                own = [q for few in put_off if few.recipe == recipe for q in few.questions]
-                self._fill(recipe, *self.look_up(recipe, own))
-        return [done[place] for place in range(len(works))]
+    def ask_ahead(self, recipe: Recipe, questions: Sequence[Question]) -> None:
+        """Computes in full batches what will later be asked a few at a time."""
+        self._fill(recipe, *self.look_up(recipe, questions))
 
     def close(self) -> None:
         """Frees the model. It loads again if it is asked for."""
@@ -143,7 +149,10 @@ class StoredModel:
         rows: Rows = defaultdict(dict)
         for context, target, run in questions:
             rows[context, run if recipe.samples else 0][target.digest] = target
-        found = {key: self._find(recipe, key, own.values()) for key, own in rows.items()}
+        found = {
+            key: self._replies.find(recipe, key, targets.values()) if self._replies else {}
+            for key, targets in rows.items()
+        }
         missing = [
             Question(context, rows[context, run][digest], run)
             for context, run in sorted(rows, key=lambda key: [each.key for each in key[0]])
@@ -153,10 +162,6 @@ class StoredModel:
 
     def _answer(self, recipe: Recipe, questions: Sequence[Question]) -> list[Answer]:
         found, missing = self.look_up(recipe, questions)
-        # A few prompts to read already fill a local model's batch.
-        gains = recipe.samples or self._settings.servers
-        if self._may_put_off and gains and 0 < len(missing) < self.batch_of_writing:
-            raise TooFewToAskError(recipe, missing)
         self._asked += len(missing) + sum(map(len, found.values()))
         self._fill(recipe, found, missing)
         return [found[c, run if recipe.samples else 0][t.digest] for c, t, run in questions]
@@ -170,7 +175,9 @@ class StoredModel:
         """Each is one call and one commit. A context's questions stay together, so that a row of
         the matrix is computed alike however its build was cut up.
         """
-        full = self.batch_of_writing if recipe.samples else self.batch_of_reading
+        full = BATCH_OF_WRITING if recipe.samples else BATCH_OF_READING
+        # A server batches as it pleases, so keeping contexts apart would gain nothing there.
+        full = full if self._replies or self._settings.servers else 1
         batch: list[Question] = []
         for _, row in groupby(questions, lambda each: (each.context, each.run)):
             batch += row
@@ -179,16 +186,6 @@ class StoredModel:
                 batch = []
         if batch:
             yield batch
-
-    def _find(
-        self, recipe: Recipe, key: tuple[Context, int], targets: Collection[Transcript]
-    ) -> dict[str, Answer]:
-        unkept = self._unkept.get((recipe.digest, *key), {})
-        held = {each.digest: unkept[each.digest] for each in targets if each.digest in unkept}
-        return self._replies.find(recipe, *key, targets) | held
-
-    def _keeps(self, context: Context, target: Transcript) -> bool:
-        return self._replies.keeps(context, target)
 
     def _compute(self, recipe: Recipe, batch: list[Question]) -> Answers:
         chats = [recipe.prompt.chats(context, [target.text])[0] for context, target, _ in batch]
@@ -209,35 +206,40 @@ class StoredModel:
         answers: Answers = defaultdict(dict)
         for (context, target, run), answer in zip(batch, computed, strict=True):
             answers[context, run][target.digest] = answer
-        # A new text's anchors are not kept either: which they were says something of it.
-        new = {context for context, target, _ in batch if not self._keeps(context, target)}
-        if kept := {key: own for key, own in answers.items() if key[0] not in new}:
-            self._replies.save(recipe, kept, self.engine.environment)
-        for key in answers.keys() - kept.keys():
-            self._unkept[recipe.digest, *key] |= answers[key]
+        if self._replies:
+            self._replies.save(recipe, batch, answers, self.engine)
         self._computed += len(batch)
         self._dataset.progress.advance(calls=len(batch))
         return answers
 
 
-class UnstoredModel(StoredModel):
-    """A reply's last digits depend on what was computed beside it. This computes each context
-    afresh and apart from the others, so that nothing in the store can move a screener's verdict.
-    """
+class CallCounter:
+    """Stands before a model, counts the calls that it would compute, and lets it compute none."""
 
-    def __init__(self, dataset: OpenDataset, settings: BuildSettings) -> None:
-        super().__init__(dataset, settings)
-        # A server batches as it pleases, so there would be nothing to gain.
-        if not settings.servers:
-            self.batch_of_reading = self.batch_of_writing = 1
+    def __init__(self, model: StoredModel) -> None:
+        self._model = model
+        self._wanted: list[tuple[str, Question]] = []
+        self._found = 0
 
-    def _find(
-        self, recipe: Recipe, key: tuple[Context, int], targets: Collection[Transcript]
-    ) -> dict[str, Answer]:
-        return {}
+    @property
+    def usage(self) -> Usage:
+        distinct = len(set(self._wanted))
+        return Usage(distinct, self._found + len(self._wanted) - distinct)
 
-    def _keeps(self, context: Context, target: Transcript) -> bool:
-        return False
+    def ask(self, recipe: Recipe, questions: Sequence[Question]) -> list[Reply]:
+        self._count(recipe, questions)
+        return [Reply(normalised([1] * len(recipe.prompt.labels)))] * len(questions)
+
+    def surprisals(self, recipe: Recipe, questions: Sequence[Question]) -> list[float]:
+        stored = self._count(recipe.for_surprisal, questions)
+        return self._model.surprisals(recipe, questions) if stored else [0] * len(questions)
+
+    def _count(self, recipe: Recipe, questions: Sequence[Question]) -> bool:
+        """Whether all are stored."""
+        found, missing = self._model.look_up(recipe, questions)
+        self._found += sum(map(len, found.values()))
+        self._wanted += ((recipe.digest, question) for question in missing)
+        return not missing
 
 
 @contextmanager

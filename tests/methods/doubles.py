@@ -17,6 +17,7 @@ from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Example, Transcript, in_content_order, transcripts_of
 from deltaknn_cli.methods.catalogue import make_classifier
+from deltaknn_cli.methods.runnable import with_members
 from tests.scripted import ScriptedEngine
 
 TASK = load_task()
@@ -72,6 +73,9 @@ class MemoryResources:
     def offers(self, space):
         return True
 
+    def missing(self, need):
+        return None
+
     def token_states(self, transcript):
         return next(ScriptedEngine().states([reading_chat(self.task, transcript.text)]))
 
@@ -102,6 +106,20 @@ class MemoryResources:
         return self.fits[key]
 
 
+class FillerCounter:
+    """The least that a method can be."""
+
+    def __init__(self, resources, settings):
+        pass
+
+    def fit(self, examples):
+        pass
+
+    def predict(self, transcripts):
+        counts = (text.text.count(" um") + text.text.count(" uh") for text in transcripts)
+        return [Prediction.of((p := expit(count - 1.5), 1 - p)) for count in counts]
+
+
 def predictions(
     method: str,
     training: Sequence[Example],
@@ -109,7 +127,9 @@ def predictions(
     resources: MemoryResources | None = None,
     **settings: object,
 ) -> list[Prediction]:
-    classifier = make_classifier(method, resources or MemoryResources(), MethodSettings(**settings))
+    resources = resources or MemoryResources()
+    settled = with_members(MethodSettings(**settings), resources, [training])
+    classifier = make_classifier(method, resources, settled)
     classifier.fit(training)
     return classifier.predict(transcripts_of(test))
 

@@ -77,11 +77,11 @@ def test_calibration_is_not_fooled_by_a_method_that_memorises():
 
 
 @pytest.mark.parametrize("score", [0.0, 0.5, 1.0])
-def test_a_constant_score_is_calibrated_to_the_base_rate(score):
+def test_a_constant_score_is_calibrated_to_even_odds_whatever_the_cohorts_mix(score):
     training = numbers(np.random.default_rng(0), 10, 30)
     resources = MemoryResources(lambda question: score)
     (found,) = predictions("zero-shot", training, training[:1], resources, calibrate=True)
-    assert found.probabilities[0] == pytest.approx(0.25, abs=0.01)
+    assert found.probabilities[0] == pytest.approx(0.5, abs=0.01)
 
 
 @pytest.mark.parametrize(("rate", "calibrate"), [(0.05, False), (0.1, True)])

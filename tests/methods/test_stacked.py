@@ -4,7 +4,6 @@ import pytest
 from scipy.special import expit, logit
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.methods.catalogue import STACKED
 from tests.methods.doubles import (
     MemoryResources,
     auc,
@@ -48,7 +47,7 @@ def test_forty_texts_of_noise_give_no_confident_verdicts(draw):
 @pytest.mark.parametrize("calibrate", [False, True])
 def test_contributions_add_up_to_the_log_odds(calibrate):
     for each in predictions("stacked", corpus(20), corpus(4, draw=9), calibrate=calibrate):
-        assert each.contributions.keys() > set(STACKED[:-1])
+        assert each.contributions.keys() > {"delta-knn", "probe", "ngram", "lr"}
         assert sum(own[0] for own in each.contributions.values()) == pytest.approx(
             logit(each.probabilities[0])
         )

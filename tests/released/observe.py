@@ -193,7 +193,8 @@ SCENARIOS = {
 
 def _outcome(cli, line):
     """A row for each thing that the command decided."""
-    result = cli.json(*line.split())
+    # The recorded verdicts are Delta-KNN's own, which a build's screener would take the place of.
+    result = cli.json(*line.split(), *["--no-fit"] * line.startswith("build-matrix"))
     match line.split()[0]:
         case "ingest":
             return [[result["added"]]]

@@ -14,7 +14,7 @@ def scored(rows):
 
 @pytest.fixture
 def home(cli):
-    cli.ingest(rows := scored(cohort(20)))
+    cli.ingest(rows := scored(cohort(40)))
     cli("fit", "home", "--methods", "ngram,lr", "--shareable", "--sensitivity", 0.9)
     return rows
 
@@ -39,7 +39,7 @@ def test_it_gives_the_verdicts_that_classify_gives(cli, other):
     assert result["screener"]["fingerprint"] in result["methods_paragraph"]
     assert "cross-validation" not in result["methods_paragraph"] and not result["warnings"]
     shown = cli(*THERE).stdout
-    assert "Its own 20 people" in shown and "Calibration" in shown
+    assert "Its own 40 people" in shown and "Calibration" in shown
 
 
 def test_people_whom_it_learnt_from_are_named_and_left_out(cli, home):

@@ -116,8 +116,10 @@ def test_several_runs_give_the_papers_mean_and_the_metrics_of_the_predictions(cl
 def test_a_calibrated_constant_is_at_chance_and_is_said_to_be(cli):
     cli.ingest([row for n, row in enumerate(cohort(46)) if n % 2 or n < 26])
     result = cli.json("evaluate", "--methods", "mean", "--calibrate")
-    cases, said = column(result, "mean", "label") == "P", column(result, "mean", "probability")
-    assert metrics.roc_auc_score(cases, said) < 0.47 and result["methods"]["mean"]["auc"] == 0.5
+    assert (
+        column(result, "mean", "probability") == pytest.approx(0.5)
+        and result["methods"]["mean"]["auc"] == 0.5
+    )
 
 
 def test_every_method_is_checked_against_chance_and_for_a_missed_label(cli, engine, monkeypatch):
@@ -298,3 +300,15 @@ def test_the_lab_asks_the_same_questions(cli, rows):
     assert "rmse" in read_csv("s.csv")[0]
     with pytest.raises(api.DeltaKnnError, match="out of range"):
         lab.evaluate(permutations=-1)
+
+
+def test_a_subgroup_with_one_case_has_no_auc(cli):
+    rows = [
+        row | {"sex": "F" if n < 30 or (n % 2 == 0 and n != 30) else "M"}
+        for n, row in enumerate(cohort(44))
+    ]
+    cli.ingest(rows)
+    groups = cli.json("evaluate", "--methods", "ngram")["subgroups"]
+    assert groups["Sex male"]["labels"] == {"P": 1, "H": 7}
+    assert groups["Sex male"]["methods"]["ngram"]["auc"] is None
+    assert groups["Sex female"]["methods"]["ngram"]["auc"] > 0.9

@@ -10,7 +10,7 @@ from deltaknn_cli.engines.llama.scheduler import MAX_OUTPUTS
 from deltaknn_cli.engines.llama.tree import Program
 from deltaknn_cli.engines.llama.vocabulary import Vocabulary
 from deltaknn_cli.engines.tokens import Tokens, shared_length
-from deltaknn_cli.engines.weighing import partings, weights
+from deltaknn_cli.engines.weighing import Weighing
 
 # A piece on its own tokenises differently from one that follows a word, so later leads follow this.
 ANCHOR = "a"
@@ -33,7 +33,7 @@ class Answer(Generic[Result]):
         """The prompt's and the answer's."""
         step, longest_aside = self._step, 0
         if isinstance(step, Weigh):
-            longest_aside = max(len(each.path) for each in partings(step.options, self._branches))
+            longest_aside = max(len(each.path) for each in Weighing(step, self._branches).partings)
         return len(self.unfed) + self._conversation.answer_tokens + longest_aside
 
     def program(self, already_fed: int) -> Program[Result]:
@@ -51,6 +51,7 @@ class Answer(Generic[Result]):
     def _open(self, before: str, step: Step) -> tuple[Tokens, list[Tokens]]:
         """The tokens up to where the step's options part, and each option's from there."""
         options = ("",) if isinstance(step, Write) else step.options
+        options = step.spellings if isinstance(step, Weigh) else options
         as_text = self._vocabulary.as_text
         whole = [self._vocabulary.tokenise(before + as_text(step.lead + each)) for each in options]
         shared = shared_length(whole)
@@ -74,14 +75,15 @@ class Answer(Generic[Result]):
         return logits
 
     def _weigh(self, step: Weigh) -> Program[tuple[float, ...]]:
-        found, logprobs = partings(step.options, self._branches), []
-        for parting in found:
+        weighing = Weighing(step, self._branches)
+        for parting in weighing.worth_reading():
             if parting.path:
                 logits = (yield Feed(parting.path, aside=True))[-1]
             else:
                 logits = yield from self._next_logits()
-            logprobs.append(logits[list(parting.ways)].astype(np.float64) - _log_total(logits))
-        return weights(found, logprobs)
+            ways = logits[list(parting.ways)].astype(np.float64)
+            weighing.report(parting, ways - _log_total(logits))
+        return weighing.weights
 
     def _write(self, step: Write) -> Program[str]:
         written = b""

@@ -90,7 +90,7 @@ class Dialogue(Generic[Result]):
         step_seed = seed(self._conversation.seed, len(answer))
         match step:
             case Weigh():
-                return server.weigh(chat, answer, step.options)
+                return server.weigh(chat, answer, step)
             case Pick():
                 text = server.pick(chat, answer, step, sampling, step_seed)
             case Write():

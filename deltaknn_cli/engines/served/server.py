@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from deltaknn_cli.core.conversation import Chat, Pick, Sampling, Write
+from deltaknn_cli.core.conversation import Chat, Pick, Sampling, Weigh, Write
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.engines.served.dialect import Writing
@@ -13,7 +13,7 @@ from deltaknn_cli.engines.served.endpoint import Endpoint
 from deltaknn_cli.engines.served.probe import Ability, abilities_of, dialect_of
 from deltaknn_cli.engines.served.prompts import Prompts
 from deltaknn_cli.engines.tokens import Tokens, shared_length
-from deltaknn_cli.engines.weighing import partings, weights
+from deltaknn_cli.engines.weighing import Parting, Weighing
 
 
 class Server:
@@ -49,24 +49,27 @@ class Server:
             raise self.dialect.endpoint.bad_reply("wrote none of the answers it was held to")
         return text
 
-    def weigh(self, chat: Chat, answer: str, options: tuple[str, ...]) -> tuple[float, ...]:
+    def weigh(self, chat: Chat, answer: str, step: Weigh) -> tuple[float, ...]:
         self._require(Ability.LOGPROBS)
-        spellings = [self.prompts.tokens(chat, answer + option) for option in options]
+        spellings = [self.prompts.tokens(chat, answer + spelling) for spelling in step.spellings]
         prompt = spellings[0][: shared_length(spellings)]
-        found = partings(options, [spelling[len(prompt) :] for spelling in spellings])
-        return weights(found, [self._logprobs(prompt + each.path, [*each.ways]) for each in found])
+        weighing = Weighing(step, [spelling[len(prompt) :] for spelling in spellings])
+        for parting in weighing.worth_reading():
+            weighing.report(parting, self._logprobs(prompt + parting.path, parting))
+        return weighing.weights
 
-    def _logprobs(self, prompt: Tokens, tokens: Tokens) -> NDArray[np.float64]:
+    def _logprobs(self, prompt: Tokens, parting: Parting) -> NDArray[np.float64]:
+        """A variant counts if it is among the likeliest tokens, as each other costs a request."""
         self._require_room(prompt, 1)
         logprobs: dict[int, float] = {}
-        for token in tokens:
+        for token in parting.required or [*parting.ways][:1]:
             if token not in logprobs:
                 logprobs = self.dialect.next_logprobs(prompt, token) | logprobs
             if token not in logprobs:
                 raise self.dialect.endpoint.bad_reply(
                     "gave no probability for one of the labels", "Use `--scoring stated`."
                 )
-        return np.array([logprobs[token] for token in tokens])
+        return np.array([logprobs.get(token, -np.inf) for token in parting.ways])
 
     def surprisal(self, chat: Chat) -> float:
         self._require(Ability.PROMPT_LOGPROBS, "Use vLLM or a local model, or leave out `cone`.")

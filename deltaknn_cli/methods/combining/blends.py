@@ -3,11 +3,11 @@ object. A blend is plain numbers, so that a screener can keep it.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import scipy
-from msgspec import Struct
 
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, Trial
@@ -23,7 +23,8 @@ Opinions = Mapping[str, Prediction]
 """Each member's prediction for one text."""
 
 
-class LabelBlend(Struct, frozen=True, tag="labels"):
+@dataclass(frozen=True)
+class LabelBlend:
     """Calibration all but silences a member that knows nothing, so the average is a safe prior."""
 
     platts: dict[str, Platt]
@@ -59,8 +60,14 @@ class LabelBlend(Struct, frozen=True, tag="labels"):
     def gain(self, member: str) -> float:
         return self.weights[member] * self.platts[member].gain
 
+    @property
+    def says(self) -> dict[str, float]:
+        """Each member's share in moving the verdict. One at chance has next to none."""
+        return _shares({name: w * self.platts[name].slope for name, w in self.weights.items()})
 
-class NumberBlend(Struct, frozen=True, tag="number"):
+
+@dataclass(frozen=True)
+class NumberBlend:
     weights: dict[str, float]
     mean: float
     lowest: float
@@ -92,6 +99,10 @@ class NumberBlend(Struct, frozen=True, tag="number"):
     def gain(self, member: str) -> float:
         return self.weights[member]
 
+    @property
+    def says(self) -> dict[str, float]:
+        return _shares(self.weights)
+
 
 Blend = LabelBlend | NumberBlend
 
@@ -100,6 +111,11 @@ def fitted_blend(opinions: Sequence[Opinions], examples: Sequence[Example], task
     if examples[0].value is None:
         return LabelBlend.fitted(opinions, true_labels(examples, task))
     return NumberBlend.fitted(opinions, true_values(examples))
+
+
+def _shares(amounts: Mapping[str, float]) -> dict[str, float]:
+    total = sum(amounts.values()) or 1
+    return {name: amount / total for name, amount in amounts.items()}
 
 
 def _fullest(opinions: Opinions) -> tuple[Trial, ...]:

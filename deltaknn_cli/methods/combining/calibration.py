@@ -14,6 +14,7 @@ from deltaknn_cli.core.protocols import Classifier, shares_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.folds import cross_fitted, true_labels
+from deltaknn_cli.methods.priors import balancing_weights
 
 EXPECTED_SLOPE = 1.0
 SLOPE_SPREAD = 2.0
@@ -30,19 +31,21 @@ def shrunk_logistic(
 
     `columns` has a table for each weight, with a row for each text and a score for each label.
     The last label's scores and intercept are zero, so that the others' are log-odds against it.
+    Each label weighs the same, however many texts it has.
     """
     count, _, labels = columns.shape
+    weights = balancing_weights(truth)[:, None]
     # Platt's targets: few texts, however well separated, do not justify certainty.
-    alike = np.bincount(truth, minlength=labels)[truth, None]
+    alike = weights.sum() / labels
     targets = (np.eye(labels)[truth] * alike + 1) / (alike + labels)
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         scores = np.tensordot(parameters[:count], columns, 1) + np.append(parameters[count:], 0)
         logs = scipy.special.log_softmax(scores, axis=1)
-        errors = np.exp(logs) - targets
+        errors = weights * (np.exp(logs) - targets)
         surprise = (parameters[:count] - expected) / spread
         slopes = np.tensordot(columns, errors) + surprise / spread
-        loss = surprise @ surprise / 2 - np.sum(targets * logs)
+        loss = surprise @ surprise / 2 - np.sum(weights * targets * logs)
         return loss, np.append(slopes, errors.sum(axis=0)[:-1])
 
     start = [expected] * count + [0] * (labels - 1)
@@ -66,8 +69,9 @@ class Platt:
         # A unanimous vote has infinite log-odds; half the smallest share seen makes them finite.
         padding = probabilities.min(where=probabilities > 1e-12, initial=0.5) / 2
         scores = _log_odds(probabilities, padding)
-        centre = scores.mean(axis=0)
-        spread = max(np.sqrt(scores[:, :-1].var(axis=0).mean()), LEAST_SPREAD)
+        centre = np.average(scores, 0, weights := balancing_weights(truth))
+        variances = np.average((scores - centre)[:, :-1] ** 2, 0, weights)
+        spread = max(np.sqrt(variances.mean()), LEAST_SPREAD)
         (slope,), intercept = shrunk_logistic(
             (scores - centre)[None] / spread, truth, EXPECTED_SLOPE, SLOPE_SPREAD, LEAST_SLOPE
         )
@@ -85,7 +89,7 @@ class Platt:
         return self.slope / self.spread
 
     def evidence(self, probabilities: ArrayLike) -> Floats:
-        """The log-odds, less those of the average training text."""
+        """The log-odds, less those of a text midway between the labels."""
         standard = (_log_odds(probabilities, self.padding) - self.centre) / self.spread
         # Beyond three standard deviations the training texts say nothing, so growth slows.
         usual = standard.clip(-3, 3)

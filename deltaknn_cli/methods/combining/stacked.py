@@ -1,7 +1,7 @@
-"""Several methods, combined by a regression on their out-of-fold scores."""
+"""Several methods, combined by a regression on their held-out scores. `fit` freezes this."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from deltaknn_cli.core.matrix import Floats
@@ -9,103 +9,94 @@ from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.protocols import Classifier, Resources, shares_of
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.methods.catalogue import METHODS, STACKED, make_classifier
+from deltaknn_cli.methods.catalogue import make_member
 from deltaknn_cli.methods.combining.blends import Blend, Opinions, fitted_blend
 from deltaknn_cli.methods.folds import InnerPass, inner_folds
 
 
 @dataclass(frozen=True)
-class Committee:
-    """Members that are fitted, and the blend of them."""
+class FrozenStack:
+    """Members that are fitted, their blend, and from where it gives the positive label."""
 
     members: Mapping[str, Classifier]
     blend: Blend
+    threshold: float | None
+
+    def fit(self, examples: Sequence[Example]) -> None:
+        """It learns nothing more, so whatever takes a classifier takes a screener too."""
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
-        said = {name: member.predict(transcripts) for name, member in self.members.items()}
-        return list(map(self.blend, _by_text(said)))
+        by_member = {name: member.predict(transcripts) for name, member in self.members.items()}
+        blended = map(self.blend, _by_text(by_member))
+        return [replace(prediction, threshold=self.threshold) for prediction in blended]
 
     def shares(self, transcript: Transcript) -> Floats | None:
         parts = [
-            self.blend.gain(name) * own
+            self.blend.gain(name) * shares
             for name, member in self.members.items()
-            if (own := shares_of(member, transcript)) is not None
+            if (shares := shares_of(member, transcript)) is not None
         ]
         return sum(parts[1:], parts[0]) if parts else None
 
 
 class Stacked:
+    """Each member judges each training text once, held out. The blend is learnt from that."""
+
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
-        plain = replace(settings, calibrate=False, abstain=None)
         self._passes = {
-            name: InnerPass(make_classifier(name, resources, plain))
-            for name in settings.members or _usual_members(resources, settings)
+            name: InnerPass(make_member(name, resources, settings), settings.seed)
+            for name in settings.members
         }
         self._task = resources.task
+        self._settings = settings
         self.out_of_fold: list[Prediction] = []
 
     def fit(self, examples: Sequence[Example]) -> None:
-        for each in self._passes.values():
-            each.fit(examples)
-        opinions = _by_text({name: each.out_of_fold for name, each in self._passes.items()})
-        members = {name: each.classifier for name, each in self._passes.items()}
-        self.committee = Committee(members, fitted_blend(opinions, examples, self._task))
-        self.out_of_fold = self._cross_blended(examples, dict(zip(examples, opinions, strict=True)))
+        for inner in self._passes.values():
+            inner.fit(examples)
+        self._examples = examples
+        self._folds = inner_folds(examples, self._settings.seed)
+        held_out = self.cross_blended(self._passes)
+        threshold = self._threshold(held_out)
+        self.out_of_fold = [replace(prediction, threshold=threshold) for prediction in held_out]
+        self.frozen = FrozenStack(
+            {name: inner.classifier for name, inner in self._passes.items()},
+            fitted_blend(self._opinions(self._passes), examples, self._task),
+            threshold,
+        )
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
-        return self.committee.predict(transcripts)
+        return self.frozen.predict(transcripts)
 
     def shares(self, transcript: Transcript) -> Floats | None:
-        return self.committee.shares(transcript)
+        return self.frozen.shares(transcript)
 
-    def _cross_blended(
-        self, examples: Sequence[Example], opinions: Mapping[Example, Opinions]
-    ) -> list[Prediction]:
-        """Only the blend is fitted again for each fold, so this costs no model call."""
+    def cross_blended(self, members: Collection[str]) -> list[Prediction]:
+        """Each training text, by a blend of these members that was fitted without its fold."""
+        opinions = dict(zip(self._examples, self._opinions(members), strict=True))
         blends: dict[Example, Blend] = {}
-        for training, held_out in inner_folds(examples):
-            blend = fitted_blend([opinions[each] for each in training], training, self._task)
+        for training, held_out in self._folds:
+            blend = fitted_blend([opinions[example] for example in training], training, self._task)
             blends |= dict.fromkeys(held_out, blend)
-        return [blends[example](opinions[example]) for example in examples]
+        return [blends[example](opinions[example]) for example in self._examples]
 
+    def _opinions(self, members: Collection[str]) -> list[Opinions]:
+        return _by_text({name: self._passes[name].out_of_fold for name in members})
 
-class Thresholded(Stacked):
-    """All that a screener learns: the stack, and from where it gives the positive label."""
-
-    def __init__(
-        self, resources: Resources, settings: MethodSettings, sensitivity: float | None
-    ) -> None:
-        super().__init__(resources, settings)
-        self._sensitivity = sensitivity
-        self.threshold = 0.5 if len(self._task.labels) == 2 and not settings.target else None
-
-    def fit(self, examples: Sequence[Example]) -> None:
-        super().fit(examples)
-        if self._sensitivity is None:
-            return
+    def _threshold(self, held_out: Sequence[Prediction]) -> float | None:
+        if (sensitivity := self._settings.sensitivity) is None:
+            return None
         positive = self._task.positive
         scores = sorted(
-            held_out.probabilities[self._task.order.index(positive)]
-            for example, held_out in zip(examples, self.out_of_fold, strict=True)
+            prediction.probabilities[self._task.order.index(positive)]
+            for example, prediction in zip(self._examples, held_out, strict=True)
             if example.label == positive
         )
         # A new patient is as likely to fall in any of the n + 1 gaps between these.
-        missable = math.floor(round((1 - self._sensitivity) * (len(scores) + 1), 9))
-        self.threshold = scores[min(max(missable, 1), len(scores)) - 1]
-
-    def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
-        return [replace(each, threshold=self.threshold) for each in super().predict(transcripts)]
-
-
-def _usual_members(resources: Resources, settings: MethodSettings) -> list[str]:
-    present = {
-        "embedding-svm": resources.offers("embedder"),
-        "probe": resources.settings.probe and resources.offers("states"),
-    }
-    able = (name for name in STACKED if METHODS[name].numbers or not settings.target)
-    return [name for name in able if present.get(name, True)]
+        missable = math.floor(round((1 - sensitivity) * (len(scores) + 1), 9))
+        return scores[min(max(missable, 1), len(scores)) - 1]
 
 
 def _by_text(by_member: Mapping[str, Sequence[Prediction]]) -> list[Opinions]:
-    said = zip(*by_member.values(), strict=True)
-    return [dict(zip(by_member, each, strict=True)) for each in said]
+    columns = zip(*by_member.values(), strict=True)
+    return [dict(zip(by_member, column, strict=True)) for column in columns]

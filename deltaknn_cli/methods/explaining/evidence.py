@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.explaining.norms import TITLES, Norms, Range, measures_of
+from deltaknn_cli.methods.explaining.norms import PROFILE_TITLES, Norms, Range, measures_of
 from deltaknn_cli.methods.language.information_units import Span, mentions
 
 
@@ -42,7 +42,7 @@ def measure(transcript: Transcript, task: Task, norms: Norms) -> Evidence:
         found=tuple(FoundUnit(name, spans) for name, spans in units.items() if spans),
         missed=tuple(name for name, spans in units.items() if not spans),
         measures=tuple(
-            Measure(name, TITLES[name], value, norms.ranges.get(name, {}))
+            Measure(name, PROFILE_TITLES[name], value, norms.ranges.get(name, {}))
             for name, value in measures_of(transcript, task).items()
         ),
     )

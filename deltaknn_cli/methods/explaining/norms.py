@@ -1,17 +1,19 @@
-"""What is usual among the training texts. It holds no one's words, so a screener can carry it."""
+"""What is usual among the training texts. A screener carries it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Self
 
 import numpy as np
 
-from deltaknn_cli.core.provenance import source_of, unfamiliar_source
+from deltaknn_cli.core.provenance import source_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import TIMING_TITLES, timing_measures
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
-from deltaknn_cli.methods.language.features import features
+from deltaknn_cli.methods.explaining.topic import Topic
+from deltaknn_cli.methods.language.features import features, redundant_utterances, utterances_of
 from deltaknn_cli.methods.language.lexicon import language_of, words_of
 
 TITLES = {
@@ -23,11 +25,13 @@ TITLES = {
     "moving_type_token_ratio": "Vocabulary (type-token ratio)",
     **TIMING_TITLES,
 }
+PROFILE_TITLES = TITLES | {
+    "pronoun_share": "Share of pronouns",
+    "redundant_share": "Share of utterances with nothing new",
+}
 EVERYONE = "all"
 """The one group, where a number is predicted."""
 FEWEST_FOR_A_NORM = 5
-LENGTH_FACTOR = 2
-WORDS_TO_TELL_LANGUAGE = 30
 
 
 @dataclass(frozen=True)
@@ -45,59 +49,75 @@ class Norms:
     """By measure, and then by label."""
     sources: tuple[str, ...]
     lengths: tuple[float, float] | None = None
+    """The 2.5th and 97.5th percentiles of the number of words."""
     languages: tuple[str, ...] = ()
+    topic: Topic | None = None
+    without_fillers: tuple[int, int] | None = None
+    """If fillers are common: the texts with none, and all texts, of the label that has fewest."""
 
     @classmethod
     def of(cls, training: Sequence[Example], task: Task, fewest_people: int = 1) -> Self:
-        found: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
-        for each in training:
-            for name, value in measures_of(each.transcript, task).items():
-                found[name, each.label or EVERYONE].append((each.transcript.participant, value))
-        ranges = {
-            name: {
-                label: Range(*np.percentile([value for _, value in own], [10, 50, 90]).tolist())
-                for label in (*task.labels, EVERYONE)
-                if len(dict(own := found[name, label])) >= fewest_people
-            }
-            for name in TITLES
-        }
+        ranges = _ranges(training, task, fewest_people)
         transcripts = transcripts_of(training)
         sources = _held_by(fewest_people, transcripts, map(source_of, transcripts))
-        if len({each.participant for each in transcripts}) < FEWEST_FOR_A_NORM:
+        if len({text.participant for text in transcripts}) < FEWEST_FOR_A_NORM:
             return cls(ranges, sources)
-        words = [words_of(each.text) for each in transcripts]
+        words = [words_of(text.text) for text in transcripts]
         low, high = np.percentile(list(map(len, words)), [2.5, 97.5]).tolist()
         languages = _held_by(fewest_people, transcripts, (language_of(w).code for w in words))
-        return cls(ranges, sources, (low, high), languages)
-
-    def cautions(self, transcript: Transcript) -> list[str]:
-        """The ways in which a text is so unusual that no prediction for it means much."""
-        cautions = unfamiliar_source(transcript, self.sources)
-        if self.lengths is None:
-            return cautions
-        words, (low, high) = words_of(transcript.text), self.lengths
-        if not low / LENGTH_FACTOR <= len(words) <= high * LENGTH_FACTOR:
-            cautions.append(
-                f"This text is much {'shorter' if len(words) < low else 'longer'} than the "
-                f"training texts: its word count is {len(words)}, and most of theirs are "
-                f"{low:.0f} to {high:.0f}."
-            )
-        # A multilingual embedder is made to overlook the language, so the words are asked.
-        can_tell = self.languages and len(words) >= WORDS_TO_TELL_LANGUAGE
-        if can_tell and language_of(words).code not in self.languages:
-            cautions.append("This text seems to be in another language than the training texts.")
-        return cautions
+        topic = Topic.of(transcripts, task, fewest_people)
+        return cls(ranges, sources, (low, high), languages, topic, _without_fillers(training, task))
 
 
 def measures_of(transcript: Transcript, task: Task) -> dict[str, float]:
-    measured = features(transcript.text, task) | timing_measures(transcript)
-    return {name: measured[name] for name in TITLES if name in measured}
+    text = transcript.text
+    measured = features(text, task) | timing_measures(transcript)
+    if not language_of(words_of(text)).pronouns:
+        del measured["pronoun_share"]
+    if len(utterances := utterances_of(text)) > 1:
+        measured["redundant_share"] = len(redundant_utterances(text)) / len(utterances)
+    return {name: measured[name] for name in PROFILE_TITLES if name in measured}
+
+
+def _ranges(
+    training: Sequence[Example], task: Task, fewest_people: int
+) -> dict[str, dict[str, Range]]:
+    found: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
+    for example in training:
+        for name, value in measures_of(example.transcript, task).items():
+            found[name, example.label or EVERYONE].append((example.transcript.participant, value))
+
+    def range_of(values: list[float]) -> Range:
+        percentiles = np.percentile(values, [10, 50, 90]).tolist()
+        # A percentile can be one person's value, and all its digits would give them away.
+        return Range(*(float(f"{p:.2g}") if fewest_people > 1 else p for p in percentiles))
+
+    return {
+        name: {
+            label: range_of([value for _, value in values])
+            for label in (*task.labels, EVERYONE)
+            if len(dict(values := found[name, label])) >= fewest_people
+        }
+        for name in PROFILE_TITLES
+    }
+
+
+def has_fillers(transcript: Transcript, task: Task) -> bool:
+    return features(transcript.text, task)["fillers_per_100_words"] > 0
+
+
+def _without_fillers(training: Sequence[Example], task: Task) -> tuple[int, int] | None:
+    lacking = defaultdict(list)
+    for example in training:
+        lacking[example.label].append(not has_fillers(example.transcript, task))
+    most_hesitant, *_, most_fluent = sorted([*lacking.values()] * 2, key=fmean)
+    return (sum(most_fluent), len(most_fluent)) if fmean(most_hesitant) < 0.5 else None
 
 
 def _held_by(
     fewest: int, transcripts: Sequence[Transcript], traits: Iterable[str]
 ) -> tuple[str, ...]:
     """Of a trait for each transcript, those that so many people have."""
-    held = set(zip(traits, (each.participant for each in transcripts), strict=True))
+    held = set(zip(traits, (text.participant for text in transcripts), strict=True))
     people = Counter(trait for trait, _ in held)
     return tuple(sorted(trait for trait, count in people.items() if count >= fewest))

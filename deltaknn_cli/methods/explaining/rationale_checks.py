@@ -8,7 +8,7 @@ import regex
 from deltaknn_cli.core.stated import SENTENCE_END, named_label
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.language.information_units import Span
-from deltaknn_cli.methods.language.lexicon import words_of
+from deltaknn_cli.methods.language.lexicon import language_of, words_of
 
 LOOPING_RUN = 5
 LOOPING_SHARE = 0.4
@@ -24,6 +24,8 @@ QUOTATION = regex.compile(
     )""",
     regex.VERBOSE,
 )
+NAME = regex.compile(r"(?<=[\p{L},] )\p{Lu}\p{Ll}+")
+"""A capital within a sentence."""
 OMISSION = regex.compile(r"\.{3,}|\N{HORIZONTAL ELLIPSIS}|\[[^\]]*\]")
 
 
@@ -57,14 +59,23 @@ def invented_quotes(rationale: str, text: str) -> list[Span]:
 
 
 def without_others_words(rationale: str, text: str, others: Sequence[str]) -> str:
-    """Withholds what the model quoted, or copied four words or more of, from its demonstrations."""
+    """Withholds what the model took from its demonstrations: a quotation, four words in a row,
+    or a word that could be a name.
+    """
     own, theirs = _plain(text), "|".join(map(_plain, others))
     words = [word.span() for word in regex.finditer(r"\w\S*", rationale)]
     runs = [
         (first[0], last[1]) for first, last in zip(words, words[COPIED_RUN - 1 :], strict=False)
     ]
+    known = language_of(words_of(text)).frequencies
+    names = {word for other in others for word in words_of(" ".join(NAME.findall(other)))}
+    singular = [
+        (start, end)
+        for start, end in words
+        if any(word in names or word not in known for word in words_of(rationale[start:end]))
+    ]
     letters = list(rationale)
-    for start, end in (*runs, *invented_quotes(rationale, text)):
+    for start, end in (*runs, *singular, *invented_quotes(rationale, text)):
         if (phrase := _plain(rationale[start:end])) in theirs and phrase not in own:
             letters[start:end] = "\0" * (end - start)
     return re.sub(r"\0[\0\s]*(?<=\0)", WITHHELD, "".join(letters))

@@ -30,7 +30,7 @@ def _features(text: str, units: tuple[tuple[str, tuple[str, ...]], ...]) -> dict
     language = language_of(words)
     fluent = [word for word in words if not language.is_filler(word)]
     content = [word for word in fluent if word not in language.function_words]
-    utterances = sum(1 for each in UTTERANCE_END.split(text) if words_of(each))
+    utterances = len(utterances_of(text))
 
     def per_100_words(count: int) -> float:
         return 100 * count / max(len(words), 1)
@@ -43,7 +43,7 @@ def _features(text: str, units: tuple[tuple[str, tuple[str, ...]], ...]) -> dict
         "brunet_index": _brunet_index(fluent),
         "honore_statistic": _honore_statistic(fluent),
         "fillers_per_100_words": per_100_words(len(words) - len(fluent)),
-        "repetitions_per_100_words": per_100_words(_repetitions(fluent)),
+        "repetitions_per_100_words": per_100_words(repetitions(fluent)),
         "pronoun_share": _mean(language.is_pronoun, fluent),
         "function_word_share": _mean(language.function_words.__contains__, fluent),
         "word_frequency": _mean(language.zipf, content),
@@ -53,6 +53,22 @@ def _features(text: str, units: tuple[tuple[str, tuple[str, ...]], ...]) -> dict
         count = sum(named.values())
         measured |= {"units": count, "units_per_100_words": per_100_words(count), **named}
     return {name: float(value) for name, value in measured.items()}
+
+
+def utterances_of(text: str) -> list[str]:
+    parts = UTTERANCE_END.split(without_pause_marks(text))
+    return [part.strip() for part in parts if words_of(part)]
+
+
+def redundant_utterances(text: str) -> list[str]:
+    """Those that have content words, all of which were said before."""
+    language, said, redundant = language_of(words_of(text)), set[str](), []
+    for utterance in utterances_of(text):
+        content = {word for word in words_of(utterance) if language.is_content(word)}
+        if content and content <= said:
+            redundant.append(utterance)
+        said |= content
+    return redundant
 
 
 def _mean(measure: Callable[[str], float], words: Sequence[str]) -> float:
@@ -75,7 +91,7 @@ def _honore_statistic(words: Sequence[str]) -> float:
     return 100 * log(max(len(words), 1)) / (1 - counts.count(1) / (len(counts) + 1))
 
 
-def _repetitions(words: Sequence[str]) -> int:
+def repetitions(words: Sequence[str]) -> int:
     """How often a word or a short phrase is said again at once: `the the`, `she is she is`."""
     count = position = 0
     while position < len(words):

@@ -42,6 +42,9 @@ class Language:
         # `um` is an article in Portuguese, and `er` a pronoun in German.
         return word not in self.function_words and FILLER.fullmatch(word) is not None
 
+    def is_content(self, word: str) -> bool:
+        return word.partition("'")[0] not in self.function_words and not self.is_filler(word)
+
     def is_pronoun(self, word: str) -> bool:
         return word.partition("'")[0] in self.pronouns
 
@@ -58,13 +61,13 @@ def words_of(text: str) -> list[str]:
 
 def language_of(words: Sequence[str]) -> Language:
     """The language whose common words the text uses most. With little to go on, English."""
-    english = _language("en")
+    english = language_named("en")
     # Loading every language's list takes a second, which plain English does not need.
     if sum(word in english.function_words for word in words) > PLAINLY_ENGLISH * len(words):
         return english
     votes = Counter(en=ENGLISH_HEAD_START)
     votes.update(code for word in sorted(set(words)) for code in _languages_by_word().get(word, ()))
-    return _language(votes.most_common(1)[0][0])
+    return language_named(votes.most_common(1)[0][0])
 
 
 @cache
@@ -79,7 +82,7 @@ def _languages_by_word() -> dict[str, list[str]]:
 
 
 @cache
-def _language(code: str) -> Language:
+def language_named(code: str) -> Language:
     import wordfreq
 
     return Language(

@@ -6,20 +6,19 @@ score is read against theirs.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
-from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.predictions import AnchorBy, Anchoring, Probabilities, normalised
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.neighbours import concordance
+from deltaknn_cli.methods.priors import offsets
 
 FEWEST_TO_CHECK = 3
 """Of each label."""
@@ -34,16 +33,19 @@ class Anchors:
     counted: tuple[Example, ...]
     added: tuple[Example, ...] = ()
     """For the check alone, where a label has too few among the counted."""
+    drawn_from: Mapping[str, int] | None = None
+    """How many texts of each label there were to be near, if that is to be corrected for."""
 
     @classmethod
-    def nearest(cls, candidates: Sequence[Example], count: int) -> Self:
+    def nearest(cls, candidates: Sequence[Example], count: int, equal_priors: bool = True) -> Self:
         """From candidates that are sorted by likeness to the target."""
         have, added = Counter(each.label for each in candidates[:count]), []
         for each in candidates[count:]:
             if have[each.label] < FEWEST_TO_CHECK:
                 have[each.label] += 1
                 added.append(each)
-        return cls("neighbours", tuple(candidates[:count]), tuple(added))
+        drawn_from = Counter(each.label for each in candidates) if equal_priors else None
+        return cls("neighbours", tuple(candidates[:count]), tuple(added), drawn_from)
 
     @classmethod
     def balanced(cls, candidates: Sequence[Example], count: int, labels: Sequence[str]) -> Self:
@@ -69,8 +71,10 @@ class Anchors:
         luck = ONE_SIDED_5_PERCENT * sqrt((len(said) + 1) / (12 * max(pairs, 1)))
         say = say_for(share)
         scores, counted = say * logs, len(self.counted)
-        wanted = (truth[:counted].sum(axis=0) + 1) / (counted + len(task.labels))
-        moved = scores[0] + offsets(scores[1 : 1 + counted], wanted)
+        counts = np.array([(self.drawn_from or {}).get(label, 1) for label in task.order])
+        commonness = counts / counts.mean()
+        wanted = (truth[:counted].sum(axis=0) + commonness) / (counted + len(task.labels))
+        moved = scores[0] + offsets(scores[1 : 1 + counted], wanted) - np.log(commonness)
         corrected = normalised(softmax(moved).tolist())
         beats_chance = None if share is None or luck >= 0.5 else share > 0.5 + luck
         return Anchoring(self.by, self.counted, len(said), share, beats_chance, say, corrected)
@@ -79,14 +83,3 @@ class Anchors:
 def say_for(share: float | None) -> float:
     """All for a model that ranks every pair rightly, and next to none for one at chance."""
     return 1.0 if share is None else max(2 * share - 1, LEAST_SAY)
-
-
-def offsets(scores: Floats, wanted: Floats) -> Floats:
-    """What to add to each label's score, so that the rows' mean probabilities are as wanted."""
-
-    def loss_and_gradient(offset: Floats) -> tuple[float, Floats]:
-        loss = logsumexp(scores + offset, axis=1).mean() - wanted @ offset
-        return loss, softmax(scores + offset, axis=1).mean(axis=0) - wanted
-
-    start = np.log(wanted) - scores.mean(axis=0)
-    return np.asarray(minimize(loss_and_gradient, start, jac=True, method="BFGS", tol=1e-7).x)

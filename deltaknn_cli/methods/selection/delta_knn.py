@@ -36,7 +36,8 @@ class DeltaKnn(InContext):
         measured = self.resources.matrix(examples)
         super().fit(measured.examples)
         self._matrix = completed(measured)
-        self._k = self._best_k(measured) if self.settings.k == "auto" else self.settings.k
+        k = self.settings.neighbours
+        self._k = self._best_k(measured) if k == "auto" else k
 
     def select(self, transcripts: Sequence[Transcript], run: int) -> list[Selection]:
         return [self._selection(row) for row in self.index.similarities(transcripts)]

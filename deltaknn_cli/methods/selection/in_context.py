@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -93,23 +93,30 @@ class InContext(ABC):
     def best(self, ranking: Iterable[int]) -> tuple[Demonstration, ...]:
         return tuple(Demonstration(self.examples[i]) for i in self.balanced(ranking))
 
+    def questions(self, transcripts: Sequence[Transcript]) -> list[Question]:
+        return [question for _, _, asked in self._plans(transcripts) for question in asked]
+
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
-        plans, questions = [], []
+        plans = list(self._plans(transcripts))
+        replies = iter(self.resources.ask([question for *_, asked in plans for question in asked]))
+        trials = [
+            self._trial(selection, anchors, *islice(replies, len(asked)))
+            for selection, anchors, asked in plans
+        ]
+        return [Prediction(tuple(trials[i :: len(transcripts)])) for i in range(len(transcripts))]
+
+    def _plans(
+        self, transcripts: Sequence[Transcript]
+    ) -> Iterator[tuple[Selection, Anchors, list[Question]]]:
+        """For each run and each target: what to show, and what to ask after it."""
         for run in range(self.settings.runs):
             selections = map(self._ordered, self.select(transcripts, run))
             for target, selection, pool in zip(
                 transcripts, selections, self._pools(transcripts), strict=True
             ):
                 anchors = self._anchors(unrelated(pool, transcripts_of(selection.context)))
-                plans.append((selection, anchors))
                 asked = (target, *transcripts_of(anchors.asked))
-                questions += [Question(selection.context, each, run) for each in asked]
-        replies = iter(self.resources.ask(questions))
-        trials = [
-            self._trial(selection, anchors, *islice(replies, 1 + len(anchors.asked)))
-            for selection, anchors in plans
-        ]
-        return [Prediction(tuple(trials[i :: len(transcripts)])) for i in range(len(transcripts))]
+                yield selection, anchors, [Question(selection.context, text, run) for text in asked]
 
     def _ordered(self, selection: Selection) -> Selection:
         chosen = selection.demonstrations
@@ -131,7 +138,7 @@ class InContext(ABC):
     def _anchors(self, candidates: Sequence[Example]) -> Anchors:
         count = self.settings.anchors or 0
         if self.anchor_by == "neighbours":
-            return Anchors.nearest(candidates, count)
+            return Anchors.nearest(candidates, count, self.settings.equal_priors)
         return Anchors.balanced(candidates, count, self.resources.task.order)
 
     def _trial(self, selection: Selection, anchors: Anchors, reply: Reply, *others: Reply) -> Trial:

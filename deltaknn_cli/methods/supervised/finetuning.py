@@ -19,6 +19,7 @@ from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.folds import SEED, true_labels
+from deltaknn_cli.methods.priors import oversampled
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +64,8 @@ class FineTuned(ABC):
             self.model = None  # Frees the last fold's model before the next is loaded.
             self.tokenizer = self.load(transformers.AutoTokenizer)
             self.model = self.prepare().to(self.device)
-            weights = self._resources.fitted(
-                self._description(), examples, lambda: self._train(examples)
-            )
+            shown = oversampled(examples)
+            weights = self._resources.fitted(self._description(), shown, lambda: self._train(shown))
             self.model.load_state_dict(safetensors.torch.load(weights), strict=False)
             self.model.eval()
 

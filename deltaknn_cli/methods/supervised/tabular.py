@@ -40,7 +40,10 @@ FURTHEST = 4
 LOG_ODDS_SPREAD = 2
 """The prior standard deviation of a text's log-odds, however many columns there are."""
 LOG_ODDS_AT_MARGIN = 2
-FITTED = ("seen_", "mean_", "var_", "scale_", "idf_", "coef_", "intercept_", "classes_")
+FITTED = (
+    *("seen_", "mean_", "var_", "scale_", "idf_", "components_"),
+    *("coef_", "intercept_", "classes_"),
+)
 
 
 class Standardiser(StandardScaler):  # type: ignore[misc]
@@ -86,6 +89,20 @@ class SeenColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return table[:, self.seen_]
 
 
+class MainComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """The few directions in which centred rows differ most. They leave no room to remember one."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def fit(self, table: Floats, _: object) -> Self:
+        self.components_ = np.linalg.svd(table, full_matrices=False).Vh[: self.count]
+        return self
+
+    def transform(self, table: Floats) -> Floats:
+        return np.asarray(table @ self.components_.T)
+
+
 class Tabular(ABC):
     """Standardises the columns, and weights the labels equally. A number is standardised too."""
 
@@ -102,7 +119,10 @@ class Tabular(ABC):
 
     def scaling(self) -> list[tuple[str, Any]]:
         fewest = self.settings.fewest_people
-        return [*([("seen", SeenColumns(fewest))] * (fewest > 1)), ("scale", Standardiser())]
+        steps = [*([("seen", SeenColumns(fewest))] * (fewest > 1)), ("scale", Standardiser())]
+        if components := self.settings.components:
+            steps.append(("reduce", MainComponents(components)))
+        return steps
 
     def classifier(self, columns: int) -> Any:
         return LogisticRegression(C=LOG_ODDS_SPREAD**2 / columns)

@@ -50,13 +50,13 @@ def _calibration(evaluation: Evaluation, labels: dict[str, int]) -> Chart:
     rows = [
         {"method": name, "label": label, **each._asdict()}
         for label, n in labels.items()
-        for name, result in evaluation.methods.items()
-        for each in calibration_bins(evaluation.truth == n, result.probabilities[:, n])
+        for name in evaluation.methods
+        for each in calibration_bins(evaluation.truth == n, evaluation.in_this_cohort(name)[:, n])
     ]
     axes = {"predicted": "Predicted probability", "observed": "Observed share"}
     caption = (
-        "The texts in up to five groups, by their probability. On the diagonal, a probability "
-        "means what it says."
+        "The texts in up to five groups, by their probability given this cohort's mix of labels. "
+        "On the diagonal, a probability means what it says."
     )
     return Chart("Calibration", caption, rows, _by_label(evaluation, rows, axes, marker="o"))
 
@@ -82,7 +82,9 @@ def _by_label(
 def _decision(evaluation: Evaluation, positive: int, asked: float | None) -> Chart:
     cases = evaluation.truth == positive
     prevalence = asked or float(cases.mean())
-    said = {name: each.probabilities[:, positive] for name, each in evaluation.methods.items()}
+    said = {
+        name: evaluation.in_a_clinic(name, prevalence)[:, positive] for name in evaluation.methods
+    }
     said |= {"refer all": np.ones(len(cases)), "refer none": np.zeros(len(cases))}
     rows = [
         {"method": name, "threshold": at, "net_benefit": net_benefit(cases, own, at, prevalence)}

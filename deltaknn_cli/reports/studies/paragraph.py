@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from deltaknn_cli.core.prose import listed
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.provenance import ERROR_INTERVALS, INTERVALS
 from deltaknn_cli.studies.evaluation.results import Evaluation
-from deltaknn_cli.studies.evaluation.wording import decision_rule, listed
+from deltaknn_cli.studies.evaluation.wording import decision_rule
 from deltaknn_cli.studies.review.cohort import Cohort
 from deltaknn_cli.studies.review.findings import Findings
 from deltaknn_cli.studies.review.luck import FIXED, REFITTED, WIDENED

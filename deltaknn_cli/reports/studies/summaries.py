@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from deltaknn_cli.core.prose import listed
 from deltaknn_cli.reports.formats import interval, number, p_value
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.results import Evaluation
-from deltaknn_cli.studies.evaluation.wording import listed
 from deltaknn_cli.studies.review.cohort import FACT_TITLES, Cohort, Fact
 from deltaknn_cli.studies.review.findings import Findings
 from deltaknn_cli.studies.statistics.intervals import Estimate
@@ -71,16 +71,18 @@ def comparison(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Iterator[
 
 def at_home(evaluation: Evaluation) -> Iterator[Summary]:
     """A screener's own record, beside how it did here."""
-    if card := evaluation.screener:
+    if screener := evaluation.screener:
         here = evaluation.methods[SCREENER].metrics
-        own = {name: Estimate(f.value, 0, f.low, f.high) for name, f in card.record.figures.items()}
+        own = {
+            name: Estimate(f.value, 0, f.low, f.high) for name, f in screener.record.figures.items()
+        }
         metrics = evaluation.outcome.within_groups
         rows: Rows = [
             [where, *(ranged(found[each]) for each in metrics)]
-            for where, found in ((f"Its own {card.record.people} people", own), ("Here", here))
+            for where, found in ((f"Its own {screener.record.people} people", own), ("Here", here))
         ]
         yield Summary(
-            f"How {card.name} travels", ["Cohort", *map(TITLES.__getitem__, metrics)], rows
+            f"How {screener.name} travels", ["Cohort", *map(TITLES.__getitem__, metrics)], rows
         )
 
 
@@ -221,7 +223,8 @@ def calibration(findings: Findings) -> Iterator[Summary]:
             f"Calibration for {findings.evaluation.task.positive}",
             ["Method", "Expected share", "Observed share", "Slope"],
             [[name, *map(ranged, own.values())] for name, own in found.items()],
-            "A slope below 1 means too sure, and above 1 too timid.",
+            "Of the probabilities given this cohort's mix of labels. A slope below 1 means too "
+            "sure, and above 1 too timid.",
         )
 
 

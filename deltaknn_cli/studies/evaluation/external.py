@@ -12,15 +12,15 @@ from deltaknn_cli.core.provenance import unfamiliar_source
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.explaining.cautions import about_missing, mass_warning
+from deltaknn_cli.methods.explaining.scope import reasons_to_withhold
 from deltaknn_cli.studies.evaluation.design import SCREENER, Design
 from deltaknn_cli.studies.evaluation.results import Evaluation, MethodResult
 from deltaknn_cli.studies.evaluation.wording import screener_described
 from deltaknn_cli.studies.splits import near_repeats, to_test_on
 from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.screening import shelf
-from deltaknn_cli.workflows.screening.applying import applied
-from deltaknn_cli.workflows.screening.screener import Card, Screener
+from deltaknn_cli.workflows.screening import applying, repository
+from deltaknn_cli.workflows.screening.screener import Screener
 from deltaknn_cli.workflows.stored_model import Usage
 
 TEXTS_AT_ONCE = 50
@@ -28,7 +28,7 @@ TEXTS_AT_ONCE = 50
 
 @dataclass(frozen=True)
 class Screened:
-    card: Card
+    screener: Screener
     said: list[Prediction]
     usage: Usage
     warnings: list[str]
@@ -42,8 +42,8 @@ class Screened:
             warnings=(*self.warnings, *evaluation.warnings),
             usage=evaluation.usage + self.usage,
             provenance=evaluation.provenance
-            | {f"Method {SCREENER}": screener_described(self.card)},
-            screener=self.card,
+            | {f"Method {SCREENER}": screener_described(self.screener)},
+            screener=self.screener,
         )
 
 
@@ -56,30 +56,26 @@ class ExternalTest:
     @classmethod
     def of(cls, dataset: OpenDataset, given: str, design: Design) -> "ExternalTest":
         cohort = replace(dataset, name=design.test or dataset.name)
-        made = cls(cohort, shelf.find(dataset.store, given))
-        card, task = made.card, cohort.task
-        if (asked := design.settings.target) and fold(asked) != fold(card.method.target or ""):
+        made = cls(cohort, repository.find(dataset.store, given))
+        screener, task = made.screener, cohort.task
+        if (asked := design.settings.target) and fold(asked) != fold(screener.method.target or ""):
             raise UsageError(
-                f"The screener {card.name} predicts {card.method.target or 'a label'}, "
+                f"The screener {screener.name} predicts {screener.method.target or 'a label'}, "
                 f"not {asked}.",
                 "Leave out --target.",
             )
-        alike = (card.task.order, card.task.positive) == (task.order, task.positive)
-        if not (alike or card.method.target):
+        alike = (screener.task.order, screener.task.positive) == (task.order, task.positive)
+        if not (alike or screener.method.target):
             raise DeltaKnnError(
-                f"The screener {card.name} has the labels {', '.join(card.task.order)}, and the "
-                f"dataset {cohort.name!r} has {', '.join(task.order)}.",
-                f"Ingest the cohort with the screener's --task, which is {card.task.name}.",
+                f"The screener {screener.name} has the labels {', '.join(screener.task.order)}, "
+                f"and the dataset {cohort.name!r} has {', '.join(task.order)}.",
+                f"Ingest the cohort with the screener's --task, which is {screener.task.name}.",
             )
         return made
 
-    @property
-    def card(self) -> Card:
-        return self.screener.card
-
     @cached_property
     def examples(self) -> list[Example]:
-        return to_test_on(self.dataset, self.card.method.target)
+        return to_test_on(self.dataset, self.screener.method.target)
 
     @cached_property
     def seen(self) -> set[str]:
@@ -89,10 +85,10 @@ class ExternalTest:
             stored = (each.transcript for each in self.dataset.documents)
             seen = people & {each.participant for each in stored if saw(each)}
         else:
-            seen = people if shelf.data_digest(self.examples) == self.card.data else set()
+            seen = people if repository.data_digest(self.examples) == self.screener.data else set()
         if seen == people:
             raise DeltaKnnError(
-                f"The screener {self.card.name} learnt from everyone in the dataset "
+                f"The screener {self.screener.name} learnt from everyone in the dataset "
                 f"{self.dataset.name!r}: {some(sorted(seen))}.",
                 "Name another cohort with --test. If other people only share these ids, ingest "
                 "them under new ones.",
@@ -102,17 +98,19 @@ class ExternalTest:
     def run(self, targets: Sequence[Example], choices: Choices) -> Screened:
         progress, transcripts = self.dataset.progress, transcripts_of(targets)
         said: list[Prediction] = []
-        with applied(self.dataset, self.screener, choices) as screener:
-            if "embedder" in self.card.models:
-                screener.embed(transcripts)
-            progress.start(f"{self.card.name}, texts", len(targets))
+        with applying.resources_of(self.screener, self.dataset, choices) as resources:
+            if "embedder" in self.screener.models:
+                resources.embed([*transcripts_of(self.screener.examples), *transcripts])
+            classifier = applying.classifier_of(self.screener, resources)
+            progress.start(f"{self.screener.name}, texts", len(targets))
             for start in range(0, len(targets), TEXTS_AT_ONCE):
-                said += screener.predict(transcripts[start : start + TEXTS_AT_ONCE])
+                said += classifier.predict(transcripts[start : start + TEXTS_AT_ONCE])
                 progress.advance(steps=len(said) - start)
-            return Screened(self.card, said, screener.usage, list(self._cautions(targets, said)))
+            cautions = list(self._cautions(targets, said))
+            return Screened(self.screener, said, resources.usage, cautions)
 
     def _cautions(self, targets: Sequence[Example], said: Sequence[Prediction]) -> Iterator[str]:
-        name, transcripts = self.card.name, transcripts_of(targets)
+        name, transcripts = self.screener.name, transcripts_of(targets)
         if self.seen:
             yield f"Left out, because {name} learnt from them: {some(sorted(self.seen))}."
         if not self._memory:
@@ -123,8 +121,12 @@ class ExternalTest:
         elif pairs := list(near_repeats(transcripts, self._learnt)):
             yield f"Texts that nearly repeat one that {name} learnt from: {some(pairs)}."
         about = defaultdict(list)
+        reasons = reasons_to_withhold(transcripts, self.screener.norms, self.screener.task)
+        for text, reason in zip(transcripts, reasons, strict=True):
+            if reason:
+                about[f"Counted here, but `classify` gives no verdict: {reason}."].append(text.id)
         for each in transcripts:
-            members, sources = self.card.method.members, self.card.norms.sources
+            members, sources = self.screener.method.members, self.screener.norms.sources
             for warning in (*about_missing(each, members), *unfamiliar_source(each, sources)):
                 about[warning].append(each.id)
         yield from (f"{some(ids)}: {warning}" for warning, ids in about.items())
@@ -133,7 +135,7 @@ class ExternalTest:
 
     @cached_property
     def _memory(self) -> Callable[[Transcript], bool] | None:
-        return shelf.memory_of(self.dataset.store, self.card)
+        return repository.has_learnt_from(self.dataset.store, self.screener)
 
     @property
     def _learnt(self) -> list[Transcript]:

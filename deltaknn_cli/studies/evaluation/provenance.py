@@ -8,11 +8,12 @@ from importlib.metadata import version
 from statistics import fmean
 
 from deltaknn_cli.core.predictions import Likeness, Prediction
+from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.catalogue import needs_of
 from deltaknn_cli.methods.neighbours import spaces
-from deltaknn_cli.studies.evaluation.wording import decision_rule, described, listed
+from deltaknn_cli.studies.evaluation.wording import decision_rule, described
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics import metrics
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -51,7 +52,7 @@ def provenance(
     record["Selection"] = "None: no method was shown demonstrations"
     if "shots" in needs:
         record["Selection"] = (
-            f"{settings.shots_among(len(task.labels))} shots, k = {settings.k}, "
+            f"{settings.shots_among(len(task.labels))} shots, k = {settings.neighbours}, "
             f"runs = {settings.runs}; order {in_force.order or 'as ranked'}. Sampling and random "
             "selection are seeded by the texts' hashes and the run's number."
         )

@@ -15,11 +15,12 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.methods.folds import groups, true_values
+from deltaknn_cli.methods.priors import at_prevalence, reweighted
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.statistics.metrics import LabelScorer, NumberScorer, Scores, ranking
-from deltaknn_cli.workflows.screening.screener import Card
+from deltaknn_cli.workflows.screening.screener import Screener
 from deltaknn_cli.workflows.stored_model import Usage
 
 PAPERS_METHOD, FLOOR = "delta-knn", "mean"
@@ -135,7 +136,7 @@ class Evaluation:
     prompt: str | None = None
     matrix: DeltaMatrix | None = None
     against: str | None = None
-    screener: Card | None = None
+    screener: Screener | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -173,6 +174,19 @@ class Evaluation:
             for name, result in self.methods.items()
             if self.reference and name != self.reference
         }
+
+    def in_this_cohort(self, method: str) -> Floats:
+        """Each text's probabilities, given how common each label is among the evaluated texts."""
+        counts = np.bincount(self.truth, minlength=len(self.task.labels)).clip(0.5)
+        return reweighted(self.methods[method].probabilities, counts / self._priors(method))
+
+    def in_a_clinic(self, method: str, prevalence: float) -> Floats:
+        probabilities = self.methods[method].probabilities
+        return at_prevalence(probabilities, self.task, prevalence, self._priors(method))
+
+    def _priors(self, method: str) -> tuple[float, ...]:
+        own = self.screener if method == SCREENER else None
+        return own.priors if own else (1,) * len(self.task.labels)
 
     def said(self, method: str) -> Indices:
         """Each text's label, whether or not the method was sure enough to give it."""

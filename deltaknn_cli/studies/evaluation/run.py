@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from deltaknn_cli.core.provenance import sources_differ_by_label
+from deltaknn_cli.core.provenance import require_alike_sources
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import transcripts_of
-from deltaknn_cli.methods.catalogue import needs_of, require_fit_for
+from deltaknn_cli.methods.catalogue import STACKED, needs_of, require_fit_for
 from deltaknn_cli.methods.explaining.cautions import mass_warning
+from deltaknn_cli.methods.folds import Fold
+from deltaknn_cli.methods.runnable import with_members
 from deltaknn_cli.studies.evaluation.design import Design
 from deltaknn_cli.studies.evaluation.provenance import fitted_choices, prompt_outline, provenance
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation, MethodResult, Outcome
@@ -15,7 +17,7 @@ from deltaknn_cli.studies.held_out import LARGEST_FOLD_FIT, cross_predict
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.workflows.choices import resources_for
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources import DryRun, StoredResources
+from deltaknn_cli.workflows.resources import StoredResources
 from deltaknn_cli.workflows.stored_model import Usage
 
 
@@ -24,8 +26,9 @@ def resources_of(dataset: OpenDataset, design: Design) -> StoredResources:
 
 
 def evaluate_on(resources: StoredResources, design: Design, made: Split) -> Evaluation:
-    names, settings = _names(design), method_settings(resources, design)
+    names, settings = _names(design), method_settings(resources, design, made.folds)
     needs = {need for name in names for need in needs_of(name, settings)}
+    about_sources = require_alike_sources([*made.targets, *made.only_training])
     matrix = resources.whole_matrix if "matrix" in needs else None
     if needs & {"embedder", "neighbours"}:
         resources.embed_ahead(transcripts_of(made.targets))
@@ -37,7 +40,7 @@ def evaluate_on(resources: StoredResources, design: Design, made: Split) -> Eval
         settings,
         made,
         {name: MethodResult.of(scorer, own) for name, own in said.items()},
-        (*made.warnings, *_cautions(resources, settings, names, needs, made)),
+        (*made.warnings, *_cautions(resources, settings, names, needs, made), *about_sources),
         resources.usage,
         provenance(resources, made, settings, predictions)
         | fitted_choices(predictions, made, settings),
@@ -48,16 +51,21 @@ def evaluate_on(resources: StoredResources, design: Design, made: Split) -> Eval
 
 def cost_on(resources: StoredResources, design: Design, splits: Sequence[Split]) -> Usage:
     """Where one call's answer decides the next call, as in ConE, the count is an estimate."""
-    settings = method_settings(resources, design)
+    settings = method_settings(resources, design, splits[0].folds)
     asking = [name for name in _names(design) if "llm" in needs_of(name, settings)]
-    with DryRun(resources.dataset, resources.settings, resources.build) as dry_run:
+    with resources.dry_run() as dry_run:
         for made in splits:
             cross_predict(dry_run, asking, settings, made.folds)
         return dry_run.usage
 
 
-def method_settings(resources: StoredResources, design: Design) -> MethodSettings:
-    return replace(design.settings, runs=design.runs or resources.settings.runs)
+def method_settings(
+    resources: StoredResources, design: Design, folds: Sequence[Fold]
+) -> MethodSettings:
+    settings = replace(design.settings, runs=design.runs or resources.settings.runs)
+    if STACKED not in (design.methods or ()):
+        return settings
+    return with_members(settings, resources, [fold.training for fold in folds])
 
 
 def _names(design: Design) -> list[str]:
@@ -76,14 +84,8 @@ def _cautions(
     made: Split,
 ) -> Iterator[str]:
     fewest = min(len(fold.training) for fold in made.folds)
-    if "knn-vote" in names and settings.k != "auto" and settings.k >= fewest:
+    if "knn-vote" in names and settings.neighbours != "auto" and settings.neighbours >= fewest:
         yield f"With {fewest} training texts, all are neighbours and knn-vote is blind. Lower --k."
-    if resources.settings.representatives and len(made.folds) > 1:
-        yield (
-            "The representatives were clustered from all the texts, held-out ones included, though "
-            "not from their labels. --test avoids that."
-        )
     if "llm" in needs:
         mass = resources.dataset.store.replies.label_mass(resources.recipe.digest)
         yield from filter(None, [mass_warning(mass)])
-    yield from sources_differ_by_label([*made.targets, *made.only_training])

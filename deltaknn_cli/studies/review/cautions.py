@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from deltaknn_cli.core.prose import listed
 from deltaknn_cli.methods.catalogue import FACT
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation
-from deltaknn_cli.studies.evaluation.wording import listed
 from deltaknn_cli.studies.review.demographics import SpeechAdded
 from deltaknn_cli.studies.statistics.metrics import CHANCE, TITLES, Scores
 
@@ -13,7 +13,7 @@ def of_results(evaluation: Evaluation, added: SpeechAdded | None) -> Iterator[st
     if not evaluation.settings.target and len(set(evaluation.truth)) < 2:
         yield "The evaluated texts all have one label, so nothing shows how well they are ranked."
         return
-    standing = {name: _against_chance(evaluation, name) for name in evaluation.of_speech}
+    standing = {name: against_chance(evaluation, name) for name in evaluation.of_speech}
     floor = "the mean" if evaluation.settings.target else "chance"
     if level := [name for name, own in standing.items() if own == 0]:
         yield f"No better than {floor}, within the noise: {_scored(evaluation, level)}."
@@ -30,7 +30,8 @@ def of_results(evaluation: Evaluation, added: SpeechAdded | None) -> Iterator[st
     yield from _of_rivals(evaluation, rivals, standing)
 
 
-def _against_chance(evaluation: Evaluation, name: str) -> int:
+def against_chance(evaluation: Evaluation, name: str) -> int:
+    """1 for better beyond the noise, -1 for worse, and otherwise 0."""
     scores, outcome = evaluation.methods[name].scores, evaluation.outcome
     if outcome.target:
         return outcome.advantage(scores.less(evaluation.methods[FLOOR].scores)["rmse"])

@@ -12,13 +12,16 @@ from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
+from deltaknn_cli.methods.folds import fewest_people
 from deltaknn_cli.methods.supervised.facts import DEMOGRAPHICS, Demographics
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.splits import cross_validation, value_of
 from deltaknn_cli.studies.statistics.clinical import log_odds
-from deltaknn_cli.studies.statistics.intervals import Estimate
+from deltaknn_cli.studies.statistics.intervals import UNKNOWN, Estimate
 from deltaknn_cli.studies.statistics.metrics import Scores
 
+FEWEST_FOR_AN_AUC = 5
+"""People of each label in a subgroup. With fewer, the AUC is one or two people's ranks."""
 BANDS = {
     "age": {65: "Age under 65", 75: "Age 65 to 74", math.inf: "Age 75 and over"},
     "education": {
@@ -116,12 +119,15 @@ def _groups_of(example: Example, held_out: str | None) -> Iterator[tuple[int, fl
 def _subgroup(evaluation: Evaluation, members: list[int]) -> Subgroup:
     examples = [evaluation.targets[i] for i in members]
     scorer, labels = evaluation.outcome.scorer(examples), [each.label for each in examples]
-    return Subgroup(
-        len({each.transcript.participant for each in examples}),
-        len(examples),
-        {} if evaluation.settings.target else {n: labels.count(n) for n in evaluation.task.order},
-        {
-            name: scorer.of([result.predictions[i] for i in members]).estimates
-            for name, result in evaluation.methods.items()
-        },
-    )
+    methods = {
+        name: scorer.of([result.predictions[i] for i in members]).estimates
+        for name, result in evaluation.methods.items()
+    }
+    people = len({each.transcript.participant for each in examples})
+    if evaluation.settings.target:
+        return Subgroup(people, len(examples), {}, methods)
+    if len(set(labels)) > 1 and fewest_people(examples) < FEWEST_FOR_AN_AUC:
+        unknown = Estimate(math.nan, math.nan, *UNKNOWN)
+        methods = {name: metrics | {"auc": unknown} for name, metrics in methods.items()}
+    counts = {label: labels.count(label) for label in evaluation.task.order}
+    return Subgroup(people, len(examples), counts, methods)

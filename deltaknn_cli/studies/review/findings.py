@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.methods.catalogue import METHODS
 from deltaknn_cli.methods.folds import groups
+from deltaknn_cli.methods.runnable import runnable
 from deltaknn_cli.studies.evaluation.design import Design, Questions
 from deltaknn_cli.studies.evaluation.external import ExternalTest
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.evaluation.run import cost_on, evaluate_on, resources_of
 from deltaknn_cli.studies.review import cautions, demographics, luck
 from deltaknn_cli.studies.review.cohort import Cohort, describe
-from deltaknn_cli.studies.runnable import default_methods
 from deltaknn_cli.studies.splits import Split, split, untrained
 from deltaknn_cli.studies.statistics import clinical
 from deltaknn_cli.studies.statistics.intervals import Estimate
@@ -75,7 +76,7 @@ def _plan(
         questions.require_fit_for(design)
         return dataset, design, split(dataset, design), None
     external = ExternalTest.of(dataset, questions.screener, design)
-    target = external.card.method.target
+    target = external.screener.method.target
     design = replace(design, settings=replace(design.settings, target=target))
     questions.require_fit_for(design)
     if not questions.rivals(design):
@@ -91,7 +92,10 @@ def _with_methods(
 ) -> tuple[Design, list[str]]:
     notes: list[str] = []
     if not (design.methods or questions.screener):
-        names, notes = default_methods(resources, made.folds, design.settings)
+        cheap = [name for name, method in METHODS.items() if method.default]
+        trainings = [fold.training for fold in made.folds]
+        names, left_out = runnable(cheap, resources, design.settings, trainings)
+        notes = [f"Not run: {', '.join(unable)}. {why}" for why, unable in left_out.items()]
         design = replace(design, methods=names)
     return replace(design, methods=questions.rivals(design)), notes
 
@@ -141,7 +145,7 @@ def _cohort(dataset: OpenDataset, examples: Sequence[Example]) -> Cohort:
 
 def _calibration(evaluation: Evaluation, method: str) -> dict[str, Estimate]:
     positive = evaluation.task.order.index(evaluation.task.positive)
-    probability = evaluation.methods[method].probabilities[:, positive]
+    probability = evaluation.in_this_cohort(method)[:, positive]
     return clinical.calibration(
         evaluation.truth == positive, probability, groups(evaluation.targets)
     )

@@ -2,97 +2,73 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.core.matrix import DeltaMatrix, Floats
-from deltaknn_cli.core.predictions import Prediction, Space
-from deltaknn_cli.core.protocols import Classifier
+from deltaknn_cli.core.protocols import Classifier, Resources, Restorable
 from deltaknn_cli.core.settings import BuildSettings
-from deltaknn_cli.core.transcripts import Transcript, transcripts_of
-from deltaknn_cli.methods.catalogue import make_classifier, method_named
-from deltaknn_cli.methods.combining.stacked import Committee
+from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.methods.catalogue import make_member
+from deltaknn_cli.methods.combining.stacked import FrozenStack
 from deltaknn_cli.workflows import sources
 from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources import StoredResources
-from deltaknn_cli.workflows.screening.screener import Card, Screener
-from deltaknn_cli.workflows.stored_model import StoredModel, UnstoredModel
+from deltaknn_cli.workflows.resources import Frozen, StoredResources
+from deltaknn_cli.workflows.screening.screener import Screener
 
 
-@dataclass(frozen=True)
-class Applied(StoredResources):
-    """A screener at work. It is its own members' resources."""
+def classifier_of(
+    screener: Screener, resources: Resources, training: Sequence[Example] | None = None
+) -> FrozenStack:
+    """Given `training`, its members learn from those texts alone, and the blend stays."""
 
-    screener: Screener = field(kw_only=True)
-
-    @cached_property
-    def model(self) -> StoredModel:
-        return UnstoredModel(self.dataset, self.settings)
-
-    @cached_property
-    def whole_matrix(self) -> DeltaMatrix:
-        return self.screener.matrix
-
-    def offers(self, space: Space) -> bool:
-        return space in self.screener.card.spaces
-
-    def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
-        card = self.screener.card
-        if "embedder" in card.models:
-            self.embed([*transcripts_of(card.examples), *transcripts])
-        predictions = self._committee.predict(transcripts)
-        return [replace(each, threshold=card.threshold) for each in predictions]
-
-    def shares(self, transcript: Transcript) -> Floats | None:
-        return self._committee.shares(transcript)
-
-    @cached_property
-    def _committee(self) -> Committee:
-        card = self.screener.card
-        return Committee({name: self._member(name) for name in card.method.members}, card.blend)
-
-    def _member(self, name: str) -> Classifier:
-        from deltaknn_cli.methods.supervised.tabular import Linear
-
-        member = make_classifier(name, self, self.screener.card.method)
-        if method_named(name).linear and isinstance(member, Linear):
-            member.restore(self.screener.weights(name))
+    def member(name: str) -> Classifier:
+        made = make_member(name, resources, screener.method)
+        if training is None and isinstance(made, Restorable):
+            made.restore(screener.weights(name))
         else:
-            member.fit(self.screener.card.examples)
-        return member
+            made.fit(screener.examples if training is None else training)
+        return made
+
+    members = {name: member(name) for name in screener.method.members}
+    return FrozenStack(members, screener.blend, screener.threshold)
 
 
 @contextmanager
-def applied(dataset: OpenDataset, screener: Screener, choices: Choices) -> Iterator[Applied]:
+def resources_of(
+    screener: Screener, dataset: OpenDataset, choices: Choices
+) -> Iterator[StoredResources]:
     """`choices` may say where the screener's models are on this machine, but not change them."""
-    card = screener.card
-    dataset = replace(dataset, brought_task=card.task)
-    located = replace(choices.over(card.settings), neighbours=card.settings.neighbours)
-    if "model" in card.models and not (choices.model or located.servers):
-        located = _where_the_model_is(dataset, located, card)
-    with Applied(dataset, located, screener=screener) as resources:
-        for part, needed in card.models.items():
-            fix = f"It needs the {part} {needed.name}, whose hash is {needed.identity}."
+    dataset = replace(dataset, brought_task=screener.task)
+    located = replace(choices.over(screener.build), neighbours=screener.build.neighbours)
+    if "model" in screener.models and not (choices.model or located.servers):
+        located = _where_the_model_is(dataset, located, screener)
+    frozen = Frozen(screener.matrix, screener.spaces)
+    with StoredResources(dataset, located, frozen=frozen) as resources:
+        for role, required in screener.models.items():
+            fix = f"It needs the {role} {required.name}, whose hash is {required.identity}."
             try:
-                found = getattr(resources, part).source
+                found = getattr(resources, role).source
             except DeltaKnnError as error:
-                raise DeltaKnnError(f"{error} The screener {card.name} cannot run.", fix) from None
-            if found.identity != needed.identity:
+                problem = f"{error} The screener {screener.name} cannot run."
+                raise DeltaKnnError(problem, fix) from None
+            if found.identity != required.identity:
                 raise DeltaKnnError(
-                    f"The screener {card.name} was fitted with another {part} than {found.name}.",
-                    f"{fix} Give that file with --{part}.",
+                    f"The screener {screener.name} was fitted with another {role} than "
+                    f"{found.name}.",
+                    f"{fix} Give that file with --{role}.",
                 )
         yield resources
 
 
-def _where_the_model_is(dataset: OpenDataset, settings: BuildSettings, card: Card) -> BuildSettings:
+def _where_the_model_is(
+    dataset: OpenDataset, settings: BuildSettings, screener: Screener
+) -> BuildSettings:
     """Another site may keep the same file under another name."""
     last = dataset.last_build
     for name in (settings.model, last.settings.model if last else None, None):
         with suppress(DeltaKnnError):
             tried = replace(settings, model=name)
-            if sources.model_source(dataset, tried).identity == card.models["model"].identity:
+            if sources.model_source(dataset, tried).identity == screener.models["model"].identity:
                 return tried
     return settings

@@ -1,14 +1,9 @@
-"""What a screener holds, and its bytes: JSON and arrays in one safetensors file, with no pickle."""
+"""A screener: a frozen `stacked` classifier, with its record."""
 
-import hashlib
-from typing import Literal, NamedTuple, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-import msgspec
-import numpy as np
-import safetensors.numpy
-from msgspec import Struct
-
-from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Arrays, Cells, DeltaMatrix
 from deltaknn_cli.core.predictions import Space
 from deltaknn_cli.core.settings import BuildSettings, MethodSettings
@@ -17,10 +12,11 @@ from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.combining.blends import Blend
 from deltaknn_cli.methods.explaining.norms import Norms
 
-FORMAT = 1
-FEWEST_TO_SHARE = 5
-"""A shareable screener keeps no feature that fewer people have."""
 MATRIX = "matrix"
+MOST_MEMORY = 0.57
+"""A screener that tells its own people from others with a higher AUC stays in its store."""
+
+ModelRole = Literal["model", "embedder"]
 
 
 class Figure(NamedTuple):
@@ -31,104 +27,84 @@ class Figure(NamedTuple):
     high: float
 
 
-class Added(Struct, frozen=True):
-    """A member's part in the record: by AUC or, for a number, by RMSE."""
+class RequiredModel(NamedTuple):
+    name: str
+    identity: str
+
+
+@dataclass(frozen=True)
+class MemberRecord:
+    """By AUC or, for a number, by RMSE."""
 
     alone: float
     without: float | None
     """The screener's figure when the other members are blended without this one."""
 
 
-class TrackRecord(Struct, frozen=True):
-    """How the whole way of fitting did on people whom it had not seen."""
+@dataclass(frozen=True)
+class TrackRecord:
+    """How the training texts were judged, each by members and a blend that had not seen it."""
 
     texts: int
     people: int
     folds: int
     figures: dict[str, Figure]
     beats_chance: bool
-    members: dict[str, Added]
-    confusion: dict[str, dict[str, int]] = {}
+    members: dict[str, MemberRecord]
+    confusion: dict[str, dict[str, int]]
     """Texts by their true label, and then by the label given."""
-    floor: float | None = None
+    floor: float | None
     """For a number: the RMSE of always giving the mean."""
+    confounders: dict[str, float] = field(default_factory=dict)
+    """Methods that see nothing of what was said, and did as well within the noise."""
+    model_discriminates: bool = False
+    """The language model's own answers told the labels apart."""
 
 
-class Needed(NamedTuple):
-    name: str
-    identity: str
-
-
-class Card(Struct, frozen=True):
-    """All of a screener but its arrays."""
-
+@dataclass(frozen=True)
+class Screener:
     name: str
     fingerprint: str
     """Of the texts, labels, models and settings that made it."""
     data: str
     """The same, of the texts and labels alone."""
     task: Task
-    settings: BuildSettings
+    build: BuildSettings
     method: MethodSettings
-    models: dict[Literal["model", "embedder"], Needed]
+    models: dict[ModelRole, RequiredModel]
     spaces: tuple[Space, ...]
     blend: Blend
     threshold: float | None
-    sensitivity: float | None
-    """What the threshold was set for, if anything."""
+    """From where it gives the positive label, if that was set for a sensitivity."""
     record: TrackRecord
     norms: Norms
-    examples: tuple[Example, ...] = ()
+    examples: tuple[Example, ...]
     """The training texts, if a member consults them for each verdict."""
+    arrays: Arrays = field(repr=False)
+    """Named `member/array`."""
+    reading: Mapping[str, tuple[str, ...]] | None
+    """The flags that its training files were read with, where they are known."""
+    memory: float | None
+    """If it was fitted to be shared: the AUC with which it tells its own people from others."""
 
     @property
     def shareable(self) -> bool:
-        return self.method.fewest_people >= FEWEST_TO_SHARE and not self.examples
+        return self.memory is not None and self.memory <= MOST_MEMORY
 
-
-class Screener(NamedTuple):
-    card: Card
-    arrays: Arrays
-    """Named `member/array`."""
+    @property
+    def priors(self) -> tuple[float, ...]:
+        """How common its probabilities take each label to be."""
+        if self.method.equal_priors or self.method.target:
+            return (1,) * len(self.task.labels)
+        return tuple(sum(self.record.confusion[label].values()) for label in self.task.order)
 
     def weights(self, member: str) -> Arrays:
         named = {tuple(path.rsplit("/", 1)): array for path, array in self.arrays.items()}
         return {name: array for (owner, name), array in named.items() if owner == member}
 
     @property
-    def matrix(self) -> DeltaMatrix:
-        own = self.weights(MATRIX)
-        examples = tuple(self.card.examples[i] for i in own["members"])
-        return DeltaMatrix(examples, Cells(own["rows"], own["columns"]), own["values"])
-
-    def to_bytes(self) -> bytes:
-        card = np.frombuffer(msgspec.json.encode(self.card), np.uint8)
-        arrays = self.arrays | {"card": card, "format": np.array([FORMAT])}
-        return safetensors.numpy.save(arrays | {"checksum": _checksum(arrays)})
-
-    @classmethod
-    def from_bytes(cls, content: bytes, origin: object) -> Self:
-        damaged = DeltaKnnError(
-            f"{origin} is not a screener, or is damaged.",
-            "Get another copy: `deltaknn export screener` writes one.",
-        )
-        try:
-            arrays = safetensors.numpy.load(content)
-            if (version := int(arrays["format"].max())) > FORMAT:
-                raise DeltaKnnError(
-                    f"{origin} was written by a newer deltaknn (screener format {version}).",
-                    "Upgrade deltaknn to use it.",
-                )
-            if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
-                raise damaged
-            del arrays["format"]
-            return cls(msgspec.json.decode(arrays.pop("card").tobytes(), type=Card), arrays)
-        except (safetensors.SafetensorError, KeyError, ValueError, msgspec.DecodeError):
-            raise damaged from None
-
-
-def _checksum(arrays: Arrays) -> np.ndarray:
-    checksum = hashlib.sha256()
-    for name, array in sorted(arrays.items()):
-        checksum.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
-    return np.frombuffer(checksum.digest(), np.uint8)
+    def matrix(self) -> DeltaMatrix | None:
+        if not (arrays := self.weights(MATRIX)):
+            return None
+        examples = tuple(self.examples[i] for i in arrays["members"])
+        return DeltaMatrix(examples, Cells(arrays["rows"], arrays["columns"]), arrays["values"])

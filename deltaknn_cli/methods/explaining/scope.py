@@ -1,0 +1,91 @@
+"""The texts that the training texts can speak for. Any other gets no verdict, or a caution."""
+
+from collections.abc import Sequence
+
+import scipy
+
+from deltaknn_cli.core.provenance import unfamiliar_source
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.methods.explaining.norms import Norms, has_fillers
+from deltaknn_cli.methods.language.lexicon import language_named, language_of, words_of
+
+LENGTH_FACTOR = 2
+ENOUGH_WORDS = 8
+"""For a verdict, however long the training texts are. A very impaired speaker says little."""
+IMPLAUSIBLE = 0.01
+TASK_NAMES = {"cookie": "a Cookie Theft description"}
+"""By the task's gem."""
+
+
+def reasons_to_withhold(
+    transcripts: Sequence[Transcript], norms: Norms, task: Task
+) -> list[str | None]:
+    """For each text, why no verdict on it would mean anything, if none would."""
+    tidied = _typed_without_fillers(transcripts, norms, task)
+    return [
+        _out_of_scope(text.text, norms, task) or (None if has_fillers(text, task) else tidied)
+        for text in transcripts
+    ]
+
+
+def cautions(transcript: Transcript, norms: Norms, task: Task) -> list[str]:
+    found, count = unfamiliar_source(transcript, norms.sources), len(words_of(transcript.text))
+    low, high = norms.lengths or (count, count)
+    if not low / LENGTH_FACTOR <= count <= high * LENGTH_FACTOR:
+        found.append(
+            f"This text is much {'shorter' if count < low else 'longer'} than the training "
+            f"texts: it has {count} words, and most of theirs have {low:.0f} to {high:.0f}."
+        )
+    if norms.without_fillers and not has_fillers(transcript, task):
+        found.append(
+            "This text has no fillers, such as uh or um, which the training texts have. If they "
+            "were left out in typing, the speaker looks more fluent than they are."
+        )
+    return found
+
+
+def _out_of_scope(text: str, norms: Norms, task: Task) -> str | None:
+    if norms.lengths is None:
+        return None
+    words, (low, high) = words_of(text), norms.lengths
+    if len(words) < min(low / LENGTH_FACTOR, ENOUGH_WORDS):
+        return (
+            f"this text is far too short, with {len(words)} word{'s' * (len(words) != 1)} where "
+            f"most training texts have {low:.0f} to {high:.0f}"
+        )
+    if _in_another_language(words, norms.languages):
+        return "this text is in another language than the training texts"
+    if norms.topic and norms.topic.excludes(text, task):
+        if name := TASK_NAMES.get(task.gem):
+            return f"this does not look like {name}"
+        return "this text is about something other than the training texts are"
+    return None
+
+
+def _in_another_language(words: Sequence[str], languages: Sequence[str]) -> bool:
+    """Common words name the language. Slang can mislead them, so all its words must agree."""
+    if not languages or (code := language_of(words).code) in languages:
+        return False
+
+    def known_in(language: str) -> int:
+        return len(set(words) & language_named(language).frequencies.keys())
+
+    return known_in(code) > 1.2 * max(map(known_in, languages))
+
+
+def _typed_without_fillers(
+    transcripts: Sequence[Transcript], norms: Norms, task: Task
+) -> str | None:
+    """Whether more of these texts lack fillers than would if all were of the most fluent label."""
+    if norms.without_fillers is None:
+        return None
+    without, texts = norms.without_fillers
+    count = sum(not has_fillers(text, task) for text in transcripts)
+    chance = scipy.stats.betabinom.sf(count - 1, len(transcripts), without + 1, texts - without + 1)
+    if chance >= IMPLAUSIBLE:
+        return None
+    return (
+        f"{count} of these {len(transcripts)} texts have no fillers, such as uh or um, so they "
+        "seem to have been left out in typing, and the training texts have them"
+    )

@@ -84,4 +84,6 @@ class ReadingFlags(AudioOptions):
                 f"--gem is given {len(gems)} times ({some(gems)}), and a dataset holds one task.",
                 "Read each task into a --dataset of its own, or all of them with --gem ''.",
             )
-        return ReadOptions(**asdict(self) | {"gem": gems[0] if gems else None})
+        given = asdict(self)
+        given["gem"] = gems[0] if gems else None
+        return ReadOptions(**given)

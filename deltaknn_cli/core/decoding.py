@@ -12,9 +12,8 @@ def read_text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
-    if decoded.unicode_markup and not str(decoded.original_encoding).startswith(
-        ("utf", *ENCODINGS)
-    ):
+    is_known = str(decoded.original_encoding).startswith(("utf", *ENCODINGS))
+    if decoded.unicode_markup and (decoded.contains_replacement_characters or not is_known):
         raise DeltaKnnError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252.", "Save it again as UTF-8."
         )

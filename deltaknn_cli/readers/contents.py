@@ -56,6 +56,8 @@ class Recording:
     """Its neighbours in a table have CHAT codes, so a fluent one is in that notation too."""
     is_clean: bool = False
     """The format has a notation of its own, which its reader has taken off."""
+    among_writing: bool = False
+    """Its neighbours in a table are written texts, whatever the task."""
     may_be_cut: bool = False
 
 

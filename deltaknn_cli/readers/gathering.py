@@ -194,7 +194,7 @@ class Gathering:
         self.skipped += rows.of_other_tasks()
         # A sheet may be named after a group, as a folder may, or after its one recording.
         file = replace(file, folders=(*file.folders, table.sheet)) if table.sheet else file
-        for entry, recording in rows.transcripts():
+        for entry, recording in rows.transcripts(self._topic):
             if not entry.row and self._alike_sheets[file.path, table.header] > 1:
                 entry.id, entry.row = table.sheet, f"sheet {table.sheet}"
             with self.collecting():

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,10 @@ from deltaknn_cli.core.transcripts import Example
 HEADER = ["demonstration", "label"]
 ESTIMATE_MARK = "~"
 LARGEST_FILE = 1 << 29
+
+_HEADER_ROW = re.compile(
+    rf'(?<![^\r\n])[ "]*{HEADER[0]}[ "]*(?P<separator>[,;\t])[ "]*{HEADER[1]}\b', re.IGNORECASE
+)
 
 
 class MatrixFile:
@@ -56,13 +61,10 @@ class MatrixFile:
         if self._path.stat().st_size > LARGEST_FILE:
             raise _not_a_matrix(self._path, f"it is larger than {LARGEST_FILE >> 20} MB")
         text = read_text(self._path)
-        for separator in ",;\t":
-            rows = self._rows(text, separator)
-            with suppress(DeltaKnnError):
-                for row in rows:
-                    if [cell.lower() for cell in row[:2]] == HEADER:
-                        return list(filter(None, row)), rows
-        raise _not_a_matrix(self._path, f"no row begins with {','.join(HEADER)}")
+        if not (header := _HEADER_ROW.search(text)):
+            raise _not_a_matrix(self._path, f"no row begins with {','.join(HEADER)}")
+        rows = self._rows(text[header.start() :], header["separator"])
+        return list(filter(None, next(rows))), rows
 
     def _rows(self, text: str, separator: str) -> Iterator[list[str]]:
         try:

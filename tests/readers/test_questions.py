@@ -143,3 +143,9 @@ def test_at_a_terminal_the_user_is_asked(cli, monkeypatch):
     assert not Path("deltaknn.db").exists()
     cli("ingest", "a.txt", input="x\n1\n1\n")
     assert cli.json("show", "a")["text"] == SAID
+
+
+def test_a_table_of_writing_needs_no_answers_under_a_task_about_speech(lab):
+    written = [f"Please tell me what you paid (in full) for item {n}." for n in range(60)]
+    table = "id,text\n" + "".join(f"m{n},{text}\n" for n, text in enumerate(written))
+    assert list(lab.texts({"t.csv": table}).values()) == written

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from deltaknn_cli.core.times import Pause
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, UNSPACED, words_of
@@ -31,18 +32,19 @@ _TAG = re.compile(
     r"<(?P<closes>/)?(?P<name>[A-Za-z][\w-]{2,40})(?: \w+=[^<>]{1,80}?)? ?(?P<lone>/)?>"
 )
 _ANNOTATION = re.compile(
-    r"\(\([^()]{0,300}\)\)|[(（][^()（）]{0,300}[)）]|\[[^\[\]]{0,300}\]|[<＜][^<>＜＞]{1,60}[>＞]"
+    r"(?=[(（\[<＜{【［〔*#xXyYwW\d])(?:\(\([^()]{0,300}\)\)|[(（][^()（）]{0,300}[)）]|\[[^\[\]]{0,300}\]|[<＜][^<>＜＞]{1,60}[>＞]"
     rf"|\{{[^{{}}]{{1,300}}\}}|[【［〔][^【［〔】］〕]{{1,300}}[】］〕]|\*[^*\s][^*]{{0,60}}\*|#{STAMP}#"
-    r"|(?P<unheard>(?<!\S)(?:(?i:x{3,}|yyy|www)|\d\d?:\d\d:\d\d(?:[.,-]\d+)?)(?=[.,?!]*(?:\s|$)))"
+    r"|(?P<unheard>(?<!\S)(?:(?i:x{3,}|yyy|www)|\d\d?:\d\d:\d\d(?:[.,-]\d+)?)(?=[.,?!]*(?:\s|$))))"
 )
 # Conversation analysts mark drawn-out sounds, breaths, pitch, loudness and the manner of a stretch.
 _PROSODY = re.compile(
     r"(?<=[^\W\d_]):+(?=[a-zß-ÿ]{1,4}\b)|(?<=[^\W\d_])::+|(?<!\S)[.°·]h+\b|\bh+°|(?<!\d)°|[↑↓](?!\d)"
 )
+_MAY_BE_PROSODY = re.compile(r"[:°·↑↓]|\.h")
 _MANNER = re.compile(r"<<[^<>]{1,30}>([^<>]*)>")
 _GAP = "\0"
 _GAP_BEFORE_PUNCTUATION = re.compile(
-    rf"(?:(?P<ended>[.?!])|,)? ?(?:{_GAP} ?){{1,9}}(?P<after>[,.?!]+)"
+    rf"(?=[.?!, {_GAP}])(?:(?P<ended>[.?!])|,)? ?(?:{_GAP} ?){{1,9}}(?P<after>[,.?!]+)"
 )
 _GAP_WITHOUT_SPACES = re.compile(rf"(?<=[{UNSPACED}，。、]){_GAP}+(?=[{UNSPACED}，。、])")
 _SPACED_LETTER = re.compile(rf"[^\W\d_{UNSPACED}\uac00-\ud7af]")
@@ -74,7 +76,7 @@ class Annotations:
 
         if self._spoken:
             text = _without_tags(_MANNER.sub(r"\1", text)).translate(STRAIGHT_APOSTROPHES)
-            text = _PROSODY.sub("", text)
+            text = _PROSODY.sub("", text) if _MAY_BE_PROSODY.search(text) else text
         text = _ANNOTATION.sub(gap, text)
         pauses, before = [], 0
         for index, (part, length) in enumerate(zip(text.split(_GAP), lengths, strict=False)):
@@ -82,7 +84,9 @@ class Annotations:
             pauses += [Pause(before, length)] if length else []
         if lengths:
             text = _GAP_BEFORE_PUNCTUATION.sub(_one_mark, text)
-            text = _GAP_WITHOUT_SPACES.sub("", text).replace(_GAP, " ")
+            text = (text if text.isascii() else _GAP_WITHOUT_SPACES.sub("", text)).replace(
+                _GAP, " "
+            )
         return " ".join(text.split()), tuple(pauses)
 
     def doubts(self, turns: Sequence[Turn]) -> Iterator[tuple[Turn, int]]:
@@ -140,6 +144,7 @@ def _is_typed_text(found: re.Match[str], transcript: str) -> bool:
     return bool(is_in_a_word and written[1:-1].isalnum()) or is_closed or is_code
 
 
+@lru_cache(maxsize=4096)
 def _is_no_speech(inside: str) -> bool:
     name, colon, _ = inside.partition(":")
     is_aside = colon and (role_among_speakers(name) is Role.OTHER or NOTES.fullmatch(name))

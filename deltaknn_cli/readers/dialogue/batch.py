@@ -9,13 +9,17 @@ from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count, words_of
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.roles import is_numbered
-from deltaknn_cli.readers.dialogue.vocabulary import DIAGNOSIS, sentences
+from deltaknn_cli.readers.dialogue.vocabulary import FILLER, INSTRUCTION, diagnoses_in, sentences
 
 SEVERAL = 3
+MANY = 50
+RARE_SHARE = 0.01
 COMMON_SHARE = 0.15
 MOST_SHARE = 0.8
 LEAST_FORM_WORDS = 5
 EDGE_SENTENCES = 2
+
+_ENGLISH = {"the", "you", "and", "of", "it", "my", "for", "that"}
 
 
 class Batch:
@@ -27,6 +31,7 @@ class Batch:
         self._lines: Counter[str] = Counter()
         self._edges: Counter[str] = Counter()
         self._diagnoses: Counter[str] = Counter()
+        self._instructed = 0
         for turns in dialogues:
             self._add(turns)
         sizes = [word_count(" ".join(turn.text for turn in turns)) for turns in dialogues]
@@ -36,6 +41,7 @@ class Batch:
         names = {fold(turn.speaker) for turn in turns} - {""}
         for name in names:
             self._partners[name].add(frozenset(names - {name}))
+        self._instructed += len(names) < 2 and any(INSTRUCTION.search(turn.text) for turn in turns)
         self._lines.update({_shape(turn.text) for turn in turns if turn.doubt or not turn.speaker})
         spoken = [turn for turn in turns if turn.text]
         if not names and spoken:
@@ -49,6 +55,11 @@ class Batch:
         return (
             len(self._partners[fold(name)]) >= SEVERAL and not is_numbered(name) and len(name) > 1
         )
+
+    @property
+    def is_free_of_prompts(self) -> bool:
+        """An examiner who was recorded is heard in more than one text in a hundred."""
+        return self._size >= MANY and self._instructed <= RARE_SHARE * self._size
 
     def is_common(self, line: str) -> bool:
         return self._lines[_shape(line)] >= max(SEVERAL, COMMON_SHARE * self._size)
@@ -66,8 +77,19 @@ class Batch:
 
     def _named_in(self, sentence: str) -> Iterator[str]:
         if word_count(sentence) <= 30:
-            yield from (found[0].casefold() for found in DIAGNOSIS.finditer(sentence))
+            yield from diagnoses_in(sentence)
             yield from (w for w in words_of(sentence) if len(w) > 2 and self._is_label(w))
+
+
+def is_writing(texts: Sequence[str], topic: set[str]) -> bool:
+    """Many English texts with neither fillers nor the picture's words are not the task's speech."""
+    sample = texts[: 4 * MANY]
+    words = [set(words_of(text)) for text in sample]
+    english = sum(not _ENGLISH.isdisjoint(own) for own in words)
+    spoken = sum(
+        len(own & topic) > 2 or bool(FILLER.search(t)) for own, t in zip(words, sample, strict=True)
+    )
+    return bool(topic) and len(sample) >= MANY and 2 * english > len(sample) > 10 * spoken
 
 
 def edges(turns: Sequence[Turn]) -> list[str]:

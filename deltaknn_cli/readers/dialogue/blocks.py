@@ -144,7 +144,7 @@ class Page:
             return Kind.NOTES if " " in bare.removeprefix("The ") or text[-1] != "." else None
         is_label = block.is_named and not block.said
         is_set_off = style is Style.HEADING or is_label or _FRAMED.fullmatch(text)
-        if not words.is_short_and_open(bare) or block.runs_on or words.SCORE.search(text):
+        if not words.is_short_and_open(bare) or block.runs_on or words.has_a_score(text):
             return Kind.HEADING if is_set_off and not words.is_prompt(bare) else None
         has_colon = block.line.form is Form.COLON
         is_brief = word_count(bare) <= 4 and not (has_colon or bare[:1].islower())
@@ -169,7 +169,7 @@ class Page:
             return True
         if words.OPENER.match(text) or block.runs_on:
             return False
-        if words.SCORE.search(text):
+        if words.has_a_score(text):
             return not any(map(words.is_plain_speech, words.sentences(text)[:1]))
         if block.is_bracketed:
             return words.is_remark(text)

@@ -12,9 +12,10 @@ from deltaknn_cli.readers.dialogue.roles import role_of
 from deltaknn_cli.readers.dialogue.speakers import is_speech, names_a_field
 from deltaknn_cli.readers.dialogue.vocabulary import (
     CREDIT,
-    DIAGNOSIS,
     OPENER,
-    SCORE,
+    diagnoses_in,
+    has_a_score,
+    is_clinical,
     is_instruction,
     is_question,
     sentences,
@@ -75,27 +76,26 @@ class Checks:
     @staticmethod
     def _cause(turn: Turn) -> Cause:
         """So that an answer about harmless lines never lets a diagnosis in."""
-        is_clinical = SCORE.search(turn.text) or DIAGNOSIS.search(turn.text)
-        return Cause.DIAGNOSES if is_clinical or not turn.doubt else turn.doubt
+        return Cause.DIAGNOSES if is_clinical(turn.text) or not turn.doubt else turn.doubt
 
     def without_notes(self, turns: list[Turn], spoken: bool) -> list[Turn]:
         """A note may share its line with speech, as in a table's cell."""
         text = " ".join(turn.text for turn in turns)
         ends = set(edges(turns))
         telling = set(filter(self._batch.gives_a_label_away, ends))
-        has_score = any(map(str.isdigit, text)) and SCORE.search(text)
+        has_score = has_a_score(text)
         has_field = spoken and (":" in text or "：" in text)
-        if not (telling or has_score or has_field or (spoken and any(map(DIAGNOSIS.search, ends)))):
+        if not (telling or has_score or has_field or (spoken and any(map(diagnoses_in, ends)))):
             return turns
 
         def cause(sentence: str) -> Cause | None:
             field = _FIELD.match(sentence) if spoken else None
             is_field = field and not is_speech(field["name"])
             is_edge = spoken and sentence in ends and len(text) > len(sentence)
-            is_named = (is_field or (is_edge and not OPENER.match(sentence))) and DIAGNOSIS.search(
+            is_named = (is_field or (is_edge and not OPENER.match(sentence))) and diagnoses_in(
                 sentence
             )
-            if sentence in telling or SCORE.search(sentence) or is_named:
+            if sentence in telling or has_a_score(sentence) or is_named:
                 return Cause.DIAGNOSES
             return Cause.NOTES if field and is_field and names_a_field(field["name"]) else None
 
@@ -109,6 +109,7 @@ class Checks:
         # With a line for each turn, an examiner's questions stand alone, and the first is one.
         is_asked = turns and alone[:1] == [turns[0].text] and not OPENER.match(alone[0])
         has_prompts = is_asked or is_instruction(" ".join(said))
+        has_prompts = has_prompts and not (self._entry.row and self._batch.is_free_of_prompts)
 
         def cause(sentence: str) -> Cause | None:
             if has_prompts and (is_instruction(sentence) or is_question(sentence)):

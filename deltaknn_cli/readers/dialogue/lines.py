@@ -34,6 +34,7 @@ _LEADING_STAMP = re.compile(
     rf"(?:\d{{1,3}}[.)]? )?(?P<stamp>{STAMP})(?: ?[-\u2013\u2014|:](?!\d))?(?: |$|(?<=[\])]))"
 )
 _CLOSING_STAMP = re.compile(rf" ?(?P<stamp>{ENCLOSED_STAMP}|(?<=[.?!] ){STAMP})$")
+_DIGIT = re.compile(r"\d")
 _BULLET = r"(?:\d{1,4}[.)]? |[-*>#@\u2022\u2013\u2014]{1,3} ?)?"
 _NAME = (
     rf"(?P<name>(?:[^\W\d_]|\+?\d{{3}})[\w{MARKS}.,'\u2019()（）/#@&|°・ -]{{0,59}}?|\d\d?(?=:))"
@@ -77,6 +78,8 @@ def lines_of(turns: Sequence[Turn]) -> list[Line]:
     turns = [_untabbed(turn) if "\t" in turn.text else turn for turn in turns]
     stamped = sum(bool(_LEADING_STAMP.match(turn.text)) for turn in turns) > 1
     lines = [_parsed(_untimed(turn, stamped)) for turn in turns]
+    if not any(":" in line.rest.text or "：" in line.rest.text for line in lines):
+        return _with_lone_times_joined(lines)
     inline = Counter(f["name"] for t in turns for f in _INLINE.finditer(f" {t.text}"))
     names = {n for n, count in inline.items() if count > 1 and looks_like_a_name(n)}
     return _with_lone_times_joined([part for line in lines for part in _split(line, names)])
@@ -106,6 +109,8 @@ def _may_be_a_name(name: str) -> bool:
 
 
 def _untimed(turn: Turn, stamped: bool) -> Turn:
+    if not _DIGIT.search(turn.text):
+        return turn
     found = _CLOSING_STAMP.search(turn.text, max(len(turn.text) - LONGEST_STAMP, 0))
     if found and turn.text[: found.start()].endswith((".", "?", "!")) | (found[0][-1] == "#"):
         turn = turn._replace(text=turn.text[: found.start()], end=span(found["stamp"])[0])

@@ -253,7 +253,8 @@ def _add_plain_headings(blocks: Sequence[Block]) -> None:
         for block, below in pairwise(blocks)
         if block.is_open and below.kind is Kind.PROSE and not (below.is_open or block.runs_on)
         if block.kind in (Kind.PROSE, Kind.FURNITURE) and block.line.whole.style is not Style.TABLE
-        if 0 < word_count(block.text) <= HEADING_WORDS and block.text[0].isalpha()
+        if word_count(block.text) <= HEADING_WORDS or words.PICTURE_TASK.search(block.text)
+        if block.text[:1].isalpha()
         if not (block.is_timed or block.is_wrapped or words.goes_on_from(block.text, ()))
     ]
     if headings and len(headings) + sum(b.kind in (Kind.HEADING, Kind.NOTES) for b in blocks) > 1:

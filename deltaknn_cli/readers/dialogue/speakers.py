@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 
 from deltaknn_cli.core.task import fold
@@ -45,6 +46,7 @@ def with_turns_marked(lines: list[Line]) -> list[Line]:
     return lines if best else _by_looks(lines)
 
 
+@lru_cache(maxsize=4096)
 def names_a_field(name: str) -> bool:
     words = (NOTES, FIELD, TRANSCRIPT)
     is_listed = any(pattern.fullmatch(name) for pattern in words) or TASK.match(name)
@@ -86,7 +88,7 @@ def speakers_of(lines: Sequence[Line], named: Collection[str]) -> set[str]:
     names = {name for name in counts if not (names_a_field(name) or is_speech(name))}
     recurring = {name for name in names if times[fold(name)] > 1}
     # Numbers that never come again count the lines.
-    names -= set() if roles or recurring else set(filter(str.isdigit, names))
+    names -= set() if roles or recurring else {name for name in names if name.isdigit()}
     asking = (
         n for n, (line, said) in enumerate(turns[:-1]) if line.name in names and is_prompt(said)
     )
@@ -95,6 +97,7 @@ def speakers_of(lines: Sequence[Line], named: Collection[str]) -> set[str]:
         line.name
         for n, (line, said) in enumerate(turns)
         if line.name in names
+        and line.name not in recurring
         and not is_clinical(said)
         and (
             role_among_speakers(line.name)

@@ -42,9 +42,11 @@ class Dialogue:
         entry.guesses |= recording.guesses
         entry.facts |= recording.facts
         # Only tasks about speech name a gem.
-        self.is_spoken = recording.transcribed or options.gem is not None
+        self.is_spoken = recording.transcribed or (
+            options.gem is not None and not recording.among_writing
+        )
         self.turns = self._within_gem(recording.turns)
-        self._annotations = None
+        self._annotations: Annotations | None = None
         if not recording.is_clean:
             self.turns = in_seconds(self._attributed())
             self.is_spoken |= any(turn.speaker for turn in self.turns)
@@ -111,7 +113,7 @@ class Dialogue:
     def _attributed(self) -> list[Turn]:
         lines = (
             turn._replace(
-                text="\t".join(filter(None, map(one_line, re.split(r"\t| {3,}", turn.text)))),
+                text=_with_tabs(turn.text),
                 speaker=one_line(normalize("NFKC", turn.speaker)),
             )
             for turn in limited_turns(self.turns, self.entry.source)
@@ -185,6 +187,11 @@ class Dialogue:
             shown = f"no part is named {wanted!r}, only {some(gems)}"
             entry.ask(Question(Cause.GEM, entry.source, shown, choices))
         return list(turns)
+
+
+def _with_tabs(text: str) -> str:
+    """On one line, with a tab for each wide gap, which may part a name from its words."""
+    return "\t".join(filter(None, map(one_line, text.replace("   ", "\t").split("\t"))))
 
 
 def _named_like(gems: list[str], wanted: str, are_headings: bool) -> list[str]:

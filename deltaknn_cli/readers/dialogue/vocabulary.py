@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from statistics import mean
 
@@ -17,6 +18,7 @@ _TRAILING = re.compile(r"(?:(?<=\S) ?(?:[\[(（<{]+[^][()（）]{1,60}[\])）>}]
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!؟।])(?<!\b[A-Z]\.)(?<!\bDr\.) +|(?<=[。？！]) *(?=.)")
 # Greek ends a question with a semicolon.
 _QUESTION = re.compile(r"(?:[?？؟]|(?<=[\u0370-\u03ff]);|か。)[\"'”’»)\]!]*$")
+_MAY_BE_A_SCORE = re.compile(r"[\dxX]|MRN")
 _TOKEN = re.compile(rf"[\w{MARKS}]+(?:['-]\w+)*")
 
 
@@ -26,7 +28,7 @@ def words_for(meaning: str, form: str = "{}") -> re.Pattern[str]:
 
 
 NOTES, TRANSCRIPT, FIELD, ENDING = map(words_for, ("notes", "transcript", "field", "ending"))
-SCORE, DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "paperwork", "credit"))
+SCORE, _DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "paperwork", "credit"))
 PICTURE_TASK, TASK, INSTRUCTION = map(words_for, ("picture_task", "task", "instruction"))
 EVENT = words_for("event", r"(?<!\w){}")
 OPENER = words_for("opener", r"\W*{}(?![\w-])")
@@ -53,6 +55,7 @@ def is_question(text: str) -> bool:
     return bool(_QUESTION.search(_end_of(text)))
 
 
+@lru_cache(maxsize=4096)
 def is_instruction(text: str) -> bool:
     """What only an examiner says."""
     return bool(INSTRUCTION.search(text)) or any(map(_FOLLOW_UP.fullmatch, sentences(text)))
@@ -68,7 +71,21 @@ def is_assent(text: str) -> bool:
 
 
 def is_clinical(text: str) -> bool:
-    return bool(SCORE.search(text) or DIAGNOSIS.search(text))
+    return has_a_score(text) or bool(diagnoses_in(text))
+
+
+def has_a_score(text: str) -> bool:
+    return bool(_MAY_BE_A_SCORE.search(text) and SCORE.search(text))
+
+
+def diagnoses_in(text: str) -> list[str]:
+    """Word by word, since most words have been seen before."""
+    return list(filter(None, map(_diagnosis_in, text.split())))
+
+
+@lru_cache(maxsize=50_000)
+def _diagnosis_in(word: str) -> str:
+    return found[0].casefold() if (found := _DIAGNOSIS.search(word)) else ""
 
 
 def is_remark(text: str) -> bool:

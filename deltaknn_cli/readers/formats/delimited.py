@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -86,20 +87,16 @@ def _sheet(text: str, path: Path, separator: str, quoted: bool) -> Sheet:
 
 
 def _separator(text: str) -> str:
-    """Transcripts are full of commas, so a header with known names is the surest sign."""
-    scores = {
-        separator: max(map(header_score, _first_rows(text, separator)), default=0)
-        for separator in _SEPARATORS
-    }
-    best = max(scores, key=scores.__getitem__)
-    if scores[best] >= TWO_NAMES:
-        return best
-    if separator := _separator_of_turns(text):
-        return separator
-    import clevercsv
+    """Transcripts are full of commas, so known names in a header count most, and then even rows."""
 
-    dialect = clevercsv.Detector().detect(text[:_SAMPLE], delimiters=list(_SEPARATORS))
-    return str(dialect.delimiter) if dialect and dialect.delimiter else best
+    def evenness(rows: list[list[str]]) -> int:
+        return max(Counter(len(row) for row in rows if row[1:]).values(), default=0)
+
+    rows = {separator: _first_rows(text, separator) for separator in reversed(_SEPARATORS)}
+    names = {separator: max(map(header_score, own), default=0) for separator, own in rows.items()}
+    if max(names.values()) >= TWO_NAMES:
+        return max(_SEPARATORS, key=names.__getitem__)
+    return _separator_of_turns(text) or max(rows, key=lambda separator: evenness(rows[separator]))
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from zipfile import ZipFile
 
-from odfdo import Document, Element
+from odfdo import Document, Element, Style
 
 from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.formats import parsing
@@ -79,7 +79,7 @@ class _Text:
         styles: dict[str, Typeface] = {}
         while name not in styles and len(styles) < MAX_NESTING:
             style = self._document.get_style(family, name)
-            if style is None:
+            if not isinstance(style, Style):
                 return styles | {name: {}}
             styles[name] = dict(style.get_properties("text") or {})
             name = str(style.get_attribute("style:parent-style-name"))

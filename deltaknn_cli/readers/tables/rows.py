@@ -12,6 +12,7 @@ from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import is_blank, one_line, word_count, words_of
 from deltaknn_cli.readers.contents import Claim, Entry, Origin, Recording, Turn, bare_text
+from deltaknn_cli.readers.dialogue.batch import is_writing
 from deltaknn_cli.readers.dialogue.clock import in_seconds, seconds, span
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
 from deltaknn_cli.readers.dialogue.vocabulary import is_remark
@@ -41,7 +42,7 @@ class Rows:
         dates = table.columns[layout.facts["date"]].distinct if "date" in layout.facts else ()
         self._date_order = date_order_of(dates) or options.date_order
 
-    def transcripts(self) -> Iterator[tuple[Entry, Recording]]:
+    def transcripts(self, topic: set[str]) -> Iterator[tuple[Entry, Recording]]:
         ids = self._ids(self._of_the_task())
         if self._layout.has_turns:
             yield from self._recordings(ids)
@@ -53,10 +54,11 @@ class Rows:
                 "Fill in the id.",
             )
         among_chat = sum(map(has_chat_codes, texts.values())) >= CHAT_SHARE * len(texts)
+        among_writing = is_writing(list(texts.values()), topic)
         for index, text in texts.items():
             recording = bare_text("" if is_blank(text) else text)
             entry = self._entry(index, *ids[index])
-            yield entry, replace(recording, among_chat=among_chat)
+            yield entry, replace(recording, among_chat=among_chat, among_writing=among_writing)
 
     def side_rows(self, origin: Origin) -> list[Entry]:
         ids = self._ids(list(range(len(self._numbers))))
@@ -129,8 +131,8 @@ class Rows:
         key = "id" if "id" in self._names else "participant"
         names = {index: self._name(key, index) for index in indexes}
         repeats = len(set(names.values())) < len(names)
-        is_writing = self._options.gem is None and not self._options.id_column
-        are_authors = is_writing and key == "participant" and "text" in self._names
+        is_written = self._options.gem is None and not self._options.id_column
+        are_authors = is_written and key == "participant" and "text" in self._names
         if not self._layout.has_ids or (
             are_authors
             and repeats

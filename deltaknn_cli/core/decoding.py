@@ -1,10 +1,14 @@
 """Bytes as people save them, turned into text."""
 
+import logging
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError
 
 ENCODINGS = ["utf-8", "windows-1252"]
+
+# Its complaint would only come before our own.
+logging.getLogger("bs4.dammit").disabled = True
 
 
 def read_text(path: Path) -> str:

@@ -26,7 +26,7 @@ from deltaknn_cli.readers.files import (
     unreadable,
     with_namesakes,
 )
-from deltaknn_cli.readers.formats import UnreadableError, chat, read_file
+from deltaknn_cli.readers.formats import UnreadableError, chat, pages, read_file
 from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.people import corpora
 from deltaknn_cli.readers.people.joining import id_key, owners_of
@@ -135,6 +135,9 @@ class Gathering:
             contents = read_file(file.path, as_table=file.is_named_like_labels)
         else:
             contents = chat.parse(transcribed, file.path)
+        if not isinstance(contents, Recording) and len(contents) == 1:
+            rows = [list(row) for row in contents[0].rows if any(row)]
+            contents = pages.contents_of([rows], file.path) if pages.is_a_page(rows) else contents
         if isinstance(contents, Recording):
             self._add(Entry(file.id(self.options.gem), file.path), contents, file)
             return []

@@ -18,6 +18,7 @@ class Cause(StrEnum):
     DIAGNOSES = "diagnoses"
     UNNAMED = "unnamed"
     PROMPTS = "prompts"
+    TASKS = "other-tasks"
     REPEATS = "repeats"
     BRACKETS = "brackets"
     MARKS = "marks"
@@ -66,6 +67,11 @@ _WORDINGS = {
         "questions and instructions are the examiner's",
         _SAID,
         "If the examiner says other things too, put a speaker's name before each turn.",
+    ),
+    Cause.TASKS: _Wording(
+        "These turns follow what sounds like the instruction for another task",
+        "they belong to another task",
+        "they are part of the description",
     ),
     Cause.REPEATS: _Wording(
         "Most files open or close with the same sentence, which may be the examiner's or a form's",

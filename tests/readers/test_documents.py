@@ -132,6 +132,12 @@ DOCUMENTS = {
             "words": [{"word": w, "speaker_id": f"spk{who}"} for who, w, _, _ in WORDS],
         }
     ),
+    "by column.csv": f"Examiner,Participant\n{ASKED},{FIRST}\n{PROMPTED},{SECOND}",
+    "form.csv": f"ID,P07\nDiagnosis,AD\nTranscript,{SAID}\nNotes,Slow to start and tired.",
+    "utterances.csv": f"No,Utterance\n1,{FIRST}\n2,{SECOND}",
+    "italic event.docx": word(
+        ((f"PAR: {FIRST} ", ""), ("points at the jar", "italic"), (SECOND, ""))
+    ),
     "unknown names.csv": "n,ki,text\n"
     + "".join(f"{n},{r[1]},{r[2]}\n" for n, r in enumerate(ROWS)),
 }

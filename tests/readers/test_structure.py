@@ -55,6 +55,10 @@ READ = {
     "form": f"Prompt: {ASKED}\n# Patient response (verbatim)\n{SAID}\n# Analysis\nSpeech is slow.",
     "report": f"Consigne\n\n{ASKED}\n\nProduction du patient\n\n{SAID}\n\nAnalyse\n\nTout va bien.",
     "protocol": f"Задание: {ASKED}\n\nОтвет\n{SAID}\n\nЗаключение\nНорма.\nВрач: Громова Т. В.",
+    "initials that spell a word": spelt("{name}: {text}", ("EN", "IT")),
+    "tasks as fields": f"Task: Cookie Theft\n{DIALOGUE}\nTask: Animals\nParticipant: Cat, dog.",
+    "prompt in brackets": f"{FIRST} ({PROMPTED}) {SECOND}",
+    "quoted": spelt("{name}「{text}」", ("山田", "佐藤")),
     "credit": f"{SAID}\nSubtitles by the Amara.org community",
 }
 
@@ -81,6 +85,30 @@ ASKED_ABOUT = {
     "stranger says more": (f"Participant: Okay.\nJo: {SAID}\nINV: Mhm.", "--speaker a=Jo", FIRST),
     "pesquisadora": (spelt("{name}: {text}", "PE"), "--speaker a=E", FIRST),
     "unknown parts": (f"Előzmény\nJól van ma.\n\nBeszéd\n{SAID}", "--gem 'Beszéd'", "Előzmény"),
+    "couple": (
+        f"Dr Lee: {ASKED}\nMr Jones: {FIRST}\nMrs Jones: {LONG_ASK}\nMr Jones: {SECOND}",
+        "--speaker 'a=Mr Jones'",
+        "Mrs Jones",
+    ),
+    "relative first": (
+        f"S1: Who is with you?\nS2: {LONG_ASK * 3}\nS1: {ASKED}\nS3: {SAID}",
+        "--speaker a=S3",
+        FIRST,
+    ),
+    "next task": (
+        f"{DIALOGUE}INV: Name as many animals as you can.\nParticipant: Cat.",
+        "--leave-out other-tasks",
+        "Cat.",
+    ),
+    "footnote": (f"{DIALOGUE}\n* she pointed at the girl here", "--leave-out notes", "pointed"),
+    "bare event": (
+        DIALOGUE.replace("stool.", "stool.\nPhone rings."),
+        "--leave-out notes",
+        "Phone",
+    ),
+    "below a gap": (f"{DIALOGUE}\nHe had come by bus.", "--leave-out notes", "by bus"),
+    "title": (f"Küchenszene\n{SAID}", "--leave-out notes", "Küchenszene"),
+    "polite": (f"Kérem, mondja el. {SAID}", "--leave-out prompts", "Kérem"),
     "parts": (f"PART ONE\nPAR: {SAID}\nPART TWO\nPAR: Cat.", "--gem 'PART ONE'", "PART TWO"),
 }
 
@@ -110,6 +138,10 @@ def test_a_doubt_shows_its_line_and_the_flag_that_settles_it(lab, name):
 @pytest.mark.parametrize("above", ["", f"Examiner: {ASKED}\nPatient: "])
 def test_odd_speech_is_still_speech(lab, above, said):
     assert lab.texts({"a.txt": above + said}) == {"a": " ".join(said.split())}
+
+
+def test_several_peoples_transcripts_in_one_file_are_refused(lab):
+    assert "P01, P02" in lab.refusal({"a.txt": f"ID: P01\n{DIALOGUE}\nID: P02\n{DIALOGUE}"})
 
 
 NAMES = [

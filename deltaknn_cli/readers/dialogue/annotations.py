@@ -1,5 +1,6 @@
 """Keep what was said, and drop what a transcriber or recogniser put around it."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -16,6 +17,7 @@ from deltaknn_cli.readers.dialogue.vocabulary import (
     NOTES,
     OPENER,
     is_assent,
+    is_instruction,
     is_remark,
 )
 
@@ -41,7 +43,8 @@ _PROSODY = re.compile(
     r"(?<=[^\W\d_]):+(?=[a-zß-ÿ]{1,4}\b)|(?<=[^\W\d_])::+|(?<!\S)[.°·]h+\b|\bh+°|(?<!\d)°|[↑↓](?!\d)"
 )
 _MAY_BE_PROSODY = re.compile(r"[:°·↑↓]|\.h")
-_MANNER = re.compile(r"<<[^<>]{1,30}>([^<>]*)>")
+_ENTITY = re.compile(r"&(?:nbsp|amp|quot|apos|#39);")
+_MANNER = re.compile(r"<<[^<>]{1,30}>([^<>]*)>|\*\*([^*]{1,200})\*\*")
 _GAP = "\0"
 _GAP_BEFORE_PUNCTUATION = re.compile(
     rf"(?=[.?!, {_GAP}])(?:(?P<ended>[.?!])|,)? ?(?:{_GAP} ?){{1,9}}(?P<after>[,.?!]+)"
@@ -75,7 +78,8 @@ class Annotations:
             return _GAP
 
         if self._spoken:
-            text = _without_tags(_MANNER.sub(r"\1", text)).translate(STRAIGHT_APOSTROPHES)
+            text = _without_tags(_MANNER.sub(r"\1\2", text)).translate(STRAIGHT_APOSTROPHES)
+            text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
             text = _PROSODY.sub("", text) if _MAY_BE_PROSODY.search(text) else text
         text = _ANNOTATION.sub(gap, text)
         pauses, before = [], 0
@@ -150,7 +154,7 @@ def _is_no_speech(inside: str) -> bool:
     is_aside = colon and (role_among_speakers(name) is Role.OTHER or NOTES.fullmatch(name))
     is_known = _MARK.fullmatch(inside) or EVENT.search(inside) or ENDING.fullmatch(inside)
     is_about = (CREDIT.search(inside) or is_remark(inside)) and not OPENER.match(inside)
-    return bool(is_aside or is_known or is_about)
+    return bool(is_aside or is_known or is_about or is_instruction(inside))
 
 
 def _is_speech(inside: str, following: str) -> bool:

@@ -22,6 +22,7 @@ from deltaknn_cli.readers.dialogue.speakers import (
 from deltaknn_cli.readers.questions import Cause
 
 _RULE = re.compile(r"(?:[-=_*~#\u2013\u2014\u2500-\u257f] ?){3,}")
+_CODE_FIELD = re.compile(r"(?:(?:participant|subject|patient|study) )?(?:id|code)|c[oó]digo", re.I)
 _FRAME = "-=_*#:：[]()【】 \u2014\u2500"
 _FRAMED = re.compile(r"#{1,4} .*|[-=_*#\u2014\u2500]{2,} ?\w.*[-=_*#\u2014\u2500]{2}")
 _BRACKETED = re.compile(r"[\[(（【<{].*[\])）】>}]\W?")
@@ -119,6 +120,11 @@ class Page:
             elif block.kind is Kind.PROSE:
                 yield block.line.whole._replace(gems=heading, doubt=block.doubt)
 
+    def codes(self) -> list[str]:
+        """What the fields give as a participant's code. One file may hold several transcripts."""
+        named = (b for b in self.blocks if b.is_named and _CODE_FIELD.fullmatch(b.line.name))
+        return list(dict.fromkeys(b.said for b in named if re.fullmatch(r"\S*\d\S*", b.said)))
+
     @property
     def has_more_than_speech(self) -> bool:
         return any(block.kind not in (Kind.TURN, Kind.PROSE) for block in self.blocks)
@@ -146,6 +152,8 @@ class Page:
         is_set_off = style is Style.HEADING or is_label or _FRAMED.fullmatch(text)
         if not words.is_short_and_open(bare) or block.runs_on or words.has_a_score(text):
             return Kind.HEADING if is_set_off and not words.is_prompt(bare) else None
+        if block.is_named and words.TASK.match(f"{block.line.name} 0") and block.said:
+            return Kind.HEADING
         has_colon = block.line.form is Form.COLON
         is_brief = word_count(bare) <= 4 and not (has_colon or bare[:1].islower())
         if words.NOTES.fullmatch(bare) and (is_set_off or is_brief):

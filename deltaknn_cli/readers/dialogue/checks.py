@@ -13,10 +13,12 @@ from deltaknn_cli.readers.dialogue.speakers import is_speech, names_a_field
 from deltaknn_cli.readers.dialogue.vocabulary import (
     CREDIT,
     OPENER,
+    PLEASE,
     diagnoses_in,
     has_a_score,
     is_clinical,
     is_instruction,
+    is_prompt,
     is_question,
     sentences,
 )
@@ -67,11 +69,15 @@ class Checks:
             is_open = turn.doubt is Cause.UNNAMED or turn.speaker == participant
             if not (turn.doubt and turn.text and is_open):
                 settled.append(turn)
-            elif self._batch.is_common(turn.text) and turn.doubt not in self._options.keep:
+            elif self._is_of_the_form(turn):
                 self._entry.guesses["lines that many files share"] = "left out"
             elif self.is_kept(self._cause(turn), turn):
                 settled.append(turn._replace(speaker=participant))
         return settled
+
+    def _is_of_the_form(self, turn: Turn) -> bool:
+        is_a_line = turn.doubt is not Cause.TASKS and turn.doubt not in self._options.keep
+        return is_a_line and self._batch.is_common(turn.text)
 
     @staticmethod
     def _cause(turn: Turn) -> Cause:
@@ -109,10 +115,12 @@ class Checks:
         # With a line for each turn, an examiner's questions stand alone, and the first is one.
         is_asked = turns and alone[:1] == [turns[0].text] and not OPENER.match(alone[0])
         has_prompts = is_asked or is_instruction(" ".join(said))
+        polite = set(filter(PLEASE.search, said[:2])) if said[2:] else set()
+        has_prompts = has_prompts or bool(polite)
         has_prompts = has_prompts and not (self._entry.row and self._batch.is_free_of_prompts)
 
         def cause(sentence: str) -> Cause | None:
-            if has_prompts and (is_instruction(sentence) or is_question(sentence)):
+            if has_prompts and (is_prompt(sentence) or sentence in polite):
                 return Cause.PROMPTS
             if CREDIT.search(sentence) and sentence in (said[0], said[-1]):
                 return Cause.NOTES

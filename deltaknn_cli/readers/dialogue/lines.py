@@ -91,7 +91,7 @@ def looks_like_a_name(prefix: str) -> bool:
     owner = _DEVICE_OR_KIN.sub("", re.sub(r" ?\(.*\)", "", prefix))
     capitals = all(not word[0].islower() for word in _PARTICLE.sub("", owner).split())
     is_short = word_count(owner) <= MOST_NAME_WORDS or "|" in owner
-    is_speech = OPENER.fullmatch(owner.split(",")[0])
+    is_speech = OPENER.fullmatch(owner.split(",")[0]) and not owner.isupper()
     return len(prefix) == 1 or is_code(prefix) or (capitals and is_short and not is_speech)
 
 
@@ -185,7 +185,8 @@ def _is_name(name: str, form: Form) -> bool:
         return is_short or looks_like_a_name(name)
     if form in (Form.SIGN, Form.SPACE):
         is_initials = name.isupper() and len(name) <= 4 and (name.isascii() or form is Form.SIGN)
-        return bool(role_of(name)) or is_code(name) or is_initials
+        is_caseless = form is Form.SIGN and name.lower() == name.upper() and name.isalpha()
+        return bool(role_of(name)) or is_code(name) or is_initials or is_caseless
     return bool(role_of(name)) or looks_like_a_name(name)
 
 

@@ -13,7 +13,13 @@ from deltaknn_cli.readers.cleaning import word_count
 from deltaknn_cli.readers.contents import Entry, Turn
 from deltaknn_cli.readers.dialogue.batch import Batch
 from deltaknn_cli.readers.dialogue.roles import Role, is_initial, is_numbered, role_among_speakers
-from deltaknn_cli.readers.dialogue.vocabulary import is_assent, is_instruction, is_question
+from deltaknn_cli.readers.dialogue.vocabulary import (
+    INSTRUCTION,
+    NOTES,
+    is_assent,
+    is_instruction,
+    is_question,
+)
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.questions import Cause, Question, quoted
 
@@ -33,7 +39,8 @@ class Speaker:
 
     @cached_property
     def role(self) -> Role | None:
-        return next(filter(None, map(role_among_speakers, self.aliases)), None)
+        role = next(filter(None, map(role_among_speakers, self.aliases)), None)
+        return role or (Role.OTHER if NOTES.fullmatch(self.name) else None)
 
     @cached_property
     def words(self) -> int:
@@ -71,7 +78,7 @@ class Cast:
         headers: Mapping[str, Mapping[str, str]],
         batch: Batch,
     ) -> None:
-        self._entry, self._batch = entry, batch
+        self._entry, self._turns, self._batch = entry, turns, batch
         said: dict[str, list[str]] = {turn.speaker: [] for turn in turns if turn.speaker}
         for name, run in groupby((t for t in turns if t.speaker and t.text), attrgetter("speaker")):
             said[name].append(" ".join(turn.text for turn in run))
@@ -153,8 +160,16 @@ class Cast:
             return answering[0]
         is_examined = len(answering) < len(self._speakers)
         total = sum(speaker.words for speaker in answering)
-        is_main = answering and answering[0].words >= MAIN_SHARE * total
-        return answering[0] if is_examined and is_main else None
+        addressed = self._first_to_answer(answering)
+        is_main = addressed and addressed.words >= MAIN_SHARE * total
+        return addressed if is_examined and is_main else None
+
+    def _first_to_answer(self, speakers: list[Speaker]) -> Speaker | None:
+        """After the instruction, if there is one, since a relative may do the greeting."""
+        by_name = {speaker.name: speaker for speaker in speakers}
+        asked = (n for n, turn in enumerate(self._turns) if INSTRUCTION.search(turn.text))
+        later = self._turns[next(asked, 0) :]
+        return next((by_name[turn.speaker] for turn in later if turn.speaker in by_name), None)
 
     def _is_contradicted(self, chosen: Speaker, present: list[Speaker]) -> bool:
         others = [speaker for speaker in present if speaker is not chosen and speaker.words]

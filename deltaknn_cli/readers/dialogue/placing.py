@@ -21,6 +21,8 @@ LEAST_PASSAGE_WORDS = 5
 LINES_OF_CONTEXT = 30
 MOST_RARE_SPEAKERS = 20
 
+_FOOTNOTE = re.compile(r"[*†‡¹²³]+ ?\w[^*]*$|\[\d\] ")
+_ABOUT_SOMEONE = re.compile(r"(?:She|He|Sie|Il|Elle) ")
 _ABOUT = (Kind.FIELD, Kind.HEADING, Kind.FURNITURE, Kind.NOTES)
 
 
@@ -130,6 +132,10 @@ def _place_in_a_dialogue(blocks: Sequence[Block]) -> None:
         if block.kind is Kind.PROSE and above.said
     }
     habits |= {False} if len(starts) <= FEW_TURNS else set()
+    if len(starts) > FEW_TURNS and not any(block.is_apart for block in blocks[1 : starts[-1] + 1]):
+        # The first empty line of a dialogue is where it ends.
+        for block in blocks[starts[-1] :]:
+            block.doubt = Cause.NOTES if block.is_apart and not block.is_bracketed else None
     for start, end in pairwise([*starts, len(blocks)]):
         following = blocks[end] if end < len(blocks) else None
         _place_in_a_turn(blocks[start:end], following, habits)
@@ -190,11 +196,15 @@ def _is_odd(
     if block.is_named:
         return True
     is_spoken = words.OPENER.match(text)
-    if words.is_clinical(text) or (words.is_remark(text) and not is_spoken):
+    if words.is_clinical(text) or (
+        words.is_remark(text) and (not is_spoken or _ABOUT_SOMEONE.match(text))
+    ):
         return True
     if style in (Style.BOLD, Style.ITALIC) and style is not above.line.whole.style:
         return True
     if (is_last or block.is_apart) and not is_spoken and words.is_formal(text, speech):
+        return True
+    if block.is_apart and _FOOTNOTE.match(text):
         return True
     is_unusual = is_last and block.is_apart not in habits and not block.is_wrapped
     is_a_title = block.is_apart and block.is_open and not block.runs_on
@@ -214,6 +224,9 @@ def _may_be_an_answer(block: Block, above: Block, asker: Block, following: Block
 def _place_in_a_monologue(blocks: list[Block]) -> None:
     """The longest run of prose is the speech. Any other run is a doubt, or part of a note."""
     _find_prose(blocks)
+    if not any(block.kind is Kind.PROSE for block in blocks):
+        _doubt_the_longest(blocks)
+        return
     _add_plain_headings(blocks)
     runs = _runs(blocks)
     for run in [run for run in runs if run.is_an_instruction] if runs[1:] else ():
@@ -231,6 +244,13 @@ def _place_in_a_monologue(blocks: list[Block]) -> None:
                 block.kind = Kind.FURNITURE
             elif not block.is_bracketed:
                 block.doubt = Cause.NOTES
+
+
+def _doubt_the_longest(blocks: Sequence[Block]) -> None:
+    """A text with words is never called empty unasked."""
+    longest = max(blocks, key=lambda block: word_count(block.said), default=None)
+    if longest and word_count(longest.said) >= LEAST_PASSAGE_WORDS:
+        longest.kind, longest.doubt = Kind.PROSE, Cause.NOTES if blocks[1:] else None
 
 
 def _find_prose(blocks: Sequence[Block]) -> None:
@@ -310,7 +330,9 @@ def _runs(blocks: Sequence[Block]) -> list[_Run]:
 
 def _place_in_a_passage(run: _Run) -> None:
     first, *others = run.blocks
-    is_a_title = others and first.is_open and others[0].is_apart
+    is_brief = word_count(first.text) <= HEADING_WORDS and not words.goes_on_from(first.text, ())
+    is_open = first.is_open or (is_brief and first.text.endswith(","))
+    is_a_title = others and is_open and (others[0].is_apart or (is_brief and not first.runs_on))
     is_about = others and words.is_remark(first.text) and not first.is_timed
     if run.is_a_note or first.is_named:
         first.doubt = Cause.NOTES

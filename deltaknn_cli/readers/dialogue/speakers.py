@@ -135,10 +135,9 @@ def _is_same(name: str, other: str, counts: Counter[str]) -> bool:
         return False
     words = re.findall(r"\w+", long)
     shortened = ("".join(word[0] for word in words), *words[:1], *words[-1:]) if words[1:] else ()
+    # Names that are nearly alike may be a couple's, so only a role can be mistyped.
     is_slip = len(short) > 3 and SequenceMatcher(None, fold(name), fold(other)).ratio() >= MISTYPED
-    return fold(short) in map(fold, shortened) or (
-        is_slip and (counts[other] > 1 or bool(role_of(other)))
-    )
+    return fold(short) in map(fold, shortened) or (is_slip and bool(role_of(other)))
 
 
 def _turns(lines: Sequence[Line]) -> list[tuple[Line, str]]:

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, some
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import one_line
+from deltaknn_cli.readers.cleaning import one_line, word_count
 from deltaknn_cli.readers.contents import Claim, Entry, Recording, Turn
 from deltaknn_cli.readers.dialogue.annotations import Annotations
 from deltaknn_cli.readers.dialogue.batch import Batch
@@ -21,9 +21,15 @@ from deltaknn_cli.readers.dialogue.participant import Cast
 from deltaknn_cli.readers.dialogue.placing import place
 from deltaknn_cli.readers.dialogue.roles import Role, is_numbered, role_among_speakers
 from deltaknn_cli.readers.dialogue.speakers import is_a_dialogue
-from deltaknn_cli.readers.dialogue.vocabulary import PICTURE_TASK, TRANSCRIPT
+from deltaknn_cli.readers.dialogue.vocabulary import (
+    ANOTHER_TASK,
+    INSTRUCTION,
+    PICTURE_TASK,
+    TRANSCRIPT,
+    is_an_event,
+)
 from deltaknn_cli.readers.formats.chat_codes import CodeError, as_spoken, has_chat_codes
-from deltaknn_cli.readers.limits import limited_turns
+from deltaknn_cli.readers.limits import ONE_EACH, limited_turns
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.questions import Cause, Question
 
@@ -65,7 +71,10 @@ class Dialogue:
         """Gives the entry its text and times, and a question for each doubt that is left."""
         entry, checks = self.entry, Checks(self.entry, batch, self._options)
         speaker = self._participant(batch)
-        turns = checks.settled(self.turns, speaker)
+        turns = self.turns
+        if speaker and fold(self._options.gem or "") == "cookie" and "gem" not in entry.guesses:
+            turns = list(_with_other_tasks_marked(turns, speaker))
+        turns = checks.settled(turns, speaker)
         indexes = [n for n, turn in enumerate(turns) if turn.speaker == speaker and turn.text]
         own = [turns[n] for n in indexes]
         if self._annotations:
@@ -133,6 +142,10 @@ class Dialogue:
         if not self.is_spoken and not is_a_dialogue(lines_of(turns), named):
             return turns
         page = Page([t for t in without_furniture(turns) if t.text], named, self.entry.path.stem)
+        if len(codes := page.codes()) > 1 and len({c.rstrip("0123456789") for c in codes}) == 1:
+            raise DeltaKnnError(
+                f"{self.entry.source} seems to hold the transcripts of {some(codes)}.", ONE_EACH
+            )
         place(page.blocks)
         if page.has_more_than_speech:
             self.entry.guesses["headings"] = "lines that are no speaker's turn were left out"
@@ -227,10 +240,26 @@ def _with_unnamed_marked(turns: list[Turn]) -> list[Turn]:
             following = turn.speaker
         elif n < first:
             marked[n] = turn._replace(doubt=Cause.UNNAMED)
+        elif is_an_event(turn.text) and turn.start is None and turns[n - 1].text:
+            marked[n] = turn._replace(doubt=Cause.NOTES)
         elif is_diarised and turns[n - 1].speaker not in (following, ""):
             is_wrapped = turn.start is None and turn.text[:1].islower()
             marked[n] = turn if is_wrapped or turn.doubt else turn._replace(doubt=Cause.UNNAMED)
     return marked
+
+
+def _with_other_tasks_marked(turns: Sequence[Turn], participant: str) -> Iterator[Turn]:
+    """With no heading between them, only the examiner's words show that the task has changed."""
+    is_other = False
+    for turn in turns:
+        if turn.speaker == participant:
+            yield turn._replace(doubt=Cause.TASKS) if is_other else turn
+            continue
+        if is_other:
+            is_other = not (INSTRUCTION.search(turn.text) and PICTURE_TASK.search(turn.text))
+        else:
+            is_other = word_count(turn.text) > 3 and bool(ANOTHER_TASK.search(turn.text))
+        yield turn
 
 
 def _continued(turns: Sequence[Turn]) -> Iterator[Turn]:

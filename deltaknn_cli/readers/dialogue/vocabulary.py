@@ -30,6 +30,7 @@ def words_for(meaning: str, form: str = "{}") -> re.Pattern[str]:
 NOTES, TRANSCRIPT, FIELD, ENDING = map(words_for, ("notes", "transcript", "field", "ending"))
 SCORE, _DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "paperwork", "credit"))
 PICTURE_TASK, TASK, INSTRUCTION = map(words_for, ("picture_task", "task", "instruction"))
+PLEASE, ANOTHER_TASK = map(words_for, ("please", "another_task"))
 EVENT = words_for("event", r"(?<!\w){}")
 OPENER = words_for("opener", r"\W*{}(?![\w-])")
 FILLER = words_for("filler", r"(?:^|\w,? ){}, \w")
@@ -96,6 +97,13 @@ def is_remark(text: str) -> bool:
 def is_plain_speech(text: str) -> bool:
     """It opens as a sentence does, and not as a note on one."""
     return bool(OPENER.match(text) or _ARTICLE.match(text)) and not is_remark(text)
+
+
+def is_an_event(text: str) -> bool:
+    """Such as `Phone rings.`, typed without brackets."""
+    if word_count(text) > 5 or not text[:1].isupper() or is_plain_speech(text):
+        return False
+    return bool(EVENT.search(re.split(r"\W*$| (?:in|at) ", text)[0]))
 
 
 def is_short_and_open(text: str) -> bool:

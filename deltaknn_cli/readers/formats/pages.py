@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import groupby, pairwise, zip_longest
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from deltaknn_cli.readers.tables.columns import PROSE_WORDS, kind_of
 
 MOST_NAME_WORDS = 4
 PASSAGE_WORDS = 8
+MOST_PAGE_ROWS = 500
 
 _TIME = re.compile(rf"{STAMP}(?:\s+{STAMP})?")
 _NAMED_SENTENCE = re.compile(r"(?:\S+ )?(?P<name>[^:：\t]{1,40})[:：\t](?P<said>.*)", re.DOTALL)
@@ -53,6 +55,8 @@ def paragraph_of(runs: Iterable[Run], is_heading: bool = False, label: str = "")
         return Paragraph(text, Style.BOLD)
     if worded and all(run.is_italic for run in worded):
         return Paragraph(text, Style.ITALIC)
+    runs = list(_with_asides_marked(runs))
+    text = "".join(run.text for run in runs)
     plain = next((n for n, run in enumerate(runs) if run.text.strip() and not run.is_bold), 0)
     name = "".join(run.text for run in runs[:plain])
     rest = text[len(name) :]
@@ -60,6 +64,33 @@ def paragraph_of(runs: Iterable[Run], is_heading: bool = False, label: str = "")
     if name.strip()[-1:].isalnum() and re.match(r" *\w", rest) and " " in name[-1:] + rest[:1]:
         return Paragraph(f"{name}\t{rest}")
     return Paragraph(text)
+
+
+def _with_asides_marked(runs: Sequence[Run]) -> Iterator[Run]:
+    """A phrase in italics, within plain speech, may be a remark as one in brackets may."""
+    above = ""
+    for is_italic, grouped in groupby(runs, attrgetter("is_italic")):
+        group = list(grouped)
+        text = "".join(run.text for run in group).strip()
+        is_bare = text[:1].isalpha() and above[-1:] not in "([*"
+        is_aside = is_italic and is_bare and word_count(above) > 2 and word_count(text) > 2
+        yield from [Run(f" *{text}* ")] if is_aside else group
+        above = text
+
+
+def is_a_page(rows: Grid) -> bool:
+    """A spreadsheet may hold one transcript, laid out as it would be in a word processor."""
+    if not 1 < len(rows) <= MOST_PAGE_ROWS:
+        return False
+    header, names = rows[0], [row[0] for row in rows if row[0]]
+    is_a_form = max(map(len, rows)) == 2 and _mostly(names_a_field, names)
+    if is_a_form and any(map(TRANSCRIPT.fullmatch, names[1:])):
+        return True
+    columns = dict(zip(header, _columns(rows[1:]), strict=False))
+    keys = (c for name, c in columns.items() if kind_of(name) in ("id", "file", "participant"))
+    asked = (c for name, c in columns.items() if role_among_speakers(name) is Role.OTHER)
+    has_prompts = any(len(set(cells)) > 1 and any(map(is_prompt, cells)) for cells in asked)
+    return has_prompts and all(map(_has_sentences, keys)) and bool(_turns_by_column(rows))
 
 
 def contents_of(blocks: Sequence[Block], path: Path) -> Contents:
@@ -87,7 +118,7 @@ def contents_of(blocks: Sequence[Block], path: Path) -> Contents:
     return Recording(turns, transcribed=False)
 
 
-def turns_by_column(rows: Grid) -> list[str]:
+def _turns_by_column(rows: Grid) -> list[str]:
     """The turns of a table that has a column for each speaker, or none if it has not."""
     header, columns = rows[0], _columns(rows[1:])
     wordy = [n for n, cells in enumerate(columns[: len(header)]) if _has_sentences(cells)]
@@ -136,7 +167,7 @@ def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[Paragraph]:
     rows = [row for row in rows if any(row)]
     if not rows:
         return
-    turns = turns_by_column(rows) if rows[1:] and not is_beside_turns else []
+    turns = _turns_by_column(rows) if rows[1:] and not is_beside_turns else []
     if turns := turns or _turns_by_row(rows, is_beside_turns):
         yield from map(Paragraph, ("", *turns, ""))
         return

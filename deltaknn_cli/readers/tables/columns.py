@@ -118,6 +118,9 @@ def header_of_turns(rows: Sequence[Sequence[str]]) -> list[str] | None:
         return None
     clocks += [n for n in timed if "." in "".join(columns[n]) and timed[n] == sorted(timed[n])]
     text = max(worded, key=lambda n: (" ".join(columns[n]).count(" "), len(set(columns[n])), n))
+    if len(sample) > 2 * len(set(columns[text])) and len(set(columns[text])) <= MOST_SPEAKERS:
+        # A few words over and over are categories, as in a table of results.
+        return None
     few = (n for n in worded if len(set(columns[n])) <= max(MOST_SPEAKERS, len(sample) / 2))
     speakers = [n for n in roles or few if n != text and all(columns[n])]
     speaker = max(speakers, key=lambda n: (len(set(columns[n])) > 1, -n), default=None)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
+from unicodedata import normalize
 
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.layouts import TableLayout
@@ -44,7 +45,7 @@ class Rows:
 
     def transcripts(self, topic: set[str]) -> Iterator[tuple[Entry, Recording]]:
         ids = self._ids(self._of_the_task())
-        if self._layout.has_turns:
+        if self._layout.has_turns or self._lists_utterances:
             yield from self._recordings(ids)
             return
         texts = {index: self._cell("text", index) for index in ids}
@@ -88,6 +89,15 @@ class Rows:
                 "If the table only has labels, give it with --labels beside the transcripts.",
             )
 
+    @property
+    def _lists_utterances(self) -> bool:
+        """Rows with neither ids nor labels, under such a name, are parts of one recording."""
+        layout = self._layout
+        is_bare = not (
+            layout.has_ids or layout.labels or layout.classes or self._options.gem is None
+        )
+        return is_bare and fold(self._names["text"]).startswith(("utterance", "sentence"))
+
     @cached_property
     def is_guessed(self) -> bool:
         """Whether nothing but its sentences says that a column holds the transcripts."""
@@ -104,6 +114,7 @@ class Rows:
         name = one_line(self._cell(meaning, index))
         if name and kind_of(self._names[meaning]) == "file":
             return without_extension(name)
+        name = normalize("NFKC", name) if name.isdecimal() else name
         # pandas writes whole numbers as `101.0` when a cell is missing.
         return name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name
 

@@ -66,6 +66,12 @@ def test_names_that_are_plainly_one_persons_are_grouped_in_any_order(cli, first,
         ("names", ["7_story", "7_recall", "8_story"], 2),
         ("names", ["S01_rec1", "S01_rec2", "S02_rec1"], 2),
         ("names", ["01_v1_north", "01_v1_south"], 1),
+        ("names", ["story_S01", "recall_S01", "story_S02"], 2),
+        (
+            "names",
+            [f"{'AD' if n % 2 else 'HC'}/{task}_{n}" for n in range(6) for task in ("aa", "bb")],
+            6,
+        ),
         ("names", ["HC_07_v1", "AD_07_v2"], 1),
         (
             "names",
@@ -130,6 +136,7 @@ def test_an_answer_about_one_sign_settles_no_other(cli):
         ["01_AD", "01_HC"],
         ["01_v1_AD", "01_v1_HC"],
         ["north_01", "north_02", "south_01", "south_02"],
+        ["AD/north_S1", "HC/south_S1", "AD/north_S2", "AD/south_S2"],
         ["site1_01", "site1_02", "site_2_01", "site_2_02"],
         ["2024_01", "2024_02", "2025_01"],
         ["ADNI3_001", "ADNI3_002", "ADNI3_003"],
@@ -173,6 +180,13 @@ def test_folders_that_number_their_own_people_are_not_taken_for_visits(cli):
         for group, label in (("AD", "P"), ("HC", "H"))
         for n in (1, 2)
     }
+
+
+def test_a_name_that_does_not_fit_the_pattern_but_has_a_known_code_is_asked_about(cli):
+    files(["x_7", "x_8"])
+    cli("ingest", "AD", "--name-pattern", "*_{participant}")
+    files(["again-7"])
+    assert "again-7, x_7" in cli.fails("ingest", "AD")
 
 
 def test_a_file_takes_the_row_of_the_visit_in_its_name(cli):

@@ -176,12 +176,12 @@ def test_a_wrong_pattern_is_refused(cli, pattern, status, cause):
 
 def test_classify_sets_aside_the_person_whom_the_name_gives(cli, built):
     def shown(*flags):
-        [result] = cli.json("classify", "x_s00.txt", "--no-rationale", *flags)["results"]
+        [result] = cli.json("classify", "xs00.txt", "--no-rationale", *flags)["results"]
         return {each["id"] for each in result["neighbours"] + result["demonstrations"]}
 
-    write({"x_s00.txt": " ".join(reversed(built[0]["text"].split()))})
+    write({"xs00.txt": " ".join(reversed(built[0]["text"].split()))})
     assert "s00" in shown()
-    assert "s00" not in shown("--name-pattern", "*_{participant}")
+    assert "s00" not in shown("--name-pattern", "x{participant}")
 
 
 def test_folders_that_are_no_labels_are_named(cli):

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
-from deltaknn_cli.core.codes import code_key, leading_codes, read_name
+from deltaknn_cli.core.codes import code_key, has_digit, leading_codes, read_name, words_in
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.provenance import RECORDING
 from deltaknn_cli.core.transcripts import Document
@@ -125,6 +125,7 @@ class Withdrawn:
 
     def resembling(self, name: str) -> set[Withdrawal]:
         codes = {name, code := read_name(name).code, *leading_codes(code)}
+        codes |= {word for word in words_in(code)[-1:] if has_digit(word) and not word.isdigit()}
         return set().union(*(self.having("code", code_key(each)) for each in codes if each))
 
     def marks_for(

@@ -84,9 +84,9 @@ class History:
         return visit.score - self.visits[0].score
 
     def is_reliable(self, visit: Visit) -> bool | None:
-        """A visit that was transcribed in another way than the first may differ for that alone."""
+        """None if that would mislead: the score may mean nothing, or follow the transcriber."""
         ways = {source_of(each.document.transcript) for each in (self.visits[0], visit)}
-        if not self.variation or len(ways) > 1:
+        if not self.variation or len(ways) > 1 or _is_chance(self.record):
             return None
         return abs(self.change(visit)) > self.variation.reliable_change
 
@@ -114,10 +114,10 @@ def follow(dataset: OpenDataset, participant: str, design: Design) -> History:
             "move the score, so no change between two such visits is judged."
         )
     record = outcome.scorer(others).of([said[each] for each in others]).estimates
-    if not target and record["auc"].low <= CHANCE:
+    if _is_chance(record):
         warnings.append(
             f"Among the other people, {method} does no better than chance, within the noise, so "
-            "this score says little."
+            "this score says little, and no change in it is judged."
         )
     return History(
         participant,
@@ -147,6 +147,10 @@ def variation(people: Sequence[Sequence[float]]) -> Variation | None:
     sd = math.sqrt(sum(len(own) * np.var(own) for own in people) / freedom)
     reliable = float(stats.t.ppf(0.975, freedom)) * math.sqrt(2) * sd
     return Variation(len(people), sum(map(len, people)), sd, reliable)
+
+
+def _is_chance(record: dict[str, Estimate]) -> bool:
+    return "auc" in record and record["auc"].low <= CHANCE
 
 
 def _stable(documents: Sequence[Document], scores: dict[str, float]) -> list[list[float]]:

@@ -129,6 +129,11 @@ def test_no_change_is_judged_between_a_typed_visit_and_a_recognised_one(cli, vis
     assert judged == [False, False, None]
 
 
+def test_no_change_is_judged_in_a_score_that_is_at_chance(cli, visits):
+    sql("UPDATE documents SET label = iif(substr(participant, 2) + 0 < 6, 'P', 'H')")
+    assert {each["beyond_variation"] for each in cli.json("history", "x")["visits"]} == {None}
+
+
 def test_the_variation_is_the_residual_of_a_one_way_anova():
     people = [np.random.default_rng(n).normal(n, size=2 + n % 3) for n in range(8)]
     everything = np.concatenate(people)

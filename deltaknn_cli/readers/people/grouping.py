@@ -48,7 +48,7 @@ class Grouping:
         for sign, finders in zip(
             SIGNS,
             (
-                (like.by_visit, like.by_number, like.by_word, like.by_diagnosis),
+                (like.by_visit, like.by_number, like.by_ending, like.by_word, like.by_diagnosis),
                 (like.by_folder,),
                 (like.by_spelling,),
                 (like.by_text,),

@@ -9,6 +9,7 @@ from typing import TypeVar
 from deltaknn_cli.core.codes import (
     code_key,
     has_digit,
+    is_occasion,
     is_site_or_year,
     leading_codes,
     read_name,
@@ -83,6 +84,32 @@ class Likeness:
                     codes |= {name: [] for name in sets[key]}
                     code = key[0] if not key[1:] else _common_code(key[0], key[1:])
                     yield from _with_an_open_one(sets[key], code, people)
+
+    def by_ending(self, people: People) -> Iterator[Lookalikes]:
+        """`story_S01` and `recall_S01`. Two sites that each have a `01` differ in their labels."""
+        words = {name: words_in(name) for name in people if not self._diagnoses(name)}
+        coded = (
+            n
+            for n, own in words.items()
+            if own and has_digit(own[-1]) and not has_digit("".join(own[:-1]))
+        )
+        sets = grouped(coded, lambda name: words[name][-1])
+        sets = {
+            code: names for code, names in sets.items() if len({tuple(words[n]) for n in names}) > 1
+        }
+        documents = [[each for name in names for each in people[name]] for names in sets.values()]
+        if any(map(_contradict, documents)):
+            return
+        labels = {each.label for own in documents for each in own} - {None}
+        for code, names in sets.items():
+            is_known = code in names and not _is_open(people[code])
+            is_telling = is_known or not code.isdigit() or (len(sets) > FEW and len(labels) > 1)
+            if (
+                is_telling
+                and not is_occasion(code)
+                and not any(_is_numbered_row(people[n]) for n in names)
+            ):
+                yield from _with_an_open_one(names, code, people)
 
     def by_word(self, people: People) -> Iterator[Lookalikes]:
         """`anna_1` and `anna_2`, beside several others who are named in that way."""

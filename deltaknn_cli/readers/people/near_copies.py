@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import chain
 
 import numpy as np
@@ -11,8 +12,11 @@ from numpy.typing import NDArray
 FEWEST_WORDS = 15
 """Two people may well give the same short answer."""
 FEWEST_SHARED = 12
-LEAST_SHARE = 0.5
-"""Of the shorter text's runs of three words. Changing one word in five leaves about this many."""
+LEAST_SHARE = 0.3
+"""Two texts are compared if they share so many, and so much, of their rare runs of three words."""
+LEAST_MATCH = 0.75
+"""They are versions if the longer has this much of the shorter's words, in the same order."""
+MOST_COMPARED = 3000
 RARE_IN = range(4, 13)
 """A run is rare if it is in at most a tenth of the texts, or in a number within these bounds."""
 
@@ -52,14 +56,16 @@ def _alike(wordings: Sequence[Sequence[int]], most: int) -> Iterator[tuple[int, 
     sizes = np.bincount(owners, minlength=count)
     enough = np.maximum(FEWEST_SHARED, LEAST_SHARE * np.minimum(sizes[ones], sizes[twos]))
     for one, two in zip(ones[shares >= enough], twos[shares >= enough], strict=True):
-        first, second = (set(_runs(np.array(wordings[place])).tolist()) for place in (one, two))
-        if len(first & second) >= LEAST_SHARE * min(len(first), len(second)):
+        first, second = (wordings[place][:MOST_COMPARED] for place in (one, two))
+        blocks = SequenceMatcher(None, first, second).get_matching_blocks()
+        if sum(block.size for block in blocks) >= LEAST_MATCH * min(len(first), len(second)):
             yield one, two
 
 
 def _rare_runs(wordings: Sequence[Sequence[int]], most: int) -> tuple[Numbers, Numbers]:
     """Each once for each text that has it, sorted by run and then by text."""
-    runs = _runs(np.fromiter(chain.from_iterable(wordings), np.int64))
+    words = np.fromiter(chain.from_iterable(wordings), np.int64)
+    runs = (words[:-2] * _MIX + words[1:-1]) * _MIX + words[2:]
     owners = np.repeat(np.arange(len(wordings)), list(map(len, wordings)))
     within = owners[:-2] == owners[2:]
     # With the text's number in its lowest bits, one plain sort orders by both.
@@ -70,7 +76,3 @@ def _rare_runs(wordings: Sequence[Sequence[int]], most: int) -> tuple[Numbers, N
     _, texts_with = np.unique(runs, return_counts=True)
     is_rare = np.repeat(texts_with <= most, texts_with)
     return runs[is_rare], owners[is_rare]
-
-
-def _runs(words: Numbers) -> Numbers:
-    return (words[:-2] * _MIX + words[1:-1]) * _MIX + words[2:]

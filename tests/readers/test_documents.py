@@ -138,6 +138,7 @@ DOCUMENTS = {
     "italic event.docx": word(
         ((f"PAR: {FIRST} ", ""), ("points at the jar", "italic"), (SECOND, ""))
     ),
+    "counted.csv": f"Speaker,Utterance,Words\nClient,{FIRST},8\nClient,{SECOND},7\n,Total,15",
     "unknown names.csv": "n,ki,text\n"
     + "".join(f"{n},{r[1]},{r[2]}\n" for n, r in enumerate(ROWS)),
 }

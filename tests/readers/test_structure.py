@@ -59,6 +59,8 @@ READ = {
     "tasks as fields": f"Task: Cookie Theft\n{DIALOGUE}\nTask: Animals\nParticipant: Cat, dog.",
     "prompt in brackets": f"{FIRST} ({PROMPTED}) {SECOND}",
     "quoted": spelt("{name}「{text}」", ("山田", "佐藤")),
+    "key": f"Ε: ερευνητής, Σ: συμμετέχουσα\n{spelt('{name}: {text}', 'ΕΣ')}",
+    "numbered notes": f"{DIALOGUE}## 2. 검사자 소견\n발화 속도는 정상 범위임.",
     "credit": f"{SAID}\nSubtitles by the Amara.org community",
 }
 

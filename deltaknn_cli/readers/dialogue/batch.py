@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from statistics import median_high
 
 from deltaknn_cli.core.task import fold
@@ -13,11 +14,13 @@ from deltaknn_cli.readers.dialogue.vocabulary import FILLER, INSTRUCTION, diagno
 
 SEVERAL = 3
 MANY = 50
+SAMPLE = 300
 RARE_SHARE = 0.01
 COMMON_SHARE = 0.15
 MOST_SHARE = 0.8
 LEAST_FORM_WORDS = 5
 EDGE_SENTENCES = 2
+LONGEST_NOTE_WORDS = 30
 
 _ENGLISH = {"the", "you", "and", "of", "it", "my", "for", "that"}
 
@@ -27,11 +30,12 @@ class Batch:
         self, dialogues: Sequence[Sequence[Turn]], is_label: Callable[[str], bool]
     ) -> None:
         self._size, self._is_label = len(dialogues), is_label
+        self._named_by = lru_cache(maxsize=50_000)(self._name_in)
         self._partners: dict[str, set[frozenset[str]]] = defaultdict(set)
         self._lines: Counter[str] = Counter()
         self._edges: Counter[str] = Counter()
         self._diagnoses: Counter[str] = Counter()
-        self._instructed = 0
+        self._sample = dialogues[:: max(1, len(dialogues) // SAMPLE)]
         for turns in dialogues:
             self._add(turns)
         sizes = [word_count(" ".join(turn.text for turn in turns)) for turns in dialogues]
@@ -41,14 +45,15 @@ class Batch:
         names = {fold(turn.speaker) for turn in turns} - {""}
         for name in names:
             self._partners[name].add(frozenset(names - {name}))
-        self._instructed += len(names) < 2 and any(INSTRUCTION.search(turn.text) for turn in turns)
-        self._lines.update({_shape(turn.text) for turn in turns if turn.doubt or not turn.speaker})
+        self._lines.update({_shape(turn.text) for turn in turns if turn.doubt})
         spoken = [turn for turn in turns if turn.text]
-        if not names and spoken:
-            ends = sentences(spoken[0].text)[0], sentences(spoken[-1].text)[-1]
-            self._edges.update(set(map(_shape, ends)))
-        own = ([turn for turn in spoken if fold(turn.speaker) == name] for name in names or [""])
-        self._diagnoses.update({d for each in own for s in edges(each) for d in self._named_in(s)})
+        ends = [
+            sentence
+            for name in list(names)[:MANY] or [""]
+            for sentence in edges([turn for turn in spoken if fold(turn.speaker) == name])
+        ]
+        self._edges.update(() if names else set(map(_shape, ends[:1] + ends[-1:])))
+        self._diagnoses.update({name for sentence in ends for name in self._named_in(sentence)})
 
     def is_an_examiner(self, name: str) -> bool:
         """One name is heard with several different people."""
@@ -56,10 +61,12 @@ class Batch:
             len(self._partners[fold(name)]) >= SEVERAL and not is_numbered(name) and len(name) > 1
         )
 
-    @property
+    @cached_property
     def is_free_of_prompts(self) -> bool:
         """An examiner who was recorded is heard in more than one text in a hundred."""
-        return self._size >= MANY and self._instructed <= RARE_SHARE * self._size
+        unnamed = (turns for turns in self._sample if len({turn.speaker for turn in turns}) < 2)
+        heard = (any(INSTRUCTION.search(turn.text) for turn in turns) for turns in unnamed)
+        return self._size >= MANY and sum(heard) <= RARE_SHARE * len(self._sample)
 
     def is_common(self, line: str) -> bool:
         return self._lines[_shape(line)] >= max(SEVERAL, COMMON_SHARE * self._size)
@@ -76,14 +83,17 @@ class Batch:
         return any(self._diagnoses[name] >= least for name in self._named_in(sentence))
 
     def _named_in(self, sentence: str) -> Iterator[str]:
-        if word_count(sentence) <= 30:
-            yield from diagnoses_in(sentence)
-            yield from (w for w in words_of(sentence) if len(w) > 2 and self._is_label(w))
+        words = sentence.split()
+        return filter(None, map(self._named_by, words if len(words) <= LONGEST_NOTE_WORDS else ()))
+
+    def _name_in(self, word: str) -> str:
+        labels = (part for part in words_of(word) if len(part) > 2 and self._is_label(part))
+        return next(iter(diagnoses_in(word)), "") or next(labels, "")
 
 
 def is_writing(texts: Sequence[str], topic: set[str]) -> bool:
     """Many English texts with neither fillers nor the picture's words are not the task's speech."""
-    sample = texts[: 4 * MANY]
+    sample = texts[:SAMPLE]
     words = [set(words_of(text)) for text in sample]
     english = sum(not _ENGLISH.isdisjoint(own) for own in words)
     spoken = sum(

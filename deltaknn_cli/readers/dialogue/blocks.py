@@ -23,6 +23,7 @@ from deltaknn_cli.readers.questions import Cause
 
 _RULE = re.compile(r"(?:[-=_*~#\u2013\u2014\u2500-\u257f] ?){3,}")
 _CODE_FIELD = re.compile(r"(?:(?:participant|subject|patient|study) )?(?:id|code)|c[oó]digo", re.I)
+_NUMBER = re.compile(r"^(?:\d{1,2}|[IVX]{1,4})[.)] ")
 _FRAME = "-=_*#:：[]()【】 \u2014\u2500"
 _FRAMED = re.compile(r"#{1,4} .*|[-=_*#\u2014\u2500]{2,} ?\w.*[-=_*#\u2014\u2500]{2}")
 _BRACKETED = re.compile(r"[\[(（【<{].*[\])）】>}]\W?")
@@ -114,7 +115,7 @@ class Page:
         heading: tuple[str, ...] = ()
         for block in self.blocks:
             if block.kind is Kind.HEADING:
-                heading = (block.text.strip(_FRAME),)
+                heading = (_NUMBER.sub("", block.text.strip(_FRAME)),)
             elif block.kind is Kind.TURN:
                 yield block.line.rest._replace(speaker=usual[block.line.name], gems=heading)
             elif block.kind is Kind.PROSE:
@@ -144,7 +145,11 @@ class Page:
         return Kind.FURNITURE if len(self.blocks) > 1 and self._is_title(block) else Kind.PROSE
 
     def _heading(self, block: Block) -> Kind | None:
-        text, style, bare = block.text, block.line.whole.style, block.text.strip(_FRAME)
+        text, style, bare = (
+            block.text,
+            block.line.whole.style,
+            _NUMBER.sub("", block.text.strip(_FRAME)),
+        )
         if words.ENDING.fullmatch(text) and not text[0].islower():
             # `Fine.` and `The end.` may be said.
             return Kind.NOTES if " " in bare.removeprefix("The ") or text[-1] != "." else None

@@ -111,22 +111,29 @@ class Checks:
         """For a file in which everyone's words run together."""
         said = [sentence for turn in turns for sentence in sentences(turn.text)]
         form = set(filter(self._batch.is_of_the_form, said[:1] + said[-1:])) if said[1:] else set()
-        alone = [turn.text for turn in turns[:-1] if is_question(turn.text)]
-        # With a line for each turn, an examiner's questions stand alone, and the first is one.
-        is_asked = turns and alone[:1] == [turns[0].text] and not OPENER.match(alone[0])
-        has_prompts = is_asked or is_instruction(" ".join(said))
         polite = set(filter(PLEASE.search, said[:2])) if said[2:] else set()
-        has_prompts = has_prompts or bool(polite)
-        has_prompts = has_prompts and not (self._entry.row and self._batch.is_free_of_prompts)
+        has_prompts = bool(said) and self._has_prompts(turns, said[0], bool(polite))
+        credits = {end for end in said[:1] + said[-1:] if len(said) > 1 and CREDIT.search(end)}
+        if not (has_prompts or form or credits):
+            return turns
 
         def cause(sentence: str) -> Cause | None:
             if has_prompts and (is_prompt(sentence) or sentence in polite):
                 return Cause.PROMPTS
-            if CREDIT.search(sentence) and sentence in (said[0], said[-1]):
+            if sentence in credits:
                 return Cause.NOTES
             return Cause.REPEATS if sentence in form else None
 
         return [self._by_sentence(turn, cause) for turn in turns]
+
+    def _has_prompts(self, turns: list[Turn], opening: str, is_polite: bool) -> bool:
+        """Where nearly no text has one, only a whole instruction at the start counts."""
+        if self._batch.is_free_of_prompts:
+            return word_count(opening) > 4 and opening[0].isupper() and is_instruction(opening)
+        # With a line for each turn, an examiner's first question stands alone.
+        first = turns[0].text
+        is_asked = len(turns) > 1 and is_question(first) and not OPENER.match(first)
+        return is_polite or is_asked or is_instruction(" ".join(turn.text for turn in turns))
 
     def _by_sentence(
         self, turn: Turn, cause_of: Callable[[str], Cause | None], to_the_end: bool = False

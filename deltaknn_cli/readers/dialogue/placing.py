@@ -10,7 +10,7 @@ from deltaknn_cli.readers.contents import Style
 from deltaknn_cli.readers.dialogue import vocabulary as words
 from deltaknn_cli.readers.dialogue.blocks import Block, Kind
 from deltaknn_cli.readers.dialogue.lines import Form, Line, looks_like_a_name
-from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
+from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers, role_of
 from deltaknn_cli.readers.dialogue.speakers import is_speech, is_value, names_a_field, one_spelling
 from deltaknn_cli.readers.questions import Cause
 
@@ -55,6 +55,8 @@ def _introduces(blocks: Sequence[Block], index: int) -> bool:
         return False
     if not said:
         return any(other.kind is not Kind.PROSE for other in below) and not block.is_timed
+    if _is_a_key(block, blocks[index + 1 : index + 5]):
+        return True
     if words.is_prompt(said) or words.is_plain_speech(said) or words.is_assent(said):
         return is_value(said)
     is_after_more = index > 0 and blocks[index - 1].kind is not Kind.PROSE and not block.is_apart
@@ -63,6 +65,16 @@ def _introduces(blocks: Sequence[Block], index: int) -> bool:
     is_title = block.line.form is not Form.COLON and words.is_remark(said)
     is_open = block.is_open and not block.runs_on and (is_listed or is_named or is_title)
     return is_value(said) or is_open or (is_before_more and words.is_clinical(said))
+
+
+def _is_a_key(block: Block, below: Sequence[Block]) -> bool:
+    """`P: patient` says what an initial stands for, before the examiner has begun."""
+    said = block.said.rstrip(",;")
+    if word_count(said) > FIELD_WORDS or words.is_assent(said) or words.OPENER.match(said):
+        return False
+    is_before_the_task = any(words.INSTRUCTION.search(other.said) for other in below)
+    is_open = block.is_open or said != block.said
+    return bool(role_of(said.rstrip("."))) or (is_open and is_before_the_task)
 
 
 def _add_rare_speakers(blocks: Sequence[Block]) -> None:
@@ -109,6 +121,7 @@ def _place_above_a_dialogue(head: Sequence[Block], dialogue: Sequence[Block]) ->
         if block.kind is not Kind.PROSE:
             continue
         is_passage = word_count(block.text) >= LEAST_PASSAGE_WORDS or block.is_timed
+        is_passage = is_passage and (block.runs_on or block.is_timed or not block.is_open)
         is_said = words.OPENER.match(block.text) and not block.is_open
         is_known = words.is_remark(block.text) or words.is_prompt(block.text) or block.is_bracketed
         if above and above.kind in (Kind.FIELD, Kind.NOTES) and block.is_wrapped:
@@ -233,7 +246,7 @@ def _place_in_a_monologue(blocks: list[Block]) -> None:
         runs.remove(run)
         for block in run.blocks:
             block.kind = Kind.FURNITURE
-    main = max(runs, key=_Run.weight, default=None)
+    main = max(runs, key=_Run.weight) if runs[1:] else None
     for run in runs:
         if main is None or run is main or run.is_a_section_like(main):
             _place_in_a_passage(run)

@@ -158,10 +158,10 @@ def _turns(lines: Sequence[Line]) -> list[tuple[Line, str]]:
 def _sole_speaker(lines: Sequence[Line], names: set[str]) -> set[str]:
     """A name before most of the file's words."""
     total = sum(word_count(line.rest.text) for line in lines)
-    for line in lines:
+    for line in (line for line in lines if line.name in names):
         is_most = 2 * word_count(line.rest.text) > total and not is_clinical(line.rest.text)
         is_first_and_full = line is lines[0] and " " in line.name and looks_like_a_name(line.name)
-        if line.name in names and (is_most or is_first_and_full) and not is_value(line.rest.text):
+        if (is_most or is_first_and_full) and not is_value(line.rest.text):
             return set() if is_clinical(line.rest.text) else {line.name}
     return set()
 

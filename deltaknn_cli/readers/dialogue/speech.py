@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from unicodedata import normalize
 
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, some
@@ -11,7 +12,7 @@ from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import one_line, word_count
 from deltaknn_cli.readers.contents import Claim, Entry, Recording, Turn
 from deltaknn_cli.readers.dialogue.annotations import Annotations
-from deltaknn_cli.readers.dialogue.batch import Batch
+from deltaknn_cli.readers.dialogue.batch import SEVERAL, Batch
 from deltaknn_cli.readers.dialogue.blocks import Page
 from deltaknn_cli.readers.dialogue.checks import Checks
 from deltaknn_cli.readers.dialogue.clock import in_seconds, times_of
@@ -132,7 +133,7 @@ class Dialogue:
         if not any(turn.speaker for turn in turns):
             turns = self._from_the_page(turns)
         else:
-            turns = _with_unnamed_marked(turns)
+            turns = _with_unnamed_marked(turns, in_a_field=True)
         names = {fold(turn.speaker): turn.speaker for turn in turns if turn.speaker}
         return [part for turn in _continued(turns) for part in _interposed_apart(turn, names)]
 
@@ -226,19 +227,21 @@ def _may_be_an_answer(turn: Turn) -> bool:
     )
 
 
-def _with_unnamed_marked(turns: list[Turn]) -> list[Turn]:
+def _with_unnamed_marked(turns: list[Turn], in_a_field: bool = False) -> list[Turn]:
     """A recogniser names a speaker on every line, unless it could not tell whose the line is."""
     named = [turn for turn in turns if turn.speaker]
     if not named:
         return turns
     is_diarised = all(turn.speaker.startswith("SPEAKER_") and turn.text for turn in named)
     is_diarised |= all(is_numbered(t.speaker) and t.text and t.end is not None for t in named)
+    # Where a name is repeated row after row, an empty cell does not stand for the one above.
+    is_repeated = in_a_field and any(a.speaker == b.speaker != "" for a, b in pairwise(turns))
     first = turns.index(named[0])
     following, marked = "", list(turns)
     for n, turn in reversed(list(enumerate(turns))):
         if turn.speaker:
             following = turn.speaker
-        elif n < first:
+        elif n < first or (is_repeated and turn.start is None and len(named) > SEVERAL):
             marked[n] = turn._replace(doubt=Cause.UNNAMED)
         elif is_an_event(turn.text) and turn.start is None and turns[n - 1].text:
             marked[n] = turn._replace(doubt=Cause.NOTES)

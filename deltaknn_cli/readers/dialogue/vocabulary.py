@@ -15,10 +15,11 @@ LONG_WORD = 9
 _SOURCES = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
 _ENDED = re.compile(r"[.?!…。？！؟।,，;،][\"'”’»)\]」*]*$")
 _TRAILING = re.compile(r"(?:(?<=\S) ?(?:[\[(（<{]+[^][()（）]{1,60}[\])）>}]+|#[\d:-]+#)){1,4}$")
-_SENTENCE_BREAK = re.compile(r"(?<=[.?!؟।])(?<!\b[A-Z]\.)(?<!\bDr\.) +|(?<=[。？！]) *(?=.)")
+_SENTENCE_BREAK = re.compile(r" (?<=[.?!؟।。？！] )(?<!\b[A-Z]\. )(?<!\bDr\. )")
+_UNSPACED_END = re.compile(r"[。？！](?=[^ 」”])")
 # Greek ends a question with a semicolon.
 _QUESTION = re.compile(r"(?:[?？؟]|(?<=[\u0370-\u03ff]);|か。)[\"'”’»)\]!]*$")
-_MAY_BE_A_SCORE = re.compile(r"[\dxX]|MRN")
+_MAY_BE_A_SCORE = re.compile(r"\d|D[xX]|dx|MRN")
 _TOKEN = re.compile(rf"[\w{MARKS}]+(?:['-]\w+)*")
 
 
@@ -30,7 +31,7 @@ def words_for(meaning: str, form: str = "{}") -> re.Pattern[str]:
 NOTES, TRANSCRIPT, FIELD, ENDING = map(words_for, ("notes", "transcript", "field", "ending"))
 SCORE, _DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "paperwork", "credit"))
 PICTURE_TASK, TASK, INSTRUCTION = map(words_for, ("picture_task", "task", "instruction"))
-PLEASE, ANOTHER_TASK = map(words_for, ("please", "another_task"))
+PLEASE, ANOTHER_TASK, TOTAL = map(words_for, ("please", "another_task", "total"))
 EVENT = words_for("event", r"(?<!\w){}")
 OPENER = words_for("opener", r"\W*{}(?![\w-])")
 FILLER = words_for("filler", r"(?:^|\w,? ){}, \w")
@@ -40,7 +41,7 @@ _PARTICIPANT = words_for("participant", r"(?<![a-zß-ɏ])(?!par\b|subject\b|suje
 
 
 def sentences(text: str) -> list[str]:
-    return _SENTENCE_BREAK.split(text)
+    return _SENTENCE_BREAK.split(text if text.isascii() else _UNSPACED_END.sub(r"\g<0> ", text))
 
 
 def _end_of(text: str) -> str:

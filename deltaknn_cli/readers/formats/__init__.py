@@ -65,7 +65,8 @@ def read_file(path: Path, as_table: bool = False) -> Contents:
 def text_of(path: Path) -> str:
     """A text file with every kind of line end as `\\n`."""
     text = read_text(path)
-    if len(_NO_LANGUAGE.findall(text[:20_000])) > 1 + len(text[:20_000]) // 500:
+    sample = "" if text.isascii() and "\0" not in text else text[:20_000]
+    if len(_NO_LANGUAGE.findall(sample)) > 1 + len(sample) // 500:
         raise DeltaKnnError(
             f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.",
             "Save it again as UTF-8.",

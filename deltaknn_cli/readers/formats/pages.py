@@ -16,7 +16,7 @@ from deltaknn_cli.readers.dialogue.speakers import is_value, names_a_field
 from deltaknn_cli.readers.dialogue.vocabulary import NOTES, TRANSCRIPT, is_ended, is_prompt
 from deltaknn_cli.readers.formats import salt
 from deltaknn_cli.readers.limits import check_table, check_text
-from deltaknn_cli.readers.tables.columns import PROSE_WORDS, kind_of
+from deltaknn_cli.readers.tables.columns import PROSE_WORDS, is_a_total, kind_of
 
 MOST_NAME_WORDS = 4
 PASSAGE_WORDS = 8
@@ -164,7 +164,7 @@ def _lists_transcripts(rows: Grid) -> bool:
 
 def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[Paragraph]:
     """A table is a dialogue only if its rows are turns. Of any other, only passages count."""
-    rows = [row for row in rows if any(row)]
+    rows = [row for row in rows if any(row) and not is_a_total(row)]
     if not rows:
         return
     turns = _turns_by_column(rows) if rows[1:] and not is_beside_turns else []

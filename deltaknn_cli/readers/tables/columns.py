@@ -10,7 +10,7 @@ from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count
 from deltaknn_cli.readers.dialogue.clock import seconds
 from deltaknn_cli.readers.dialogue.roles import Role, role_of
-from deltaknn_cli.readers.dialogue.vocabulary import NOTES, TRANSCRIPT, is_prompt
+from deltaknn_cli.readers.dialogue.vocabulary import NOTES, TOTAL, TRANSCRIPT, is_prompt
 
 MAX_TITLE_ROWS = 30
 PROSE_WORDS = 4
@@ -146,6 +146,16 @@ def are_speakers(cells: Collection[str]) -> bool:
     names = set(cells)
     roles = {role_of(name) for name in names} if len(names) <= MOST_SPEAKERS else set()
     return len(names) > 1 and None not in roles and bool(roles - {Role.PARTICIPANT})
+
+
+def is_a_total(row: Sequence[str]) -> bool:
+    """A row that sums up the counts above it."""
+    first, *others = [cell for cell in row if cell] or [""]
+    return (
+        bool(TOTAL.fullmatch(first))
+        and not first[0].islower()
+        and not any(word_count(cell) > 2 for cell in others)
+    )
 
 
 def take_turns(names: Sequence[str], texts: Sequence[str]) -> bool:

@@ -24,7 +24,7 @@ from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.people.corpora import of_another_task
 from deltaknn_cli.readers.people.facts import date_order_of, iso_date
 from deltaknn_cli.readers.questions import quoted
-from deltaknn_cli.readers.tables.columns import kind_of
+from deltaknn_cli.readers.tables.columns import is_a_total, kind_of
 from deltaknn_cli.readers.tables.layout import class_of
 from deltaknn_cli.readers.tables.table import Table
 
@@ -187,6 +187,10 @@ class Rows:
         groups: dict[str, list[int]] = defaultdict(list)
         current = self._table.path.stem
         for index, (id_, _) in ids.items():
+            if is_a_total(self._table.rows[self._numbers[index]]) and not self._cell(
+                "speaker", index
+            ):
+                continue
             current = (self._layout.has_ids and id_) or current
             groups[current].append(index)
         for id_, indexes in groups.items():

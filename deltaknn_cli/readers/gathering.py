@@ -11,7 +11,6 @@ from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.readers import strays
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Entry, Origin, Recording, Sheet
 from deltaknn_cli.readers.dialogue.batch import Batch
@@ -32,7 +31,8 @@ from deltaknn_cli.readers.people import corpora
 from deltaknn_cli.readers.people.joining import id_key, owners_of
 from deltaknn_cli.readers.people.labels import Labeller
 from deltaknn_cli.readers.people.names import NamePattern
-from deltaknn_cli.readers.questions import Cause, Question, doubts_of, quoted
+from deltaknn_cli.readers.questions import Cause, doubts_of
+from deltaknn_cli.readers.strays import NO_LAYOUT, Sieve, unread
 from deltaknn_cli.readers.tables.columns import kind_of
 from deltaknn_cli.readers.tables.layout import Draft, named_columns
 from deltaknn_cli.readers.tables.rows import Rows
@@ -123,7 +123,7 @@ class Gathering:
         with self.collecting():
             self._check_named_speaker()
         if Cause.UNREAD not in self.options.leave_out:
-            self.errors += doubts_of(strays.unread(self.skipped, self.transcripts))
+            self.errors += doubts_of(unread(self.skipped, self.transcripts))
 
     def _add_file(self, file: File) -> list[Sheet]:
         if self.options.gem and file.is_named_like_notes and _holds_notes(file.path):
@@ -142,7 +142,7 @@ class Gathering:
             self._add(Entry(file.id(self.options.gem), file.path), contents, file)
             return []
         if not contents:
-            self.skipped.append(Skipped(str(file.path), "holds no transcript in a known layout"))
+            self.skipped.append(Skipped(str(file.path), NO_LAYOUT))
         return contents
 
     def _table(self, path: Path, sheet: Sheet) -> Table | None:
@@ -244,48 +244,27 @@ class Gathering:
     def _add_batch(self) -> None:
         """Files are one batch and the rows of tables another, each read in the light of all."""
         waiting, self._waiting = self._waiting, []
-        dialogues = [dialogue for dialogue, _ in waiting]
-        batch = Batch([dialogue.turns for dialogue in dialogues], self.labeller.is_diagnosis)
-        unlike = set(
-            strays.strays([dialogue for dialogue, file in waiting if file.depth], self._topic)
-        )
+        # One recording in several formats is no sign that a line is common.
+        recordings = {dialogue.entry.id: dialogue.turns for dialogue, _ in waiting}
+        batch = Batch(list(recordings.values()), self.labeller.is_diagnosis)
+        found = [dialogue for dialogue, file in waiting if file.depth]
+        sieve = Sieve(found, batch.usual_words, self._topic, self.options)
         for dialogue, file in waiting:
             entry = dialogue.entry
             has_own_label_column = bool(entry.claims)
-            if dialogue in unlike and not self._is_kept(entry, strays.stray_question(dialogue)):
-                continue
             with self.collecting():
                 dialogue.add_speech(batch)
-                if dialogue in unlike and Cause.STRAYS not in self.options.keep:
-                    entry.questions = [strays.stray_question(dialogue)]
-                if self._is_a_transcript(dialogue, batch.usual_words):
+                if reason := sieve.reason_to_skip(dialogue):
+                    self.skipped.append(Skipped(entry.source, reason))
+                else:
                     self._add_transcript(entry, file, has_own_label_column)
             self._speakers |= dict.fromkeys(turn.speaker for turn in dialogue.turns if turn.speaker)
             self._has_the_speaker |= dialogue.has_the_named_speaker
 
-    def _is_a_transcript(self, dialogue: Dialogue, usual_words: float) -> bool:
-        entry, spoken = dialogue.entry, dialogue.is_spoken
-        if not entry.has_speakers and strays.is_a_placeholder(entry.text, spoken, usual_words):
-            self.skipped.append(Skipped(entry.source, "a remark or a code, and no transcript"))
-            return False
-        if dialogue.recording.may_be_cut:
-            return self._is_kept(entry, Question(Cause.CUT, entry.source, "no @End"))
-        if strays.may_be_a_remark(entry, spoken, usual_words):
-            return self._is_kept(entry, Question(Cause.SHORT, entry.source, quoted(entry.text)))
-        return True
-
-    def _is_kept(self, entry: Entry, question: Question) -> bool:
-        if question.cause in self.options.leave_out:
-            self.skipped.append(Skipped(entry.source, f"as --leave-out {question.cause} says"))
-            return False
-        if question.cause not in self.options.keep:
-            entry.ask(question)
-        return True
-
     def _add_transcript(self, entry: Entry, file: File, has_own_label_column: bool) -> None:
-        if not entry.text and entry.row:
+        if entry.row and not (entry.text or entry.questions):
             self.skipped.append(Skipped(entry.source, "the transcript is empty"))
-        elif not entry.text:
+        elif not (entry.text or entry.questions):
             raise DeltaKnnError(
                 f"{entry.source} is empty: it has no words by a participant.",
                 "Fill it in or leave it out.",

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deltaknn_cli.readers.cleaning import word_count, words_of
+from deltaknn_cli.readers.cleaning import one_line, word_count, words_of
 from deltaknn_cli.readers.contents import Entry
 from deltaknn_cli.readers.dialogue.batch import SEVERAL
 from deltaknn_cli.readers.dialogue.speech import Dialogue
 from deltaknn_cli.readers.dialogue.vocabulary import is_ended, is_plain_speech, is_remark, words_for
 from deltaknn_cli.readers.files import CONVERTIBLE, UNKNOWN, is_named_like_notes
-from deltaknn_cli.readers.options import Skipped
+from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.questions import Cause, Question, quoted
 
+NO_LAYOUT = "holds no transcript in a known layout"
 MOST_REMARK_WORDS = 8
 LEAST_TRANSCRIPT_WORDS = 30
 """Among texts that are usually shorter, such as messages, a word or two is nothing odd."""
@@ -23,13 +24,49 @@ _PLACEHOLDER = words_for("placeholder", r"\W*{}\W*")
 _FOR_ANY_DOCUMENT = (".pdf", ".rtf", ".odt", ".md")
 
 
-def is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
+class Sieve:
+    """Tells transcripts from what only stands in their place. `files` were found in folders."""
+
+    def __init__(
+        self, files: Sequence[Dialogue], usual_words: float, topic: set[str], options: ReadOptions
+    ) -> None:
+        self._strays = set(_strays(files, topic))
+        self._usual_words, self._options = usual_words, options
+
+    def reason_to_skip(self, dialogue: Dialogue) -> str | None:
+        """Where only the user can know, the entry gets a question and there is no reason yet."""
+        entry = dialogue.entry
+        if not entry.has_speakers and _is_a_placeholder(
+            entry.text, dialogue.is_spoken, self._usual_words
+        ):
+            return "a remark or a code, and no transcript"
+        for question in self._questions(dialogue):
+            if question.cause in self._options.leave_out:
+                return f"as --leave-out {question.cause} says"
+            if question.cause not in self._options.keep:
+                # Its lines do not matter until it is known to be a transcript.
+                entry.questions = [question]
+                break
+        return None
+
+    def _questions(self, dialogue: Dialogue) -> Iterator[Question]:
+        entry = dialogue.entry
+        if dialogue in self._strays:
+            opening = " ".join(turn.text for turn in dialogue.recording.turns[:5])
+            yield Question(Cause.STRAYS, entry.source, quoted(one_line(opening)))
+        if dialogue.recording.may_be_cut:
+            yield Question(Cause.CUT, entry.source, "no @End")
+        if _may_be_a_remark(entry, dialogue.is_spoken, self._usual_words):
+            yield Question(Cause.SHORT, entry.source, quoted(entry.text))
+
+
+def _is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
     """Such as `refused` or `-99`, where a transcript should be."""
     is_expected = spoken or usual_words >= LEAST_TRANSCRIPT_WORDS
     return is_expected and len(text) < 60 and bool(_PLACEHOLDER.fullmatch(text))
 
 
-def may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
+def _may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
     """A few words where the others have many. A patient may say as little, but in a turn."""
     words = word_count(entry.text)
     if entry.has_speakers or not 0 < words <= MOST_REMARK_WORDS or is_plain_speech(entry.text):
@@ -40,7 +77,7 @@ def may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
     return is_remark(entry.text) or (is_far_shorter and not is_ended(entry.text))
 
 
-def strays(dialogues: Sequence[Dialogue], topic: set[str]) -> Iterator[Dialogue]:
+def _strays(dialogues: Sequence[Dialogue], topic: set[str]) -> Iterator[Dialogue]:
     """Files with no turns, whose names or formats are unlike those of the others."""
     files = [dialogue for dialogue in dialogues if not dialogue.entry.row]
     paths = [dialogue.entry.path for dialogue in files]
@@ -59,18 +96,13 @@ def strays(dialogues: Sequence[Dialogue], topic: set[str]) -> Iterator[Dialogue]
             yield from [dialogue] if is_remark(text) or topic.isdisjoint(words_of(text)) else []
 
 
-def stray_question(dialogue: Dialogue) -> Question:
-    opening = next((turn.text for turn in dialogue.recording.turns if turn.text.strip()), "")
-    return Question(Cause.STRAYS, dialogue.entry.source, quoted(" ".join(opening.split())))
-
-
 def unread(skipped: Sequence[Skipped], entries: Sequence[Entry]) -> Iterator[Question]:
     """Files in a word processor's format, or named as the transcripts are, with no copy read."""
     stems = {entry.path.stem for entry in entries} | {entry.id for entry in entries}
     shapes = {_shape(stem) for stem in stems if re.search(r"\d", stem)}
     for file in skipped:
         path = Path(file.path)
-        is_alike = file.reason == UNKNOWN and _shape(path.stem) in shapes
+        is_alike = file.reason in (UNKNOWN, NO_LAYOUT) and _shape(path.stem) in shapes
         is_a_document = file.reason.startswith(CONVERTIBLE) and not is_named_like_notes(path)
         if (is_alike or is_a_document) and path.stem not in stems:
             yield Question(Cause.UNREAD, file.path, file.reason.removeprefix(CONVERTIBLE))

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from deltaknn_cli.core.errors import some
+from deltaknn_cli.core.errors import Choice, some
 from deltaknn_cli.core.protocols import Progress
 from deltaknn_cli.core.provenance import PAUSES
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import text_with_pauses, timing_measures
-from deltaknn_cli.readers.options import Reading, ReadOptions
+from deltaknn_cli.readers.options import Guess, Reading, ReadOptions
 from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.workflows.audio_reading import AudioReading
 from deltaknn_cli.workflows.transcribe import Transcriber, recordings_under
@@ -23,14 +23,27 @@ def take_in(
     progress: Progress,
     threads: int | None = None,
 ) -> Reading:
-    options = options.with_known_answers()
+    given, options = options, options.with_known_answers()
     if recordings := _recordings(paths, options):
         transcriber = Transcriber(options, progress, threads)
         reading = AudioReading(paths, task, options).with_recordings(recordings, transcriber)
     else:
         reading = read_documents(paths, task, options)
-    reading = replace(reading, answers=options.answers)
+    guesses = (*reading.guesses, *_remembered(given, reading))
+    reading = replace(reading, answers=options.answers, guesses=guesses)
     return with_pauses(reading) if options.pauses else reading
+
+
+def _remembered(given: ReadOptions, reading: Reading) -> list[Guess]:
+    """So that an old answer never shapes a text unseen."""
+    flags = [
+        str(Choice("", flag, value))
+        for flag in ("gem", "examiner", "keep", "leave-out")
+        if getattr(given, flag.replace("-", "_")) in (None, ())
+        for value in given.known.answers.get(flag, ())
+    ]
+    ids = tuple(document.transcript.id for document in reading.documents)
+    return [Guess("as given earlier", " ".join(flags), ids)] if flags else []
 
 
 def with_pauses(reading: Reading) -> Reading:

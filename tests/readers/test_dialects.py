@@ -19,7 +19,7 @@ from tests.readers.interview import (
     words_within,
 )
 
-CODES = ("INV", "PAR")
+CODES, NAMES = ("INV", "PAR"), ("Sam Lee", "Jo Doe")
 
 
 def textgrid(**tiers):
@@ -35,7 +35,7 @@ def named(names):
 
 
 UNTIMED = {
-    "names.txt": spelt("{name}: {text}", ("Sam Lee", "Jo Doe")),
+    "names.txt": spelt("{name}: {text}", NAMES),
     "dashes.txt": spelt("- {text}"),
     "angle.txt": spelt("<{name}> {text}", CODES),
     "braces.txt": spelt("{{{name}}} {text}"),
@@ -55,6 +55,32 @@ UNTIMED = {
     "form.txt": f"Participant ID: 07\nDate: 2025-01-01\nExaminer: SL\n\n{SAID}\n[End of recording]",
     "titled.txt": spelt(
         "{name}: {text}", above="COOKIE THEFT\nSite 2\n\n", below="Note: tired\nSL"
+    ),
+    "sonix.txt": spelt(
+        "{name}: {text}",
+        below="Sonix is the world's most advanced automated transcription.\n"
+        "Get started today at www.sonix.ai",
+    ),
+    "turboscribe.txt": "(Transcribed by TurboScribe.ai. Go Unlimited to remove this message.)\n"
+    "\n{SAID}",
+    "rev.txt": spelt(
+        "{name}: {text}",
+        above="This transcript was exported on May 3, 2024 - view latest version here.\n",
+        below="rec01 (Completed 05/03/24) Transcript by Rev.com Page 1 of 1",
+    ),
+    "meet.txt": spelt(
+        "{name}: {text}",
+        NAMES,
+        "Visit (2024-05-03 10:00 GMT) - Transcript\nAttendees\nSam Lee, Jo Doe\nTranscript\n"
+        "This editable transcript was computer generated and might contain errors. People can "
+        "also change the text after it was created.\n",
+        "Meeting ended after 00:00:20",
+    ),
+    "meet-below.txt": spelt(
+        "{name}: {text}",
+        NAMES,
+        below="Transcription ended after 00:00:20\n"
+        "This editable transcript was computer generated and might contain errors.",
     ),
     "tokens.txt": alone("<|{a:.2f}|> {text}<|{b:.2f}|>", between=""),
     "events.txt": f"{FIRST} {{LG}} (Phone buzzing) [door creaks] {SECOND} (inaudible - 2 words)",
@@ -86,6 +112,36 @@ UNTIMED = {
 }
 TIMED = {
     "console.txt": alone("[{A} --> {B}]  {text}", above="Detected language: English\n"),
+    "otter.txt": spelt(
+        "{name}  0:{s:02}\n{text}\n",
+        NAMES,
+        "Visit 7\nFri, May 03, 2024 10:00AM \u2022 0:20\n\nSUMMARY KEYWORDS\n"
+        "lad, stool, basin, brimming, see, tell, anything\n\nSPEAKERS\nSam Lee, Jo Doe\n\n",
+        "Transcribed by https://otter.ai",
+    ),
+    "otter-alone.txt": alone(
+        "0:{s:02}\n{text}\n",
+        above="Visit 7\nFri, May 03, 2024 10:00AM \u2022 0:20\n\nSUMMARY KEYWORDS\n"
+        "lad, stool, basin, brimming\n\n",
+    ),
+    "teams-banner.txt": spelt(
+        "{name}   0:{s:02}\n{text}",
+        NAMES,
+        "Visit-20240503_100000-Meeting Recording\nMay 3, 2024, 10:00AM\n20s\n"
+        "Sam Lee started transcription\n",
+        "Sam Lee stopped transcription",
+    ),
+    "teams-browser.txt": spelt(
+        "SL\n{name}\n0 minutes {s} seconds0:{s:02}\n{name} 0 minutes {s} seconds\n{text}",
+        NAMES,
+        "AI-generated content may be incorrect\n",
+    ),
+    "word-alone.txt": alone("{A}\n{text}", above="Audio file\nrec01.m4a\nTranscript\n"),
+    "detecting.txt": alone(
+        "[{A} --> {B}]  {text}",
+        above="Detecting language using up to the first 30 seconds. Use `--language` to specify "
+        "the language\nDetected language: English\n",
+    ),
     "diarised.txt": spelt("[{A} --> {B}]  (speaker {who}) {text}"),
     "decimals.txt": spelt("[{a:.2f}s -> {b:.2f}s] SPEAKER_0{who} {text}"),
     "spaced.txt": spelt("{a} {b} spk{who} {text}"),

@@ -119,6 +119,7 @@ def test_the_dataset_remembers_an_answer(cli):
     assert not Path("deltaknn.db").exists()
     assert texts(cli, "a.txt", "--leave-out", "brackets") == [SAID]
     assert texts(cli, "b.txt") == [OTHERS]
+    assert "As given earlier: --leave-out brackets" in cli("ingest", "b.txt").stdout
     assert "--leave-out brackets" in cli.fails("ingest", "b.txt", "--dataset", "other")
 
 
@@ -149,3 +150,20 @@ def test_a_table_of_writing_needs_no_answers_under_a_task_about_speech(lab):
     written = [f"Please tell me what you paid (in full) for item {n}." for n in range(60)]
     table = "id,text\n" + "".join(f"m{n},{text}\n" for n, text in enumerate(written))
     assert list(lab.texts({"t.csv": table}).values()) == written
+
+
+def test_copies_of_one_recording_do_not_make_a_line_common(lab):
+    copies = {f"{folder}/a.txt": f"{FIRST}\nI: Mhm.\nP: A tap." for folder in "xyz"}
+    assert "--keep unnamed" in lab.refusal(copies)
+
+
+def test_a_table_of_another_task_alone_is_refused(lab):
+    assert "--gem Fluency" in lab.refusal({"t.csv": "id,task,text\na,Fluency,cat dog hen"})
+
+
+def test_classify_reads_one_file_by_the_datasets_answers(cli, built):
+    Path("b.txt").write_text(f"PAR: {OTHERS} (scratches head)\n\nDx: AD")
+    assert "--leave-out brackets" in cli.fails("classify", "b.txt")
+    cli("ingest", "cohort.csv", "--leave-out", "brackets")
+    [result] = cli.json("classify", "b.txt")["results"]
+    assert result["id"] == "b"

@@ -16,7 +16,7 @@ from deltaknn_cli.readers.contents import Claim, Entry, Origin, Recording, Turn,
 from deltaknn_cli.readers.dialogue.batch import is_writing
 from deltaknn_cli.readers.dialogue.clock import in_seconds, seconds, span
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
-from deltaknn_cli.readers.dialogue.vocabulary import is_remark
+from deltaknn_cli.readers.dialogue.vocabulary import ANOTHER_TASK, is_remark
 from deltaknn_cli.readers.files import without_extension
 from deltaknn_cli.readers.formats.chat_codes import has_chat_codes
 from deltaknn_cli.readers.formats.tiers import Tier, names_a_layer, recording_of
@@ -129,7 +129,8 @@ class Rows:
         others = list(dict.fromkeys(filter(None, tasks)))
         exact = {each for each in others if fold(gem) == fold(each)}
         matching = exact or {each for each in others if fold(gem) in fold(each)}
-        if gem and len(others) > 1 and not matching:
+        is_another = fold(gem) == "cookie" and any(map(ANOTHER_TASK.search, others))
+        if gem and (len(others) > 1 or is_another) and not matching:
             choices = [Choice(f"the task {task!r} is wanted", "gem", task) for task in others[:5]]
             raise Doubt(
                 f"{self._table.source} has no task {gem!r}, only {some(others)}.",

@@ -189,11 +189,40 @@ def test_a_name_that_does_not_fit_the_pattern_but_has_a_known_code_is_asked_abou
     assert "again-7, x_7" in cli.fails("ingest", "AD")
 
 
-def test_a_file_takes_the_row_of_the_visit_in_its_name(cli):
-    files(["p7_v1", "p7_v2", "p8_v2"], "study")
-    write({"study/key.csv": "participant,visit,dx\np7,1,HC\np7,2,AD\np8,1,HC"})
+@pytest.mark.parametrize(
+    ("in_names", "column", "in_rows"),
+    [
+        (("v1", "v2"), "visit", ("1", "02")),
+        (("baseline", "6 months"), "visit", ("Baseline.", "month 6")),
+        (("baseline", "6months"), "redcap_event_name", ("baseline_arm_1", "month_6_arm_1")),
+        (("20230315", "20240331"), "date", ("45000", "31/03/2024")),
+    ],
+)
+def test_a_file_takes_the_row_of_the_visit_in_its_name(cli, in_names, column, in_rows):
+    names = [f"p7_{in_names[0]}", f"p7_{in_names[1]}", f"p8_{in_names[1]}"]
+    files(names, "study")
+    rows = "p7,{0},HC\np7,{1},AD\np8,{0},HC".format(*in_rows)
+    write({"study/key.csv": f"participant,{column},dx\n{rows}"})
     cli("ingest", "study")
-    assert stored(cli, "label") == {"p7_v1": ("H",), "p7_v2": ("P",), "p8_v2": (None,)}
+    assert stored(cli, "label") == dict(zip(names, [("H",), ("P",), (None,)], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("names", "flags"),
+    [
+        (["S01 baseline", "S01 12 months"], []),
+        (["pre_S01", "post_S01"], []),
+        (["S01a", "S01b"], []),
+        (["S01_1", "S01_2"], ["--same-person", "names"]),
+    ],
+)
+def test_a_table_of_people_labels_all_their_files(cli, names, flags):
+    files([*names, "S02"], "study")
+    write({"study/key.csv": "id,dx\nS01,AD\nS02,HC"})
+    cli("ingest", "study", *flags)
+    found = stored(cli, "participant", "label", "visit")
+    assert [found[name][:2] for name in names] == [("S01", "P")] * 2
+    assert len({found[name][2] for name in names}) == 2
 
 
 def test_a_code_that_lost_its_zeros_joins_its_person(cli):

@@ -41,7 +41,7 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
         if not joined:
             raise _nothing_found(paths, gathering)
         return _reading(joined, gathering, known)
-    join_side_rows(entries, gathering.side_rows, _named_tables(paths, options))
+    join_side_rows(entries, gathering.side_rows, _named_tables(paths, options), options.same_person)
     for entry in entries:
         if date := entry.facts.get("date"):
             entry.facts["date"] = iso_date(one_line(date), options.date_order) or date
@@ -90,7 +90,9 @@ def _with_side_rows(
     for old, file in ((each.transcript, Path(each.file)) for each in documents):
         facts = {fact: str(old.metadata[fact]) for fact in ("visit",) if fact in old.metadata}
         entries.append(Entry(old.id, file, text=old.text, participant=old.participant, facts=facts))
-    joined = join_side_rows(entries, gathering.side_rows, _named_tables(paths, gathering.options))
+    joined = join_side_rows(
+        entries, gathering.side_rows, _named_tables(paths, gathering.options), ()
+    )
     for entry, document in zip(entries, documents, strict=True):
         if entry.participant == document.transcript.participant:
             entry.participant = document.given_participant or ""

@@ -40,8 +40,8 @@ class Whom:
         """The datasets in which the name is meant, of the sets in which it is one person's."""
         if len(people) > 1 and not (self.datasets or self.everywhere):
             raise Doubt(
-                f"There is a {name} in the datasets {some(sorted(set().union(*people)))}, and "
-                "nothing shows that it is one person.",
+                f"The datasets {some(sorted(set().union(*people)))} each have the code {name}, and "
+                "nothing shows that it is one person's.",
                 [
                     *(Choice(f"you mean the one in {min(s)}", "dataset", min(s)) for s in people),
                     Choice("it is one person", "everywhere"),

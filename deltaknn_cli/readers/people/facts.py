@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from deltaknn_cli.core import provenance
@@ -23,6 +23,9 @@ _SCORE = re.compile(
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})(?:\.\d+|,\d\d?|,\d{4,})?(?:[eE][-+]\d\d?)?")
 _THOUSANDS = re.compile(r"-?\d{1,3}(?P<mark>[ ,.'])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d.*")
+# A spreadsheet's own count of days, from 1982 to 2064.
+_SERIAL = re.compile(r"[345]\d{4}(?:\.\d+)?")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _ORDERS: dict[DateOrder, tuple[str, ...]] = {
     "dmy": ("%d %m %Y", "%d %m %y"),
@@ -54,6 +57,8 @@ def metadata_of(
 def iso_date(written: str, order: DateOrder | None = None) -> str | None:
     """None unless it can be read in just one way. With full stops, the day comes first."""
     day = _TIME_OF_DAY.sub("", written[:40])
+    if _SERIAL.fullmatch(day):
+        return (_SPREADSHEET_EPOCH + timedelta(int(day[:5]))).date().isoformat()
     order = order or ("dmy" if "." in day else None)
     spaced = " ".join(re.findall(r"\d+|[^\W\d_]{3,}", day))
     if re.fullmatch(r"(?:19|20)\d{6}", spaced):

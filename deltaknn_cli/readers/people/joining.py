@@ -1,29 +1,27 @@
 """Entries that are about the same recording or the same person, brought together."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from deltaknn_cli.core.codes import is_occasion, read_name
+from deltaknn_cli.core.codes import has_digit, leading_codes, read_name
 from deltaknn_cli.core.errors import DeltaKnnError, Doubt
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.cleaning import words_of
 from deltaknn_cli.readers.contents import Entry
 from deltaknn_cli.readers.files import MEDIA, absolute, without_extension
 from deltaknn_cli.readers.formats import FORMATS
-from deltaknn_cli.readers.people.corpora import may_be_a_person
-from deltaknn_cli.readers.people.facts import are_equal
+from deltaknn_cli.readers.people.corpora import may_be_a_person, person_folder
+from deltaknn_cli.readers.people.facts import are_equal, iso_date
 from deltaknn_cli.readers.people.names import patterns_for_folders
+from deltaknn_cli.readers.people.visits import is_same_visit, visit_in
 
 SHARED_WORD_PAIRS = 0.5
 
 _RANKS = {suffix: rank for rank, suffix in enumerate(FORMATS)}
 _RANK_OF_AUDIO = 0.5
-_CODE_AND_REST = re.compile(r"(\D*\d+)[ _.-](.+)")
-_VISIT_NUMBER = re.compile(r"(?:v|visit|t|ses|session|wave|time ?point)?[ _-]?(\d+)", re.IGNORECASE)
 
 
 def id_key(name: str) -> str:
@@ -31,16 +29,17 @@ def id_key(name: str) -> str:
     return _exact_key(name).lstrip("0") or name[:1]
 
 
-def owners_of(entry: Entry) -> list[str]:
+def owners_of(entry: Entry, are_alike_names_one: bool = False) -> list[str]:
     """Codes that a table may know a file by: `p7` for `p7_retest`, and its folder's name."""
     if entry.row or entry.participant:
         return []
-    found = _CODE_AND_REST.fullmatch(entry.id)
-    rest = re.findall(r"[^\W_]+", found[2]) if found else []
-    # Another number would leave it open which is the person's.
-    is_plain = all(word.isalpha() or is_occasion(word) for word in rest)
-    folder = absolute(entry.path).parent.name
-    return [*([found[1]] if found and is_plain else []), *filter(may_be_a_person, [folder])]
+    code = read_name(entry.id).code
+    starts = reversed(leading_codes(code))
+    # Another number would leave it open which is the person's, unless the user has said.
+    owners = [s for s in starts if are_alike_names_one or not has_digit(code.removeprefix(s))]
+    folder = person_folder(absolute(entry.path).parent).name
+    found = dict.fromkeys((code, *owners, *filter(may_be_a_person, [folder])))
+    return [owner for owner in found if owner not in ("", entry.id)]
 
 
 def best_copy(copies: Sequence[Entry]) -> Entry:
@@ -71,7 +70,10 @@ def best_copy(copies: Sequence[Entry]) -> Entry:
 
 
 def join_side_rows(
-    entries: Sequence[Entry], rows: Sequence[Entry], named: Collection[Path]
+    entries: Sequence[Entry],
+    rows: Sequence[Entry],
+    named: Collection[Path],
+    same_person: Collection[str],
 ) -> list[Entry]:
     """Gives each entry what the tables say of it or its participant. Returns those that got any.
 
@@ -91,7 +93,8 @@ def join_side_rows(
     for entry in entries:
         matches, from_tables = 0, dict[str, bool]()
         for table in naming_first:
-            found = table.about(entry, taken) or table.about_the_owner(entry, taken)
+            found = table.about(entry, taken)
+            found = found or table.about_the_owner(entry, taken, "names" in same_person)
             matches += len(found)
             if len(found) == 1:
                 _weigh(entry, found[0], table.path in named, from_tables)
@@ -193,33 +196,35 @@ class _SideTable:
         fact = "visit" if "visit" in entry.facts else "date"
         if not (occasion := entry.facts.get(fact)):
             return rows
-        same = [row for row in rows if _visit_key(row.facts.get(fact, "")) == _visit_key(occasion)]
+        same = [row for row in rows if is_same_visit(row.facts.get(fact, ""), occasion)]
         composed = self._by_id.get(id_key(f"{person}_{occasion}"), [])
         lasting = [row for row in rows if "visit" not in row.facts or fact == "date"]
         return same or composed or lasting
 
-    def about_the_owner(self, entry: Entry, taken: set[str]) -> list[Entry]:
+    def about_the_owner(self, entry: Entry, taken: set[str], alike: bool) -> list[Entry]:
         """The rows about a code in the file's name or folder, who is then its participant."""
-        for owner in owners_of(entry) if not self.names_people else ():
-            if rows := _at_the_visit(self.about(replace(entry, participant=owner), taken), entry):
+        for owner in owners_of(entry, alike) if not self.names_people else ():
+            visit = visit_in(entry.id, owner)
+            rows = self.about(replace(entry, participant=owner), taken)
+            if rows := rows if "visit" in entry.facts else _at_the_visit(rows, visit):
                 entry.participant = owner
+                if visit and not is_same_visit(rows[0].facts.get("visit", ""), visit):
+                    entry.facts.setdefault(
+                        "date" if iso_date(visit) else "visit", iso_date(visit) or visit
+                    )
                 entry.guesses["participant"] = "the code in the name or folder that a table has"
                 return rows
         return []
 
 
-def _at_the_visit(rows: list[Entry], entry: Entry) -> list[Entry]:
-    """`p7_v2` takes no row about visit 1."""
-    visit = _visit_key(read_name(entry.id).visit)
-    visits = [_visit_key(row.facts.get("visit", "")) for row in rows]
-    if visit and (visit in visits or all(map(str.isdigit, (visit, *visits)))):
-        return [row for row, written in zip(rows, visits, strict=True) if written == visit]
-    return rows
-
-
-def _visit_key(visit: str) -> str:
-    found = _VISIT_NUMBER.fullmatch(visit)
-    return id_key(found[1] if found else visit)
+def _at_the_visit(rows: list[Entry], visit: str) -> list[Entry]:
+    """`p7_v2` takes no row about visit 1. Of `p7_pre` it is not known which number it has."""
+    fact, occasion = ("date", date) if (date := iso_date(visit)) else ("visit", visit)
+    written = [row.facts.get(fact, "") for row in rows]
+    are_numbered = all(map(str.isdigit, written)) and not has_digit(visit)
+    if not (visit and all(written)) or are_numbered:
+        return rows
+    return [row for row in rows if is_same_visit(row.facts[fact], occasion)]
 
 
 def _weigh(entry: Entry, row: Entry, is_named: bool, from_tables: dict[str, bool]) -> None:

@@ -1,6 +1,7 @@
 """Which of a person's visits came first, by their dates, by what they are called, or by age."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -66,6 +67,12 @@ def visit_in(id_: str, code: str) -> str:
     rest = id_.removeprefix(code).strip(" _-.") if id_.startswith(code) else ""
     is_a_count = (rest.isdigit() and len(rest) <= 2) or len(rest) == 1
     return read_name(id_).visit or (rest if is_a_count else "")
+
+
+def is_same_visit(one: str, two: str) -> bool:
+    """However each is spelt, as `v2` and `02` are, or `6 months` and `month_6_arm_1`."""
+    first, second = (unicodedata.normalize("NFKC", name).casefold() for name in (one, two))
+    return bool(first and second) and _by_name(first, second) == 0
 
 
 def _visit_of(document: Document, order: DateOrder | None) -> _Visit:

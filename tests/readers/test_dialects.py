@@ -62,7 +62,7 @@ UNTIMED = {
         "Get started today at www.sonix.ai",
     ),
     "turboscribe.txt": "(Transcribed by TurboScribe.ai. Go Unlimited to remove this message.)\n"
-    "\n{SAID}",
+    f"\n{SAID}",
     "rev.txt": spelt(
         "{name}: {text}",
         above="This transcript was exported on May 3, 2024 - view latest version here.\n",

@@ -80,7 +80,7 @@ def test_the_screen_says_what_why_and_how_far_to_trust_it(cli, build, monkeypatc
     assert "Resembles the dementia patient group" in lines[1]
     found = build["screener"]["record"]["confusion"]["P"]["P"]
     for part in (
-        *("Content", "Fluency", "Vocabulary", "Syntax", "1 of 18 key elements"),
+        *("Content", "Fluency", "Vocabulary", "Syntax", "1 of 18 picture items"),
         *("fillers in 100 words", "never mentions: woman, girl", "Delta-KNN showed"),
         f"Tested on 24 people whom it had not seen, this screener recognised {found} of 12",
     ):

@@ -79,7 +79,7 @@ def _rows(screen: Screen) -> Iterator[RenderableType]:
         cells = f"{heading:{HEADING_WIDTH}} {first:{measured}} {second:{usual}} "
         return Text.assemble(text(cells, style), gauge)
 
-    ends = Text(f"low{'usual':^{GAUGE_WIDTH - 6}}high"[: GAUGE_WIDTH + 1], "dim")
+    ends = Text(f"low {'usual':^{GAUGE_WIDTH - 8}}high", "dim")
     yield line("", "This text", screen.reference, ends, "dim")
     for row in screen.rows:
         yield line(row.heading, row.measured, row.usual, _gauge(row), "bold" * row.unusual)

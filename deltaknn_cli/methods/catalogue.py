@@ -15,6 +15,7 @@ from deltaknn_cli.core.settings import MethodSettings
 FACT = "fact:"
 STACKED = "stacked"
 MEASURES = "measures of the language"
+ANSWER, COUNTS = "a language model's answer", "measures like these"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Method:
     description: str
     """For a paper's methods section. `studies.evaluation.wording` fills in the braces."""
     needs: tuple[Need, ...] = ()
+    weighs: str = "the wording"
+    """For a verdict's screen, after "The verdict weighs"."""
     default: bool = True
     """Cheap enough for `evaluate` to run unasked."""
     checkpoint: Callable[[MethodSettings], str] | None = None
@@ -43,7 +46,8 @@ class Method:
 
 def _few_shot(implementation: str, chosen: str, *needs: Need, **traits: Any) -> Method:
     description = f"the language model, shown {{shots}} demonstrations {chosen}, in {{order}}"
-    return Method(f".selection.{implementation}", description, ("llm", "shots", *needs), **traits)
+    needs = ("llm", "shots", *needs)
+    return Method(f".selection.{implementation}", description, needs, ANSWER, **traits)
 
 
 def _supervised(implementation: str, description: str, *needs: Need, **traits: Any) -> Method:
@@ -52,7 +56,10 @@ def _supervised(implementation: str, description: str, *needs: Need, **traits: A
 
 METHODS = {
     "zero-shot": Method(
-        ".selection.selectors:ZeroShot", "the language model, shown no demonstration", ("llm",)
+        ".selection.selectors:ZeroShot",
+        "the language model, shown no demonstration",
+        ("llm",),
+        ANSWER,
     ),
     "random": _few_shot("selectors:RandomPick", "drawn at random"),
     "top-k": _few_shot("selectors:TopK", "that were most like the text", "neighbours"),
@@ -98,6 +105,7 @@ METHODS = {
         "tabular:Length",
         "{regression} on the number of words ({usual})",
         confounder=True,
+        weighs="the number of words",
         linear=True,
     ),
     "demographics": _supervised(
@@ -105,6 +113,7 @@ METHODS = {
         "{regression} on {demographics} ({usual})",
         "demographics",
         confounder=True,
+        weighs="age, sex and education",
         linear=True,
     ),
     "ngram": _supervised(
@@ -116,19 +125,30 @@ METHODS = {
     "svm": _supervised(
         "tabular:FeatureSvm",
         f"a support vector machine with a radial kernel, on {MEASURES}",
+        weighs=COUNTS,
         flexible=True,
     ),
-    "rf": _supervised("tabular:FeatureForest", f"a random forest on {MEASURES}", flexible=True),
+    "rf": _supervised(
+        "tabular:FeatureForest", f"a random forest on {MEASURES}", weighs=COUNTS, flexible=True
+    ),
     "lr": _supervised(
-        "tabular:FeatureRegression", f"{{regression}} on {MEASURES} ({{usual}})", linear=True
+        "tabular:FeatureRegression",
+        f"{{regression}} on {MEASURES} ({{usual}})",
+        weighs=COUNTS,
+        linear=True,
     ),
     "nn": _supervised(
         "tabular:FeatureNetwork",
         f"a neural network with one hidden layer, on {MEASURES}",
+        weighs=COUNTS,
         flexible=True,
     ),
     "timing": _supervised(
-        "tabular:Timing", "{regression} on speech rate and pauses ({usual})", "times", linear=True
+        "tabular:Timing",
+        "{regression} on speech rate and pauses ({usual})",
+        "times",
+        weighs="rate and pauses",
+        linear=True,
     ),
     "embedding-svm": _supervised(
         "tabular:EmbeddingSvm",

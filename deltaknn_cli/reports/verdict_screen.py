@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.transcripts import as_written
+from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.methods.explaining.norms import EVERYONE
 from deltaknn_cli.methods.explaining.profile import Finding, profile
 from deltaknn_cli.reports import verdict_words as words
@@ -27,7 +28,8 @@ class Scale:
 
     @property
     def figure(self) -> str:
-        return words.probability(self.position)
+        """Nothing here is certain, so nothing is rounded to it."""
+        return f"score {min(max(self.position, 0.01), 0.99):.2f}"
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def screen_of(result: Classification, verdict: Verdict) -> Screen:
         cautions += words.confounder_warnings(screener, "demographics")
     rationale = verdict.rationale
     footnotes = [
-        _demonstrations(result, verdict) if not verdict.withheld else None,
+        None if verdict.withheld else " ".join(_grounds(result, verdict)),
         " ".join(filter(None, [*(trust(result) if measurable else ()), DISCLAIMER])),
     ]
     return Screen(
@@ -143,7 +145,8 @@ def _notes(result: Classification, verdict: Verdict) -> Iterator[str]:
         yield (
             "More labelled texts may help. The measurements below still stand."
             if verdict.in_scope
-            else "Check that this is the right file, and that it holds the whole description."
+            else "Read the transcript: it may be the wrong file, a part of one, or by someone who "
+            "could not do the task."
         )
         return
     if screener and screener.method.sensitivity:
@@ -163,7 +166,7 @@ def _notes(result: Classification, verdict: Verdict) -> Iterator[str]:
 
 def _reference_name(result: Classification) -> str:
     name = "everyone" if result.target else words.group_name(result.task, result.task.negative)
-    return "Controls" if name.endswith(("control", "healthy")) else name.capitalize()
+    return "Most controls" if name.endswith(("control", "healthy")) else name.capitalize()
 
 
 def _row(finding: Finding) -> Row:
@@ -176,8 +179,7 @@ def _row(finding: Finding) -> Row:
     out_of = f" of {finding.out_of}" if finding.out_of else ""
     low, high = written(usual.low), written(usual.high)
     if finding.beyond:
-        # A value just outside the band is drawn clear of it.
-        reach = min(0.05 + abs(finding.beyond) / 4, start)
+        reach = min(0.05 * finding.is_unusual + abs(finding.beyond) / 4, start)
         position = start - reach if finding.beyond < 0 else end + reach
     else:
         within = (finding.value - usual.low) / (usual.high - usual.low) if low != high else 0.5
@@ -187,7 +189,7 @@ def _row(finding: Finding) -> Row:
         f"{written(finding.value)}{sign}{out_of} {indicator.unit}",
         f"{low}{sign}" if low == high else f"{low} to {high}{sign}",
         position,
-        bool(finding.beyond),
+        finding.is_unusual,
         finding.example,
     )
 
@@ -201,19 +203,24 @@ def _rationale_title(verdict: Verdict) -> str | None:
     return f"The model's own account ({rationale.origin}).{doubts}"
 
 
-def _demonstrations(result: Classification, verdict: Verdict) -> str | None:
+def _grounds(result: Classification, verdict: Verdict) -> Iterator[str]:
     task, screener, shown = result.task, result.screener, verdict.selection.context
+    says = screener.blend.says if screener else {}
+    counted = [
+        name for name in sorted(says, key=lambda n: -says[n]) if says[name] >= words.LEAST_SAY
+    ]
+    if counted:
+        weighed = dict.fromkeys(method_named(name).weighs for name in counted)
+        yield f"The verdict weighs {listed(weighed)}."
     if not shown:
-        return None
+        return
     ids = {label: [e.transcript.id for e in shown if e.label == label] for label in task.order}
     groups = (
         f"{', '.join(names)} ({words.people_of(task, label, len(names)).removeprefix('in ')})"
         for label, names in ids.items()
         if names
     )
-    members = screener.method.members if screener else (result.method,)
-    chooser = "Delta-KNN showed" if "delta-knn" in members else "The method showed"
-    sentence = f"{chooser} the language model these examples: {listed(groups)}."
-    if screener and screener.blend.says.get("delta-knn", 1) < words.LEAST_SAY:
-        return f"{sentence} Its answers did not help in the test, so they have no say here."
-    return sentence
+    chooser = "Delta-KNN" if "delta-knn" in (*says, result.method) else "The method"
+    unheeded = "delta-knn" in says and "delta-knn" not in counted
+    ending = ", but its answers did not help in the test." if unheeded else "."
+    yield f"{chooser} showed the language model {listed(groups)} as examples{ending}"

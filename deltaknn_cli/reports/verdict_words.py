@@ -65,8 +65,8 @@ def record_of(screener: Screener) -> str:
         return f"{tested} recognised {recognised}."
     found, cleared = (record.figures[name].low for name in ("sensitivity", "specificity"))
     return (
-        f"{tested} recognised {recognised}. On other people, those rates could be as low as "
-        f"{found:.0%} and {cleared:.0%}."
+        f"{tested} recognised {recognised}. Among others like them, it could miss up to "
+        f"{1 - found:.0%} and wrongly flag up to {1 - cleared:.0%}."
     )
 
 
@@ -83,13 +83,14 @@ def in_a_clinic(result: Classification) -> str | None:
     screener, prevalence = result.screener, result.prevalence
     if screener is None or prevalence is None or result.target:
         return None
-    found, cleared = (screener.record.figures[n].value for n in ("sensitivity", "specificity"))
+    found, cleared = (screener.record.figures[n] for n in ("sensitivity", "specificity"))
     people = next(n for n in (100, 1000, 10**4, 10**6) if round(n * prevalence) > 4 or n == 10**6)
-    cases = round(people * prevalence)
+    others = people - (cases := round(people * prevalence))
     return (
         f"Of {people:,} people in such a clinic, {cases:,} are "
-        f"{people_of(result.task, result.task.positive)}. It would flag {found * cases:,.0f} of "
-        f"them, and {(1 - cleared) * (people - cases):,.0f} of the other {people - cases:,}."
+        f"{people_of(result.task, result.task.positive)}. It would flag {found.value * cases:,.0f} "
+        f"of them, and {(1 - cleared.value) * others:,.0f} of the other {others:,}; at worst, "
+        f"{found.low * cases:,.0f} and {(1 - cleared.low) * others:,.0f}."
     )
 
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from deltaknn_cli.core.errors import some
-from deltaknn_cli.core.timing import without_pause_marks
 from deltaknn_cli.methods.explaining.evidence import Evidence, Measure
 from deltaknn_cli.methods.explaining.norms import Range
-from deltaknn_cli.methods.language.features import redundant_utterances, repetitions
+from deltaknn_cli.methods.language.features import redundant_utterances, repetitions, utterances_of
 from deltaknn_cli.methods.language.lexicon import Language, language_of, words_of
 
 QUOTED_WORDS = 9
-CLEARLY = 0.75
+BARELY, CLEARLY = 0.15, 0.75
+"""In widths of a usual range."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,14 @@ class Indicator:
 
 def _densest(count: Callable[[list[str], Language], int]) -> Callable[[str], str]:
     def quotation(text: str) -> str:
-        spoken, language = without_pause_marks(text).split(), language_of(words_of(text))
-        starts = range(max(len(spoken) - QUOTED_WORDS, 0) + 1)
-        stretches = (" ".join(spoken[start : start + QUOTED_WORDS]) for start in starts)
-        return max(stretches, key=lambda stretch: count(words_of(stretch), language))
+        language = language_of(words_of(text))
+        stretches = [
+            spoken[start : start + QUOTED_WORDS]
+            for spoken in map(str.split, utterances_of(text))
+            for start in range(max(len(spoken) - QUOTED_WORDS, 0) + 1)
+        ]
+        best = max(stretches, key=lambda words: count(words_of(" ".join(words)), language))
+        return " ".join(best).rstrip(",;:")
 
     return quotation
 
@@ -41,7 +45,7 @@ def _said_again(text: str) -> str:
 
 
 INDICATORS = {
-    "units": Indicator("Content", "key elements", whole=True),
+    "units": Indicator("Content", "picture items", whole=True),
     "words": Indicator("Content", "words in all", whole=True),
     "fillers_per_100_words": Indicator(
         "Fluency",
@@ -65,7 +69,9 @@ INDICATORS = {
     ),
     "moving_type_token_ratio": Indicator("Vocabulary", "different words", percent=True),
     "utterance_length": Indicator("Syntax", "words a sentence"),
-    "redundant_share": Indicator("Coherence", "said again", percent=True, example=_said_again),
+    "redundant_share": Indicator(
+        "Coherence", "sentences repeat", percent=True, example=_said_again
+    ),
 }
 
 
@@ -78,6 +84,10 @@ class Finding:
     """How far it lies above (positive) or below the usual range, in widths of such a range."""
     out_of: int | None = None
     example: str = ""
+
+    @property
+    def is_unusual(self) -> bool:
+        return abs(self.beyond) > BARELY
 
 
 def profile(text: str, evidence: Evidence, reference: str) -> list[Finding]:
@@ -103,11 +113,11 @@ def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[Finding
             usual = Range(round(usual.low), usual.median, round(usual.high))
         beyond = _beyond(measure, usual)
         if name == "units":
-            missed = f"never mentions: {some(evidence.missed, 4)}" if beyond < 0 else ""
+            missed = f"never mentions: {some(evidence.missed, 4)}" if beyond < -BARELY else ""
             units = len(evidence.found) + len(evidence.missed)
             yield Finding(indicator, measure.value, usual, beyond, units, missed)
         else:
-            quoted = f'"{indicator.example(text)}"' if indicator.example and beyond > 0 else ""
+            quoted = f'"{indicator.example(text)}"' if indicator.example and beyond > BARELY else ""
             yield Finding(indicator, measure.value, usual, beyond, example=quoted)
 
 

@@ -66,7 +66,9 @@ def test_the_demonstrations_can_be_shown_in_another_order(cli, built, engine, or
     assert "not an order of 4" in cli.fails("classify", "new.txt", "--order", "best", status=2)
 
 
-def test_the_terminal_shows_every_part(cli, built):
+def test_the_terminal_shows_every_part(cli, built, engine):
+    reasons = iter(["Few nouns", "Short clauses", "Little order", "Long gaps", "Vague ending"] * 2)
+    engine.writes = lambda *_: f" {next(reasons)}."
     shown = on_screen(cli("classify", "new.txt", "--details", "--rationale"))
     parts = ["the dementia patient group", "after the verdict", "Mean delta", "Similarity"]
     for part in [*parts, *HEADINGS, "Missed:", "Fillers", "not diagnosis"]:
@@ -147,7 +149,11 @@ def test_a_rationale_that_is_written_afterwards_is_shown_nobody_elses_text(cli, 
 def test_a_rationale_that_only_asks_is_left_out(cli, built, engine):
     engine.writes = lambda *_: " What in the text points to the answer?"
     shown = on_screen(cli("classify", "new.txt", "--rationale"))
-    assert "left out, as it answers nothing" in shown and "points to the answer" not in shown
+    assert (
+        "left out, as it" in shown
+        and "answers nothing" in shown
+        and "points to the answer" not in shown
+    )
 
 
 def test_an_unusual_text_is_warned_of(cli, built):

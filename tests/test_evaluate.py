@@ -83,15 +83,15 @@ def test_a_participant_is_held_out_whole(cli, engine):
         assert shown and fold_of[chat.target.strip()] not in shown
 
 
-def test_repeats_of_training_texts_are_set_aside_or_warned_of(cli, built, engine):
+def test_repeats_of_training_texts_are_set_aside(cli, built, engine):
     test = cohort(4, seed=1, prefix="t")
     test[0]["text"] = built[0]["text"]
     test[1]["text"] = built[1]["text"].upper().replace(".", " too.")
     test[2]["participant"] = "s02"
     cli.ingest(test, "--dataset", "test")
     exact, near, *_ = cli.json("evaluate", "--test", "test", "--methods", "top-k")["warnings"]
-    assert "s00, s02" in exact and "t01 (like s01)" in near
-    assert not any(built[i]["text"] in halves(chat)[0] for chat in engine.calls for i in (0, 2))
+    assert "s00, s02" in exact and "s01 (like t01)" in near
+    assert not any(built[i]["text"] in halves(chat)[0] for chat in engine.calls for i in range(3))
 
 
 def test_with_no_model_the_default_is_what_can_run(cli, monkeypatch):

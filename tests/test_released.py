@@ -11,7 +11,12 @@ def recorded(name):
     return json.loads((observe.HERE / f"{name}.json").read_text())
 
 
-CHANGED = ("rationale defaults to True", "contributions.embedding-svm", "contributions.knn-vote")
+CHANGED = (
+    "rationale defaults to True",
+    "Lab.classify: .results[].rationale",
+    "contributions.embedding-svm",
+    "contributions.knn-vote",
+)
 """On purpose. CHANGELOG.md has each, with its upgrade step."""
 
 
@@ -20,7 +25,8 @@ def lost(name, today, holds=lambda fact, facts: fact in facts):
         f"{thing}: {fact}"
         for thing, facts in recorded(name).items()
         for fact in facts
-        if not holds(fact, today.get(thing, [])) and not any(part in fact for part in CHANGED)
+        if not holds(fact, today.get(thing, []))
+        and not any(part in f"{thing}: {fact}" for part in CHANGED)
     ]
 
 

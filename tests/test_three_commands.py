@@ -201,7 +201,7 @@ def test_forgetting_never_brings_back_an_older_screener(cli, rows, build):
 
 
 def test_a_returning_participant_is_judged_by_members_that_never_saw_them(cli, engine):
-    made = cohort(24)
+    made = [row | {"age": 70} for row in cohort(24)]
     made[0]["label"] = "H"
     cli.ingest(made)
     cli("build-matrix")

@@ -1,32 +1,26 @@
 """Which texts train and which are held out. No participant is ever on both sides."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from typing import Any, Self
-
-from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
+from functools import cached_property
+from typing import Self
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.transcripts import (
     Example,
-    Transcript,
     in_content_order,
     labelled,
     transcripts_of,
+    unrelated,
     with_numbers,
 )
 from deltaknn_cli.methods.folds import SEED, Fold, groups, stratified_folds
+from deltaknn_cli.readers.people.near_copies import near_copies
 from deltaknn_cli.studies.evaluation.design import Design
 from deltaknn_cli.workflows.dataset import OpenDataset
 
 DEFAULT_FOLDS = 10
 MOST_VALUES_HELD_OUT = 100
-# The cosine of two texts' sets of word pairs. Two people describing one picture stay far below.
-NEAR_REPEAT = 0.7
-WORD_PAIRS = HashingVectorizer(ngram_range=(2, 2), binary=True, token_pattern=r"\w+")
-TEXTS_AT_ONCE = 200
 INGEST_A_FACT = "Ingest a table that has it, naming the column with --fact."
 
 
@@ -84,13 +78,7 @@ def split(dataset: OpenDataset, design: Design, untested: Collection[str] = ()) 
         made = cross_validation(_but(everyone, untested), design.folds, design.seed)
     if target and (lacking := len(dataset.documents) - len(everyone)):
         made = made.without(lacking, target)
-    sides = ((transcripts_of(f.held_out), transcripts_of(f.training)) for f in made.folds)
-    if pairs := [pair for both in sides for pair in near_repeats(*both)]:
-        made.warnings.append(
-            f"Held-out texts that nearly repeat a training text, and may flatter every method: "
-            f"{some(pairs)}. If a pair is one person's, give both the same participant."
-        )
-    return made
+    return _without_near_copies(made)
 
 
 def untrained(dataset: OpenDataset, untested: Collection[str]) -> Split:
@@ -244,17 +232,24 @@ def _apart_from(held_out: Sequence[Example], others: Sequence[Example]) -> list[
     return [each for each, own in zip(others, group, strict=False) if own not in tested]
 
 
-def near_repeats(new: Sequence[Transcript], known: Sequence[Transcript]) -> Iterator[str]:
-    if not known:
-        return
-    theirs = sparse.vstack([_word_pairs(each.text) for each in known]).T.tocsr()
-    for start in range(0, len(new), TEXTS_AT_ONCE):
-        block = new[start : start + TEXTS_AT_ONCE]
-        alike = (sparse.vstack([_word_pairs(each.text) for each in block]) @ theirs) >= NEAR_REPEAT
-        for i, j in dict(zip(*alike.nonzero(), strict=True)).items():
-            yield f"{block[i].id} (like {known[j].id})"
-
-
-@lru_cache(maxsize=20_000)
-def _word_pairs(text: str) -> Any:
-    return WORD_PAIRS.transform([text])
+def _without_near_copies(made: Split) -> Split:
+    """Ingest makes them one participant's, but cannot see across datasets."""
+    examples = [*made.targets, *made.only_training]
+    pairs = near_copies([example.transcript.text for example in examples])
+    copies = [(examples[i], examples[j]) for pair in pairs for i, j in (pair, pair[::-1])]
+    folds, named = [], set()
+    for training, held_out in made.folds:
+        tested, trained = set(held_out), set(training)
+        leaks = {copy: text for text, copy in copies if text in tested and copy in trained}
+        named |= {f"{c.transcript.id} (like {text.transcript.id})" for c, text in leaks.items()}
+        folds.append(Fold(unrelated(training, transcripts_of(leaks)), held_out))
+    if not named:
+        return made
+    if any(map(_cannot_learn, folds)):
+        raise DeltaKnnError(
+            "The held-out texts nearly repeat the training texts, which leaves too little to train "
+            f"on: {some(sorted(named))}.",
+            "Test on texts of other people.",
+        )
+    note = f"Left out of training, for nearly repeating a held-out text: {some(sorted(named))}."
+    return replace(made, folds=folds, warnings=[*made.warnings, note])

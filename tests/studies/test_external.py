@@ -49,9 +49,8 @@ def test_people_whom_it_learnt_from_are_named_and_left_out(cli, home):
     rows[2]["text"] = home[2]["text"].replace(".", " too.")
     cli.ingest(rows, "--dataset", "other")
     result = cli.json(*THERE)
-    assert len(result["predictions"]) == 11
-    assert "learnt from them: s04, t01" in result["warnings"][0]
-    assert "t02 (like s02)" in result["warnings"][1]
+    assert len(result["predictions"]) == 10
+    assert "learnt from them: s04, t01, t02" in result["warnings"][0]
     assert "learnt from everyone" in cli.fails("evaluate", "--screener", "home")
 
 

@@ -17,6 +17,8 @@ from deltaknn_cli.methods.combining.calibration import Platt, by_trial, rescored
 from deltaknn_cli.methods.folds import true_labels, true_values
 
 WEIGHT_SPREAD = 0.5
+LABEL_WEIGHT_SPREAD = 0.2
+"""Tighter, since calibration has already scaled each member by how well it did."""
 BASELINE = "baseline"
 
 Opinions = Mapping[str, Prediction]
@@ -38,7 +40,8 @@ class LabelBlend:
         }
         platts = {name: Platt.fitted(own, truth) for name, own in said.items()}
         evidence = np.array([platts[name].evidence(own) for name, own in said.items()])
-        weights, intercept = shrunk_logistic(evidence, truth, 1 / len(said), WEIGHT_SPREAD, least=0)
+        equal = 1 / len(said)
+        weights, intercept = shrunk_logistic(evidence, truth, equal, LABEL_WEIGHT_SPREAD, least=0)
         return cls(
             platts, dict(zip(said, weights.tolist(), strict=True)), tuple(intercept.tolist())
         )

@@ -13,10 +13,11 @@ from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.explaining.cautions import about_missing, mass_warning
 from deltaknn_cli.methods.explaining.scope import reasons_to_withhold
+from deltaknn_cli.readers.people.near_copies import near_copies
 from deltaknn_cli.studies.evaluation.design import SCREENER, Design
 from deltaknn_cli.studies.evaluation.results import Evaluation, MethodResult
 from deltaknn_cli.studies.evaluation.wording import screener_described
-from deltaknn_cli.studies.splits import near_repeats, to_test_on
+from deltaknn_cli.studies.splits import to_test_on
 from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.screening import applying, repository
@@ -79,11 +80,15 @@ class ExternalTest:
 
     @cached_property
     def seen(self) -> set[str]:
-        """The participants whom it learnt from, by their name or by any one of their texts."""
+        """The participants whom it learnt from, by name or by a version of one of their texts."""
         people = {each.transcript.participant for each in self.examples}
         if saw := self._memory:
-            stored = (each.transcript for each in self.dataset.documents)
-            seen = people & {each.participant for each in stored if saw(each)}
+            stored = [document.transcript for document in self.dataset.documents]
+            texts = [*stored, *self._learnt]
+            known = {place for place, text in enumerate(texts) if saw(text)}
+            pairs = near_copies([text.text for text in texts])
+            known |= {place for pair in pairs if known.intersection(pair) for place in pair}
+            seen = people & {text.participant for n, text in enumerate(stored) if n in known}
         else:
             seen = people if repository.data_digest(self.examples) == self.screener.data else set()
         if seen == people:
@@ -118,8 +123,6 @@ class ExternalTest:
                 f"{name} was fitted in another store and names nobody, so people whom it learnt "
                 "from cannot be recognised here. Ask its makers whether the cohorts overlap."
             )
-        elif pairs := list(near_repeats(transcripts, self._learnt)):
-            yield f"Texts that nearly repeat one that {name} learnt from: {some(pairs)}."
         about = defaultdict(list)
         reasons = reasons_to_withhold(transcripts, self.screener.norms, self.screener.task)
         for text, reason in zip(transcripts, reasons, strict=True):

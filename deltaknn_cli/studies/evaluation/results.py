@@ -50,10 +50,12 @@ class Outcome:
         """Those that do not move with a group's share of patients."""
         return self.headline if self.target else ("auc", "sensitivity", "specificity")
 
-    def scorer(self, examples: Sequence[Example]) -> LabelScorer | NumberScorer:
+    def scorer(
+        self, examples: Sequence[Example], inflation: float = 1
+    ) -> LabelScorer | NumberScorer:
         if self.target:
-            return NumberScorer(true_values(examples), groups(examples))
-        return LabelScorer(self.task, self.task.indices(examples), groups(examples))
+            return NumberScorer(true_values(examples), groups(examples), inflation)
+        return LabelScorer(self.task, self.task.indices(examples), groups(examples), inflation)
 
     def advantage(self, difference: Estimate) -> int:
         """In `metric`: 1 for better beyond the noise, -1 for worse, and otherwise 0."""

@@ -20,6 +20,10 @@ from deltaknn_cli.studies.statistics.metrics import CHANCE
 from deltaknn_cli.workflows.resources import StoredResources
 from deltaknn_cli.workflows.screening.screener import Figure, MemberRecord, TrackRecord
 
+INFLATION = 1.5
+"""The folds learn from each other's texts, and the screener from them all, so its result on new
+people strays further from the record than the count of people suggests (Bates et al., 2024)."""
+
 
 def record_of(
     stack: Stacked, resources: StoredResources, method: MethodSettings, examples: list[Example]
@@ -71,7 +75,7 @@ def _evaluation(
     )
     split = Split(f"{len(folds)}-fold cross-validation, grouped by participant", folds)
     rivals = evaluate_on(resources, Design(sorted(names), settings=settings), split)
-    held_out = MethodResult.of(rivals.outcome.scorer(examples), stack.out_of_fold)
+    held_out = MethodResult.of(rivals.outcome.scorer(examples, INFLATION), stack.out_of_fold)
     means = replace(held_out, scores=held_out.of_predictions)
     return replace(rivals, methods={SCREENER: means} | rivals.methods)
 

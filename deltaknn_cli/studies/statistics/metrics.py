@@ -62,9 +62,25 @@ class Scores:
 
 
 class _Scorer:
-    def __init__(self, participants: Indices) -> None:
+    """Every variance is multiplied by `inflation`, as if there were fewer people."""
+
+    def __init__(self, participants: Indices, inflation: float) -> None:
         self._participants = np.unique(participants, return_inverse=True)[1]
-        self._people = effective_people(self._participants)
+        self._inflation = inflation
+        self._people = self._count(slice(None))
+
+    def _count(self, among: Mask | slice) -> float:
+        return effective_people(self._participants[among]) / self._inflation
+
+    def _estimate(
+        self, runs: Sequence[Measured], name: str, interval: Callable[[float, float], Interval]
+    ) -> Estimate:
+        by_run = _by_run(runs, name)
+        value, resampled = float(by_run[:, 0].mean()), by_run[:, 1:].mean(axis=0)
+        if math.isnan(value):
+            return Estimate(value, value, *intervals.UNKNOWN)
+        spread = math.sqrt(self._inflation * np.nanvar(resampled))
+        return Estimate(value, _sd(by_run[:, 0]), *interval(value, spread))
 
     @cached_property
     def _weights(self) -> Floats:
@@ -82,8 +98,10 @@ class _Scorer:
 class LabelScorer(_Scorer):
     """Labels are places in `task.order`. Sensitivity and specificity are the positive label's."""
 
-    def __init__(self, task: Task, truth: Indices, participants: Indices) -> None:
-        super().__init__(participants)
+    def __init__(
+        self, task: Task, truth: Indices, participants: Indices, inflation: float = 1
+    ) -> None:
+        super().__init__(participants, inflation)
         self._task, self._truth = task, truth
         self._positive = task.order.index(task.positive)
         self._present: list[int] = np.unique(truth).tolist()
@@ -117,12 +135,12 @@ class LabelScorer(_Scorer):
 
         estimates = {
             "accuracy": accuracy,
-            "auc": _estimate(runs, "auc", lambda auc, sd: intervals.newcombe(auc, sides, sd)),
+            "auc": self._estimate(runs, "auc", lambda auc, sd: intervals.newcombe(auc, sides, sd)),
             "sensitivity": sensitivities[self._task.positive],
             "specificity": self._share(runs, "specificity", self._truth != self._positive),
-            "brier": _estimate(runs, "brier", brier),
+            "brier": self._estimate(runs, "brier", brier),
         } | {
-            name: _estimate(runs, name, lambda value, sd: intervals.wilson(value, evenly, sd))
+            name: self._estimate(runs, name, lambda value, sd: intervals.wilson(value, evenly, sd))
             for name in ("balanced_accuracy", "macro_f1")
         }
         return Scores(estimates, sensitivities, runs)
@@ -135,11 +153,10 @@ class LabelScorer(_Scorer):
             said = np.array([self._task.order.index(self._task.label_of(p)) for p in predictions])
         return self(np.swapaxes(by_text, 0, 1), said, [each.baseline for each in predictions])
 
-    def _count(self, among: Mask | slice) -> float:
-        return effective_people(self._participants[among])
-
     def _share(self, runs: Sequence[Measured], name: str, among: Mask | slice) -> Estimate:
-        return _estimate(runs, name, lambda share, _: intervals.wilson(share, self._count(among)))
+        return self._estimate(
+            runs, name, lambda share, _: intervals.wilson(share, self._count(among))
+        )
 
     def _measure(self, probabilities: Floats, said: Indices, baselines: ArrayLike) -> Measured:
         truth, labels = self._truth, range(probabilities.shape[1])
@@ -162,15 +179,17 @@ class LabelScorer(_Scorer):
 
 
 class NumberScorer(_Scorer):
-    def __init__(self, truth: Floats, participants: Indices) -> None:
-        super().__init__(participants)
+    def __init__(self, truth: Floats, participants: Indices, inflation: float = 1) -> None:
+        super().__init__(participants, inflation)
         self._truth = truth
 
     def __call__(self, values: ArrayLike) -> Scores:
         errors = np.asarray(values, np.float64) - self._truth
         runs = [{"rmse": np.sqrt(self._mean(errors**2)), "mae": self._mean(np.abs(errors))}]
         estimates = {
-            name: _estimate(runs, name, lambda each, sd: intervals.of_error(each, self._people, sd))
+            name: self._estimate(
+                runs, name, lambda each, sd: intervals.of_error(each, self._people, sd)
+            )
             for name in NUMBER_METRICS
         }
         return Scores(estimates, {}, runs)
@@ -214,16 +233,6 @@ def _area(cases: Mask, scores: Floats, weights: Floats) -> Floats:
 def _mean_of_known(rows: Sequence[Floats]) -> Floats:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.asarray(np.nanmean(rows, axis=0))
-
-
-def _estimate(
-    runs: Sequence[Measured], name: str, interval: Callable[[float, float], Interval]
-) -> Estimate:
-    by_run = _by_run(runs, name)
-    value, resampled = float(by_run[:, 0].mean()), by_run[:, 1:].mean(axis=0)
-    if math.isnan(value):
-        return Estimate(value, value, *intervals.UNKNOWN)
-    return Estimate(value, _sd(by_run[:, 0]), *interval(value, float(np.nanstd(resampled))))
 
 
 def _by_run(runs: Sequence[Measured], name: str) -> Floats:

@@ -24,14 +24,22 @@ def classifier_of(
 
     def member(name: str) -> Classifier:
         made = make_member(name, resources, screener.method)
-        if training is None and isinstance(made, Restorable):
+        if not isinstance(made, Restorable):
+            made.fit(screener.examples if training is None else _as_kept(screener, training))
+        elif training is None:
             made.restore(screener.weights(name))
         else:
-            made.fit(screener.examples if training is None else training)
+            made.fit(training)
         return made
 
     members = {name: member(name) for name in screener.method.members}
     return FrozenStack(members, screener.blend, screener.threshold)
+
+
+def _as_kept(screener: Screener, training: Sequence[Example]) -> list[Example]:
+    """Its matrix knows the texts as the screener keeps them, without their facts and times."""
+    wanted = {(example.transcript.id, example.key) for example in training}
+    return [kept for kept in screener.examples if (kept.transcript.id, kept.key) in wanted]
 
 
 @contextmanager

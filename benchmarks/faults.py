@@ -48,16 +48,16 @@ FITTED = [*BUILT, "fit clinic --shareable --methods probe"]
 OUTPUTS = "--output out.csv --report out.html"
 CASES = {
     "ingest cohort.csv": [],
-    "ingest changed.csv --replace": BUILT,
+    "ingest changed.csv --replace": [*BUILT, "ingest --from-dataset train --dataset derived"],
     "build-matrix --resume": ["ingest cohort.csv"],
     "build-matrix": [*BUILT, "backup a.db", "ingest more.csv"],
     "forget s03 --yes": [*FITTED, "backup a.db", "export screener out.screener"],
-    "forget s03 --withdraw --yes": BUILT,
-    "readmit s03": [*BUILT, "forget s03 --withdraw --yes"],
+    "forget s03 --dataset train --yes": [*BUILT, "ingest namesakes.csv --dataset other"],
+    "readmit s03": [*BUILT, "forget s03 --yes"],
     "backup a.db": BUILT,
-    "restore a.db --yes": [*FITTED, "backup a.db", "forget s03 --withdraw --yes"],
+    "restore a.db --yes": [*FITTED, "backup a.db", "forget s03 --yes"],
     "merge a.db": SHARDS,
-    "merge a.db --db merged.db": SHARDS,
+    "merge a.db --db merged.db": [*SHARDS, "forget s03 --yes"],
     "status --db old.db": [],
     "fit clinic --methods delta-knn,probe --replace": FITTED,
     "export screener out.screener": FITTED,
@@ -146,6 +146,7 @@ class Case:
             install_fake_files(self._work / "home")
             write_csv("cohort.csv", ROWS)
             write_csv("changed.csv", [ROWS[0] | {"text": "Other words."}, ROWS[1] | {"label": "P"}])
+            write_csv("namesakes.csv", cohort(4, seed=2))
             write_csv("more.csv", cohort(2, seed=1, prefix="m"))
             for name in ("a", "b"):
                 record(f"in/{name}.wav", f"{INTERVIEW}2 20 {name}")

@@ -95,6 +95,16 @@ def test_a_later_visit_stays_out_and_a_name_that_may_be_theirs_is_asked_about(cl
     assert ids(cli) == ["008", "9_pre"]
 
 
+def test_an_ingest_stops_at_a_stored_text_that_turns_out_to_be_theirs(cli):
+    files(["x1", "y2"])
+    cli("ingest", "AD")
+    cli("forget", "x1", "--yes")
+    write({"key.csv": "id,participant\ny2,x1"})
+    assert "still holds y2" in cli.fails("ingest", "AD", "--labels", "key.csv")
+    cli("forget", "y2", "--yes")
+    assert not cli.json("ingest", "AD", "--labels", "key.csv")["documents"]
+
+
 @pytest.fixture
 def two_cohorts(cli):
     cli.ingest(NORTH, *dataset("north"))
@@ -122,18 +132,19 @@ def test_at_a_terminal_that_is_a_question(cli, two_cohorts, monkeypatch):
     assert holding() == {"north", "derived"}
 
 
-def test_a_namesake_keeps_their_text_log_and_screener_and_later_ones_come_in(cli, two_cohorts):
+def test_a_namesake_keeps_their_text_log_and_screener_and_can_be_derived_from(cli, two_cohorts):
     cli.ingest([SOUTH[1] | {"label": "P"}], "--replace", *dataset("south"))
-    sql("INSERT INTO screeners (id, dataset_id, name, fitted, content) VALUES (1, 3, 's', '', 'w')")
+    sql("INSERT INTO screeners (id, dataset_id, name, fitted) VALUES (1, 3, 's', '')")
     sql("INSERT INTO screener_people VALUES (1, 's01', 'a text since replaced')")
     cli("backup", "copy.db")
     result = cli.json("forget", "s01", "--yes", *dataset("north"))
     assert (result["documents"], result["changes"], result["screeners_retired"]) == (2, 0, [])
     assert "nothing shows" in cli.fails("forget", "s01", "--yes")
     cli("restore", "copy.db", "--yes")
-    cli.ingest(EAST, *dataset("east"))
+    cli("ingest", "--from-dataset", "south", *dataset("southern"))
+    assert "--namesake s01" in cli.fails("ingest", write_csv("e.csv", EAST), *dataset("east"))
     cli.ingest(NORTH, *dataset("again"))
-    assert holding() == {"south", "east"}
+    assert holding() == {"south", "southern"}
 
 
 def test_readmit_asks_which_of_two_who_withdrew_is_meant(cli, two_cohorts):

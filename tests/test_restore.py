@@ -123,6 +123,16 @@ def test_other_damage_within_a_row_is_noticed(cli, backed_up, cell):
     assert "is damaged" in cli.fails("restore", "copy.db", "--yes")
 
 
+def test_a_damaged_screener_is_named_and_the_rest_is_restored(cli, engine):
+    shutil.copy(SECOND_FORMAT, "copy.db")
+    [(content,)] = sql("SELECT content FROM screeners WHERE name = 'clinic'", "copy.db")
+    sql(
+        f"UPDATE screeners SET content = x'{content[:-1].hex()}ff' WHERE name = 'clinic'", "copy.db"
+    )
+    assert "damaged in the backup; fit them again: clinic\n" in cli("restore", "copy.db").stderr
+    assert "are damaged: clinic" in " ".join(cli("doctor", status=1).stdout.split())
+
+
 def test_a_first_format_backup_is_restored_and_left_as_it_is(cli, built):
     shutil.copy(FIRST_FORMAT, "old.db")
     cli("restore", "old.db", "--yes")

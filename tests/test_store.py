@@ -105,6 +105,16 @@ def test_the_second_formats_screeners_are_known_by_their_fingerprints(cli):
     assert origins["for-partners"].encode() in (STORES / "format-1.screener").read_bytes()
 
 
+def test_the_third_format_keeps_its_answers_corrections_and_withdrawals(cli):
+    shutil.copy(STORES / "format-0003.sqlite", "deltaknn.db")
+    rows = [{"id": id_, "text": f"A lad slips {id_}."} for id_ in ("w1c", "w4_v3")]
+    assert [d["participant"] for d in cli.ingest(rows, "--dataset", "waves")["documents"]] == ["w1"]
+    assert cli.ingest([{"id": "w4_v2", "text": "A tap runs."}], "--dataset", "site")["added"] == 1
+    cli.ingest([{"id": "w1a", "mmse": 20, "age": 70}], "--dataset", "waves")
+    facts = cli.json("show", "w1a", "--dataset", "derived")["metadata"]
+    assert facts == {"visit": "a", "mmse": 24, "age": 70}
+
+
 @pytest.mark.parametrize(
     ("version", "label", "recorded"), [(1, "H", RECORDED["for-partners"]), (2, "P", 0.83164)]
 )

@@ -104,7 +104,7 @@ class Withdrawn:
                 or self._hold_for(each, by_id)
             ):
                 found.certain.append(each)
-            elif self.having("namesake", each.participant):
+            elif self.having("namesake", _place_of(each)):
                 continue
             elif self._by_name(each) or (by_id and by_id & self.named(each.participant)):
                 found.same_code.append(each)
@@ -136,8 +136,10 @@ class Withdrawn:
         person = digest(salt, "participant", participant)
         return (Mark(digest(salt, *clue), salt, person, scope) for clue in clues)
 
-    def namesake_marks(self, name: str, withdrawals: Collection[Withdrawal]) -> set[Mark]:
-        """That this code is someone else's too. It is lifted with the withdrawal."""
+    def namesake_marks(self, subject: Subject) -> set[Mark]:
+        """That in this dataset the code is someone else's. It is lifted with the withdrawal."""
+        name = _place_of(subject)
+        withdrawals = self.named(subject.participant) | self.resembling(subject.participant)
         return {
             Mark(digest(mark.salt, "namesake", name), mark.salt, mark.person, mark.datasets)
             for mark in self.marks
@@ -158,6 +160,10 @@ class Withdrawn:
 
 def withdrawal_of(mark: Mark) -> Withdrawal:
     return Withdrawal(mark.person, frozenset(json.loads(mark.datasets)))
+
+
+def _place_of(subject: Subject) -> str:
+    return json.dumps([subject.dataset, subject.participant])
 
 
 def clues_of(participant: str, subjects: Sequence[Subject], is_whole: bool) -> set[Clue]:

@@ -19,8 +19,9 @@ from deltaknn_cli.readers.options import Guess, Known, Reading, ReadOptions, Ski
 from deltaknn_cli.readers.people.corrections import with_corrections
 from deltaknn_cli.readers.people.facts import iso_date, metadata_of
 from deltaknn_cli.readers.people.grouping import Grouping, exact_copies
-from deltaknn_cli.readers.people.joining import best_copy, join_side_rows, part_visits, settle_ids
+from deltaknn_cli.readers.people.joining import best_copy, part_visits, settle_ids
 from deltaknn_cli.readers.people.labels import Diagnosis, Labeller
+from deltaknn_cli.readers.people.side_tables import join_side_rows
 from deltaknn_cli.readers.questions import doubts_of
 
 ANOTHER_COPY = "another copy of a recording that was read"

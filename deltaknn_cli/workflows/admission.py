@@ -1,44 +1,54 @@
-"""Whom an ingest leaves out because they have withdrawn, and whom it must ask about."""
+"""Whom `ingest` and `transcribe` leave out because they have withdrawn, or must ask about."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from pathlib import Path
 
+from deltaknn_cli.core.codes import read_name
 from deltaknn_cli.core.consent import Mark, Subject, Withdrawal, Withdrawn, clues_of
-from deltaknn_cli.core.errors import Choice, Doubt, some
+from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.transcripts import Document
+from deltaknn_cli.readers.contents import Entry
+from deltaknn_cli.readers.files import absolute
 from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.people.corpora import complete_transcript, may_be_a_person, person_folder
+from deltaknn_cli.readers.people.names import NamePattern
+from deltaknn_cli.store.store import open_store
+from deltaknn_cli.store.withdrawals import withdrawn_at
 
 
-@dataclass
 class Admission:
-    dataset: str
-    withdrawn: Withdrawn
-    options: ReadOptions
-
-    def __post_init__(self) -> None:
-        self._answers: set[Mark] = set()
-
-    @property
-    def answers(self) -> Collection[Mark]:
+    def __init__(
+        self, dataset: str, withdrawn: Withdrawn, options: ReadOptions, are_stored: bool
+    ) -> None:
+        """If the documents `are_stored` in another dataset, a like code is a namesake's."""
+        self._are_stored = are_stored
+        self._dataset, self._withdrawn, self._options = dataset, withdrawn, options
+        self.answers: set[Mark] = set()
         """What the store is to remember of --withdrawn and --namesake."""
-        return self._answers
 
     def left_out(self, documents: Sequence[Document]) -> set[str]:
         certain, in_doubt = self._recognised(documents)
         for name, theirs in in_doubt.items():
-            if name in self.options.withdrawn:
-                datasets = {self.dataset}.union(*(each.datasets for each in self._like(name)))
+            if name in self._options.withdrawn:
+                datasets = {self._dataset}.union(*(each.datasets for each in self._like(name)))
                 clues = clues_of(name, theirs, is_whole=True)
-                self._answers |= set(self.withdrawn.marks_for(name, datasets, clues))
+                self.answers |= set(self._withdrawn.marks_for(name, datasets, clues))
                 certain += theirs
-            elif name in self.options.namesake:
-                self._answers |= self.withdrawn.namesake_marks(name, self._like(name))
-        return {each.id for each in certain}
+            elif self._are_stored or name in self._options.namesake:
+                self.answers |= self._withdrawn.namesake_marks(theirs[0])
+        ids = {each.id for each in certain}
+        if held := sorted(ids & self._options.known.documents.keys()):
+            raise DeltaKnnError(
+                f"The store still holds {some(held)}, by someone who has been forgotten.",
+                "Erase them with `deltaknn forget`, or let the person in with `deltaknn readmit`.",
+            )
+        return ids
 
     def doubts(self, documents: Sequence[Document]) -> Iterator[Doubt]:
         for name, theirs in self._recognised(documents)[1].items():
-            if name not in self.options.namesake:
+            if not (self._are_stored or name in self._options.namesake):
                 places = sorted(set().union(*(each.datasets for each in self._like(name))) - {""})
                 yield Doubt(
                     f"The code of {some([each.id for each in theirs])} is like that of someone who "
@@ -54,8 +64,8 @@ class Admission:
         self, documents: Sequence[Document]
     ) -> tuple[list[Subject], dict[str, list[Subject]]]:
         """Those who are certain, and by participant those in doubt, who are new to the dataset."""
-        found = self.withdrawn.among(Subject.of(self.dataset, each) for each in documents)
-        present = {each.person for each in self.options.known.documents.values()}
+        found = self._withdrawn.among(Subject.of(self._dataset, each) for each in documents)
+        present = {each.person for each in self._options.known.documents.values()}
         in_doubt = defaultdict(list)
         for each in (*found.same_code, *found.like_code):
             if each.participant not in present:
@@ -63,4 +73,46 @@ class Admission:
         return found.certain, in_doubt
 
     def _like(self, name: str) -> set[Withdrawal]:
-        return self.withdrawn.named(name) | self.withdrawn.resembling(name)
+        return self._withdrawn.named(name) | self._withdrawn.resembling(name)
+
+
+class WithdrawnError(Exception):
+    def __init__(self, code: str = "") -> None:
+        self.code = code
+        """In the recording's name, unless the recording itself was known."""
+
+
+class RecordingConsent:
+    """A recording is in no dataset yet, so a code that was withdrawn in any keeps it out."""
+
+    def __init__(self, db: Path, namesakes: Collection[str]) -> None:
+        self._db, self._namesakes = db, namesakes
+        patterns = set[str]()
+        with suppress(DeltaKnnError), open_store(db, if_older="leave") as store:
+            datasets = map(store.documents.conventions, store.documents.tasks())
+            patterns = {each.name_pattern for each in datasets} - {""}
+        self._patterns = [NamePattern(each, (), is_stored=True) for each in sorted(patterns)]
+
+    def require(self, audio: Path, recording: str) -> None:
+        withdrawn, codes = withdrawn_at(self._db), self._codes_in(audio)
+        if withdrawn.having("recording", recording):
+            raise WithdrawnError
+        datasets = {"", *(name for each in withdrawn.all for name in each.datasets)}
+        found = withdrawn.among(
+            Subject(dataset, code, code, frozenset()) for code in codes for dataset in datasets
+        )
+        suspects = [each.id for each in (*found.certain, *found.same_code, *found.like_code)]
+        if suspects and not any(code in self._namesakes for code in suspects):
+            raise WithdrawnError(suspects[0])
+
+    def _codes_in(self, audio: Path) -> list[str]:
+        """All that `ingest` might take for its participant."""
+        by_corpus, *by_pattern = (Entry(audio.stem, audio) for _ in range(len(self._patterns) + 1))
+        complete_transcript(by_corpus)
+        for entry, pattern in zip(by_pattern, self._patterns, strict=True):
+            pattern.apply(entry, None)
+        codes = [entry.participant for entry in (by_corpus, *by_pattern)]
+        codes += [read_name(audio.stem).code, audio.stem]
+        folder = person_folder(absolute(audio).parent).name
+        codes += [folder] if may_be_a_person(folder) or not folder.isdigit() else []
+        return list(dict.fromkeys(filter(None, codes)))

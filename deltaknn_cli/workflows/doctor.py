@@ -11,7 +11,7 @@ from pathlib import Path
 
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.bundled import bundled
-from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.settings import RECOMMENDED, BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
@@ -29,7 +29,7 @@ from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.plan import Shard, plan_build
 from deltaknn_cli.workflows.resources import StoredResources
-from deltaknn_cli.workflows.upkeep import check_store
+from deltaknn_cli.workflows.upkeep import check_store, damaged_screeners
 
 WORKING_MEMORY = 1.5e9
 PAPERS_TEXTS = 108
@@ -112,10 +112,14 @@ def _store(path: Path, dataset: str) -> tuple[Check, Build | None]:
     try:
         with open_store(path) as store:
             check_store(store)
+            damaged = list(damaged_screeners(store))
             last, writable = store.builds.last(dataset), store.database.writable
     except DeltaKnnError as error:
         absent = isinstance(error, NoStoreError)
         return Check("store", "to do" if absent else "problem", error.problem, error.fix), None
+    if damaged:
+        finding = f"These screeners are damaged: {some(damaged)}."
+        return Check("store", "problem", finding, "Run `deltaknn fit NAME --replace`."), last
     if os.name == "posix" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
         return Check("store", "to do", f"Others can open {path}.", f"Run `chmod 600 {path}`."), last
     return Check("store", "ok", f"{path} is sound{'' if writable else ', and read-only'}"), last

@@ -205,8 +205,9 @@ def _settle_namesakes(store: Store) -> None:
     """Whoever has the same code and was not chosen is someone else."""
     withdrawn = store.withdrawals.all()
     found = withdrawn.among(traces.subjects(store.database))
-    for name in {each.participant for each in found.same_code}:
-        store.withdrawals.add(withdrawn.namesake_marks(name, withdrawn.named(name)))
+    store.withdrawals.add(
+        mark for each in found.same_code for mark in withdrawn.namesake_marks(each)
+    )
     if ids := [each.id for each in found.like_code]:
         log.warning(
             "These stay, and their names are like that of someone who was forgotten: %s. If they "

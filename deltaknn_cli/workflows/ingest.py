@@ -139,7 +139,7 @@ def _planned(
     if former and (options.replace or not options.reading.mapping):
         check_change(dataset, former, task, options.replace)
     read = replace(options.reading, known=known, correcting=options.replace)
-    admission = Admission(dataset, Withdrawn(stored.marks), read)
+    admission = Admission(dataset, Withdrawn(stored.marks), read, bool(options.from_dataset))
     read = replace(read, admission=admission if stored.marks else None)
     reading = _read(path, files, task, read, options)
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from deltaknn_cli.core.codes import read_name
-from deltaknn_cli.core.consent import Subject
 from deltaknn_cli.core.errors import DeltaKnnError, plain_file_errors, raise_all, some
 from deltaknn_cli.core.files import require_writable, write_file
 from deltaknn_cli.core.hearing import Listening, UnusableRecordingError
@@ -19,14 +17,12 @@ from deltaknn_cli.core.provenance import RECOGNISER, RECORDING
 from deltaknn_cli.core.times import Stretch
 from deltaknn_cli.engines.model_files import sha256
 from deltaknn_cli.engines.speech import setup
-from deltaknn_cli.readers.contents import Entry, Turn
+from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.files import AUDIO, File, absolute, find_files, unreadable
 from deltaknn_cli.readers.formats import chat, text_of
 from deltaknn_cli.readers.options import Skipped
-from deltaknn_cli.readers.people.corpora import complete_transcript, person_folder
-from deltaknn_cli.readers.people.names import NamePattern
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.store.withdrawals import withdrawn_at
+from deltaknn_cli.workflows.admission import RecordingConsent, WithdrawnError
 from deltaknn_cli.workflows.chat_writing import SETTINGS, Notes, chat_text, is_as_written
 
 if TYPE_CHECKING:
@@ -111,38 +107,6 @@ class Transcriptions:
     """Those that were left out, each with the code that gave it away, if it was by its name."""
 
 
-class _WithdrawnError(Exception):
-    def __init__(self, code: str) -> None:
-        self.code = code
-
-
-@dataclass(frozen=True)
-class _Recording:
-    audio: Path
-    digest: str
-    codes: Sequence[str]
-    """All that may be its participant's."""
-    namesakes: Collection[str]
-
-    def require_consent(self, db: Path) -> None:
-        """It is for no dataset yet, so a code that was withdrawn in any of them keeps it out."""
-        withdrawn = withdrawn_at(db)
-        if withdrawn.having("recording", self.digest):
-            raise _WithdrawnError("")
-        datasets = {"", *(name for each in withdrawn.all for name in each.datasets)}
-        file = str(absolute(self.audio))
-        found = withdrawn.among(
-            Subject(dataset, code, code, frozenset(), file)
-            for code in self.codes
-            for dataset in datasets
-        )
-        suspects = [
-            each.participant for each in (*found.certain, *found.same_code, *found.like_code)
-        ]
-        if suspects and not any(code in self.namesakes for code in suspects):
-            raise _WithdrawnError(suspects[0])
-
-
 def transcribe(
     db: Path,
     paths: Sequence[Path],
@@ -159,13 +123,11 @@ def transcribe(
         )
     if output.exists() and not output.is_dir():
         raise DeltaKnnError(f"{output} is a file.", "Give --output a folder.")
-    result, patterns = Transcriptions([], [], {}), _name_patterns(db)
+    result, consent = Transcriptions([], [], {}), RecordingConsent(db, namesakes)
     for number, (audio, path) in enumerate(places.items(), 1):
         try:
-            codes = _codes_in(audio, patterns)
-            recording = _Recording(audio, recording_hash(audio), codes, namesakes)
-            result.done.append(_one(db, recording, path, transcriber, (number, len(places))))
-        except _WithdrawnError as found:
+            result.done.append(_one(db, audio, path, transcriber, consent, (number, len(places))))
+        except WithdrawnError as found:
             result.withdrawn[audio] = found.code
         except UnusableRecordingError as error:
             result.failed.append(Failure(audio, error))
@@ -200,37 +162,23 @@ def _places(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
             yield audio, top / audio.relative_to(path).with_suffix(".cha")
 
 
-def _name_patterns(db: Path) -> list[NamePattern]:
-    with suppress(DeltaKnnError), open_store(db, if_older="leave") as store:
-        patterns = {
-            store.documents.conventions(name).name_pattern for name in store.documents.tasks()
-        }
-        return [NamePattern(pattern, (), is_stored=True) for pattern in sorted(patterns) if pattern]
-    return []
-
-
-def _codes_in(audio: Path, patterns: Sequence[NamePattern]) -> list[str]:
-    """Whom `ingest` might take for its participant."""
-    entries = [Entry(audio.stem, audio) for _ in range(len(patterns) + 1)]
-    complete_transcript(entries[0])
-    for entry, pattern in zip(entries[1:], patterns, strict=True):
-        pattern.apply(entry, None)
-    codes = (*(entry.participant for entry in entries), read_name(audio.stem).code, audio.stem)
-    return list(dict.fromkeys(filter(None, (*codes, person_folder(absolute(audio).parent).name))))
-
-
 def _one(
-    db: Path, source: _Recording, path: Path, transcriber: Transcriber, place: tuple[int, int]
+    db: Path,
+    audio: Path,
+    path: Path,
+    transcriber: Transcriber,
+    consent: RecordingConsent,
+    place: tuple[int, int],
 ) -> Transcription:
-    audio, recording = source.audio, source.digest
-    source.require_consent(db)
+    recording = recording_hash(audio)
+    consent.require(audio, recording)
     state = _state(audio, recording, path, transcriber)
     if state == "written":
         path.parent.mkdir(parents=True, exist_ok=True)
         require_writable(path)
         text = transcriber.chat(audio, recording, place)
         # Somebody may have withdrawn or saved a correction in the meantime.
-        source.require_consent(db)
+        consent.require(audio, recording)
         state = _state(audio, recording, path, transcriber)
     _note(db, path, recording)
     if state == "written":

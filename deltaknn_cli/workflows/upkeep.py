@@ -18,6 +18,7 @@ from deltaknn_cli.store.merge import taking_replies
 from deltaknn_cli.store.store import NoStoreError, Store, open_as_it_is, open_store
 from deltaknn_cli.store.withdrawals import SPARE, withdrawn_since
 from deltaknn_cli.workflows.revisions import changes_between, now
+from deltaknn_cli.workflows.screening.screener_file import decode
 
 OTHER_KINDS_OF_FILE = (*FORMATS, ".html", ".pdf", ".zip", ".gz", ".tar", ".sql", ".screener")
 
@@ -31,6 +32,15 @@ def check_store(store: Store) -> None:
         store.documents.of(dataset)
         store.documents.conventions(dataset)
         store.documents.changes(dataset)
+
+
+def damaged_screeners(store: Store) -> Iterator[str]:
+    """One is refused when it is used, and can be fitted again, so it spoils nothing else."""
+    for name, content in store.screeners.in_use().items():
+        try:
+            decode(content, name)
+        except DeltaKnnError:
+            yield name
 
 
 def back_up(path: Path, destination: Path | None) -> Path:
@@ -76,6 +86,10 @@ def plan_restoration(path: Path, backup: Path) -> Restoration:
         gone = {(each.dataset, each.id) for each in withheld.documents}
         kept = {key: document for key, document in _documents(source).items() if key not in gone}
         screeners = source.screeners.in_use()
+        if damaged := list(damaged_screeners(source)):
+            log.warning(
+                "These screeners are damaged in the backup; fit them again: %s", some(damaged)
+            )
     present, lost = kept, []
     try:
         with open_store(path, if_older="leave") as store:

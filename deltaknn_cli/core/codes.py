@@ -39,6 +39,7 @@ _NO_PERSON = re.compile(
 )
 # `S12b` is `S12` and `b`, but `3f2a` is a word.
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]*\d+(?=[^\W\d_]+(?![^\W_]))|[^\W_]+")
+_LETTER_AND_NUMBER = re.compile(r"[^\W\d_]\d+")
 _LOOSE_ENDS = " _-.,"
 
 
@@ -57,7 +58,7 @@ def read_name(name: str) -> Name:
     bare = name = name[:LONGEST_NAME]
     while has_digit(shorter := _COPY_MARK.sub("", bare, count=1)) and shorter != bare:
         bare = shorter
-    if not (occasions := list(_OCCASION.finditer(bare))):
+    if not (occasions := _occasions_in(bare)):
         return Name(bare, is_copy=bare != name)
     first = next((found for found in occasions if found["visit"]), occasions[0])
     cuts = [0, *(place for found in occasions for place in found.span()), None]
@@ -99,6 +100,17 @@ def is_site_or_year(word: str) -> bool:
 
 def has_digit(word: str) -> bool:
     return any(map(str.isdigit, word))
+
+
+def _occasions_in(name: str) -> list[re.Match[str]]:
+    """`T01` is the person in `T01_pre` and `T01_2`, and the visit in `S05_T01` and `T1_05`."""
+    found = list(_OCCASION.finditer(name))
+    if not (code := next((each for each in found if _LETTER_AND_NUMBER.fullmatch(each[0])), None)):
+        return found
+    numbered = list(filter(has_digit, words_in(_OCCASION.sub(" ", name))))
+    leads = not code.start() and len(code[0]) > 2 and all(map(str.isdigit, numbered))
+    is_the_person = leads or (len(found) > 1 and not numbered)
+    return [each for each in found if each is not code or not is_the_person]
 
 
 def _ends_in_a_site(start: str) -> bool:

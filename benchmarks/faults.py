@@ -44,14 +44,15 @@ WITNESS = ROWS[5]
 
 BUILT = ["ingest cohort.csv", "build-matrix"]
 SHARDS = ["ingest cohort.csv", "backup a.db", "build-matrix --db a.db"]
-FITTED = [*BUILT, "fit clinic --shareable --methods probe"]
+FITTED = [*BUILT, "fit clinic --methods probe"]
+SHAREABLE = ["ingest many.csv", "fit clinic --shareable --methods lr"]
 OUTPUTS = "--output out.csv --report out.html"
 CASES = {
     "ingest cohort.csv": [],
     "ingest changed.csv --replace": [*BUILT, "ingest --from-dataset train --dataset derived"],
     "build-matrix --resume": ["ingest cohort.csv"],
     "build-matrix": [*BUILT, "backup a.db", "ingest more.csv"],
-    "forget s03 --yes": [*FITTED, "backup a.db", "export screener out.screener"],
+    "forget s03 --yes": [*SHAREABLE, "backup a.db", "export screener out.screener"],
     "forget s03 --dataset train --yes": [*BUILT, "ingest namesakes.csv --dataset other"],
     "readmit s03": [*BUILT, "forget s03 --yes"],
     "backup a.db": BUILT,
@@ -60,7 +61,7 @@ CASES = {
     "merge a.db --db merged.db": [*SHARDS, "forget s03 --yes"],
     "status --db old.db": [],
     "fit clinic --methods delta-knn,probe --replace": FITTED,
-    "export screener out.screener": FITTED,
+    "export screener out.screener": SHAREABLE,
     "history s03 --method delta-knn --output out.csv --figures figures": BUILT,
     f"classify more.csv {OUTPUTS}": BUILT,
     f"evaluate --methods delta-knn --folds 2 {OUTPUTS}": BUILT,
@@ -147,6 +148,7 @@ class Case:
             write_csv("cohort.csv", ROWS)
             write_csv("changed.csv", [ROWS[0] | {"text": "Other words."}, ROWS[1] | {"label": "P"}])
             write_csv("namesakes.csv", cohort(4, seed=2))
+            write_csv("many.csv", cohort(60))
             write_csv("more.csv", cohort(2, seed=1, prefix="m"))
             for name in ("a", "b"):
                 record(f"in/{name}.wav", f"{INTERVIEW}2 20 {name}")
@@ -251,7 +253,7 @@ class Case:
             return
         word = WITNESS["text"].split()[-1].encode()
         result = json.loads(succeed(f"forget {WITNESS['id']} --yes --json --db {store}").stdout)
-        known = {"cohort.csv", *(Path(path).name for path in result["backups"])}
+        known = {"cohort.csv", "many.csv", *(Path(path).name for path in result["backups"])}
         for path in Path().iterdir():
             if path.is_file() and path.name not in known:
                 assert word not in path.read_bytes(), f"{path} is a copy unknown to forget"

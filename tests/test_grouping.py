@@ -4,9 +4,15 @@ import random
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from deltaknn_cli.cli import asking
+from deltaknn_cli.core.transcripts import Document, Transcript
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.people.grouping import SIGNS, Grouping
 from deltaknn_cli.readers.people.near_copies import near_copies
+from deltaknn_cli.readers.people.visits import is_same_visit
 from tests.cohort import cohort
 from tests.test_people import stored, visit, write
 
@@ -275,6 +281,25 @@ def test_classify_sets_aside_a_stored_person_whom_the_name_or_text_shows(cli, bu
     write({f"{name}.txt": text})
     [result] = cli.json("classify", f"{name}.txt", "--no-rationale")["results"]
     assert "s00" not in {each["id"] for each in result["neighbours"] + result["demonstrations"]}
+
+
+PIECES = [*"_- .()\u00b2\u0663\u00dfSTa017", "v1", "pre", "AD", "Copy", "2024-03-01", "6 months"]
+NAMES = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)
+
+
+@given(st.lists(NAMES, min_size=2, max_size=6, unique=True), st.sampled_from([(), tuple(SIGNS)]))
+def test_any_names_give_the_same_people_in_any_order(names, same_person):
+    documents = [
+        Document(Transcript(name, f"A lad {n}.", name), None, f"{name}.txt", file=f"/s/{name}.txt")
+        for n, name in enumerate(names)
+    ]
+    found = []
+    for order in (documents, documents[::-1]):
+        grouping = Grouping(order, ReadOptions(same_person=same_person), "AD".__eq__)
+        asked = [doubt.choices for doubt in grouping.doubts]
+        found.append((asked, {d.transcript.id: d.transcript.participant for d in grouping.read}))
+    assert found[0] == found[1] and all(found[0][1].values())
+    assert all(is_same_visit(name, name.upper()) for name in names)
 
 
 def test_near_copies_are_found_among_many_and_nothing_else_is():

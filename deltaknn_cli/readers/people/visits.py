@@ -131,11 +131,11 @@ def _by_name(one: str, two: str) -> int | None:
 def _parts(name: str) -> tuple[list[str], list[float]]:
     """Its words and its numbers, without REDCap's arm."""
     parts = _PART.findall(re.sub(r"[ _]arm[ _]\d+$", "", name))
-    has_digits = not all(map(str.isalpha, parts))
+    has_digits = any(part[-1].isdecimal() for part in parts)
     if not has_digits and (counts := [part for part in parts if part in _NUMBERS]):
         parts[parts.index(counts[-1])] = str(_NUMBERS[counts[-1]])
-    words = [part for part in parts if part.isalpha() and part not in _MEANS_VISIT]
-    return words, [float(part) for part in parts if not part.isalpha()]
+    words = [part for part in parts if not part[-1].isdecimal() and part not in _MEANS_VISIT]
+    return words, [float(part) for part in parts if part[-1].isdecimal()]
 
 
 def _days(words: Sequence[str], numbers: Sequence[float]) -> float | None:

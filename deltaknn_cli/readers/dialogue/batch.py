@@ -15,7 +15,8 @@ from deltaknn_cli.readers.dialogue.vocabulary import FILLER, INSTRUCTION, diagno
 SEVERAL = 3
 MANY = 50
 SAMPLE = 300
-RARE_SHARE = 0.01
+RARE_SHARE = 0.02
+OPENING_LETTERS = 300
 COMMON_SHARE = 0.15
 MOST_SHARE = 0.8
 LEAST_FORM_WORDS = 5
@@ -63,9 +64,12 @@ class Batch:
 
     @cached_property
     def is_free_of_prompts(self) -> bool:
-        """An examiner who was recorded is heard in more than one text in a hundred."""
+        """An examiner who was recorded opens more than one text in fifty."""
         unnamed = (turns for turns in self._sample if len({turn.speaker for turn in turns}) < 2)
-        heard = (any(INSTRUCTION.search(turn.text) for turn in turns) for turns in unnamed)
+        openings = (
+            " ".join(turn.text for turn in turns[:MANY])[:OPENING_LETTERS] for turns in unnamed
+        )
+        heard = (bool(INSTRUCTION.search(opening)) for opening in openings)
         return self._size >= MANY and sum(heard) <= RARE_SHARE * len(self._sample)
 
     def is_common(self, line: str) -> bool:

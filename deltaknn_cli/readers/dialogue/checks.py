@@ -33,7 +33,7 @@ _PREFIX = re.compile(
 )
 _CERTAIN_CODE = re.compile(r"\[SPEAKER_TURN\]|\b(?:INV|PAR)\b|\bSPEAKER_\d")
 # Plain sentences have none of these, and need no closer look.
-_UNLIKE_SPEECH = re.compile(r"[^a-zA-Z ,.?!'\n]|[A-Z][A-Z.]")
+_UNLIKE_SPEECH = re.compile(r"[^a-zA-Z ,.?!'\n-]|[A-Z][A-Z.]|(?<![^\n])-")
 # UTF-8, Central European, Turkish and Mac text, each read as Windows-1252.
 _GARBLED = re.compile(
     r"\ufffd|Ã[\x80-\xbf]|â€|[a-z][³¹¾¿ŽÕˆ‡‰Ÿ][a-z]|[a-z]Ž|³[a-z]|\bø[ea]k|[ptd]ø[eí][a-z]*[áíé]"

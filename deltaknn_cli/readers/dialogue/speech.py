@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import one_line
+from deltaknn_cli.readers.cleaning import one_line, word_count
 from deltaknn_cli.readers.contents import Claim, Entry, Recording, Turn
 from deltaknn_cli.readers.dialogue.annotations import Annotations
 from deltaknn_cli.readers.dialogue.batch import Batch
@@ -27,11 +27,13 @@ from deltaknn_cli.readers.dialogue.turns import (
     one_case,
     with_unnamed_marked,
 )
+from deltaknn_cli.readers.dialogue.vocabulary import MOST_TITLE_WORDS
 from deltaknn_cli.readers.formats.chat_codes import CodeError, as_spoken, has_chat_codes
 from deltaknn_cli.readers.limits import ONE_EACH, limited_turns
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.questions import Cause
 
+_MAY_BE_NOTATION = re.compile(r"[\d\t:：\[(<%|#*]")
 _CHAT_ASIDE = re.compile(r"%[a-z]{3,5}:|@[A-Z]")
 
 
@@ -120,6 +122,8 @@ class Dialogue:
             for turn in limited_turns(self.turns, self.entry.source)
         )
         turns = [turn for turn in lines if turn.text or turn.speaker]
+        if len(turns) == 1 and _is_plain_prose(turns[0]):
+            return turns
         turns = in_common_notation(turns) if self.is_spoken else turns
         if not any(turn.speaker for turn in turns):
             turns = self._from_the_page(turns)
@@ -171,6 +175,12 @@ class Dialogue:
             raise DeltaKnnError(
                 f"{self.entry.source} uses CHAT codes, and an utterance {error}.", "Correct it."
             ) from error
+
+
+def _is_plain_prose(turn: Turn) -> bool:
+    """Many texts are one passage, with nothing in it to sort."""
+    is_bare = not (turn.speaker or _MAY_BE_NOTATION.search(turn.text))
+    return is_bare and word_count(turn.text) > MOST_TITLE_WORDS and not lines_of([turn])[0].name
 
 
 def _with_tabs(text: str) -> str:

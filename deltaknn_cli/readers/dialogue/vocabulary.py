@@ -102,7 +102,7 @@ def is_plain_speech(text: str) -> bool:
 
 def is_an_event(text: str) -> bool:
     """Such as `Phone rings.`, typed without brackets."""
-    if word_count(text) > 5 or not text[:1].isupper() or is_plain_speech(text):
+    if len(text) > 60 or word_count(text) > 5 or not text[:1].isupper() or is_plain_speech(text):
         return False
     return bool(EVENT.search(re.split(r"\W*$| (?:in|at) ", text)[0]))
 

@@ -81,6 +81,16 @@ def test_a_retyped_text_under_a_new_code_stays_out(cli, forgotten):
     assert not cli.ingest([{"id": "new", "text": NORTH[1]["text"].upper()}])["documents"]
 
 
+def test_nothing_is_asked_or_quoted_about_their_files(cli):
+    files(["8", "9"])
+    cli("ingest", "AD")
+    cli("forget", "8", "--yes")
+    write({"AD/8.txt": f"Anna: {noise(1)}\nBert: {noise(2)}\nAnna: {noise(3)}\nBert: {noise(4)}"})
+    assert len(cli.json("ingest", "AD")["skipped"]) == 1
+    cli("readmit", "8")
+    assert "--speaker" in cli.fails("ingest", "AD")
+
+
 def test_a_later_visit_stays_out_and_a_name_that_may_be_theirs_is_asked_about(cli):
     files(["8_pre", "9_pre"])
     cli("ingest", "AD")

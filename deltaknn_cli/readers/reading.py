@@ -47,7 +47,6 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
         if date := entry.facts.get("date"):
             entry.facts["date"] = iso_date(one_line(date), options.date_order) or date
     settle_ids(entries, known)
-    gathering.errors += doubts_of(question for entry in entries for question in entry.questions)
     if options.with_labels:
         doubts.warn_of_missing_labels(entries, gathering)
     return _reading(entries, gathering)
@@ -137,6 +136,7 @@ def _reading(
     used = {subject for entry in entries for subject in entry.guesses}
     entries = [entry for entry in entries if entry.id not in left_out]
     documents = [document for document in documents if document.transcript.id not in left_out]
+    gathering.errors += doubts_of(question for entry in entries for question in entry.questions)
     people = Grouping(documents, options, labeller.is_diagnosis)
     grouped = people.read
     gathering.errors += people.doubts

@@ -58,7 +58,9 @@ def main():
     with open_store(given.db) as store:
         dataset = OpenDataset(store, runtime=Runtime(threads=given.threads))
         splits = [draw(dataset.examples, given.train, given.test, n) for n in range(given.splits)]
-        with resources_for(dataset, Choices(given.model, embedder=given.embedder)) as resources:
+        with resources_for(
+            dataset, Choices(model=given.model, embedder=given.embedder)
+        ) as resources:
             resources.embed_ahead([])
             found = {
                 method: np.array([figures(method, resources, *each) for each in splits])

@@ -16,7 +16,6 @@ from deltaknn_cli.methods.catalogue import METHODS
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.supervised import tabular
 from deltaknn_cli.studies import splits
-from deltaknn_cli.studies.evaluation.provenance import CHOSEN_SPACE
 from deltaknn_cli.studies.screeners import fitting
 from deltaknn_cli.workflows.resources import StoredResources
 from tests.cohort import cohort
@@ -100,7 +99,9 @@ def test_no_method_is_moved(cli, stores, checkpoints, case):  # noqa: F811
 
 def test_the_space_of_the_neighbours_is_chosen_without_the_held_out(cli, stores):
     first, second = (
-        cli.json("evaluate", "--methods", "knn-vote", "--db", store)["provenance"][CHOSEN_SPACE]
+        cli.json("evaluate", "--methods", "knn-vote", "--db", store)["provenance"][
+            "What found the neighbours"
+        ]
         for store in stores
     )
     assert first == second and "for the embedder" in first and "for the model's states" in first

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from deltaknn_cli.api.base import AnyPath
 from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.flags import AnyPath
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.predictions import Prediction
@@ -68,7 +68,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._path = Path(self.db or Path(self._scratch.name, "store.db")).absolute()
         self._dataset = f"fit-{digest(task, documents)[:12]}"
         choices = Choices(
-            self.model, embedder=self.embedder, prompt=self.prompt, budget=self.budget
+            model=self.model, embedder=self.embedder, prompt=self.prompt, budget=self.budget
         )
         with open_store(self._path, create=True) as store:
             store.documents.save(self._dataset, task, documents)
@@ -78,7 +78,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Iterable[str]) -> Floats:  # noqa: N803
         check_is_fitted(self)
         shots = None if self.shots == USUAL_SHOTS else self.shots
-        transcripts, settings = _transcripts(X, None), MethodSettings(self.k, shots)
+        transcripts, settings = _transcripts(X, None), MethodSettings(k=self.k, shots=shots)
         with open_store(self._path) as store:
             opened = OpenDataset(store, self._dataset)
             with resources_for(opened, Choices()) as resources:

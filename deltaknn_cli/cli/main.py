@@ -1,38 +1,19 @@
 """The `deltaknn` command."""
 
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from deltaknn_cli.cli import (
-    build_matrix,
-    classify,
-    demo,
-    doctor,
-    documents,
-    evaluate,
-    exchange,
-    fit,
-    ingest,
-    models,
-    prompt,
-    status,
-    transcribe,
-    upkeep,
-)
-from deltaknn_cli.cli.groups import with_groups_spelt_out
-from deltaknn_cli.cli.options import Commands
-from deltaknn_cli.cli.terminal import reporting
+from deltaknn_cli.cli.arguments import callback_of, help_class
+from deltaknn_cli.cli.terminal import TerminalUser, reporting
+from deltaknn_cli.commands import COMMANDS, GROUPS
+from deltaknn_cli.commands.looking import overview
+from deltaknn_cli.store.store import DEFAULT_DB
 
-PANELS = {
-    "The main job": (transcribe, ingest, build_matrix, fit, classify, evaluate),
-    "Look": (status, documents, prompt),
-    "Set up": (demo, doctor),
-    "The store": (upkeep,),
-}
 # A traceback's local variables would show transcripts.
-app = typer.Typer(name="deltaknn", no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(name="deltaknn", pretty_exceptions_enable=False)
 
 
 def _show_version(asked: bool) -> None:
@@ -41,34 +22,37 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="New here? `deltaknn demo` shows the whole job on sample transcripts.")
+@app.callback(
+    invoke_without_command=True,
+    epilog="With no command, it says where your study stands and what to run next.",
+)
 def main(
+    context: typer.Context,
+    db: Annotated[Path, typer.Option(envvar="DELTAKNN_DB", hidden=True)] = DEFAULT_DB,
     _version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Screen picture descriptions with a local language model. For research, not diagnosis."""
+    if context.invoked_subcommand is None:
+        with reporting():
+            TerminalUser(as_json=False, yes=False).show(overview(db))
+    elif context.get_parameter_source("db").name == "COMMANDLINE":  # type: ignore[union-attr]
+        raise typer.BadParameter("Give it after the command's name.", param_hint="--db")
 
 
-def _add(target: typer.Typer, commands: Commands, panel: str | None = None) -> None:
-    for name, function in commands.items():
-        target.command(name, rich_help_panel=panel)(reporting()(with_groups_spelt_out(function)))
+def _add_commands() -> None:
+    groups: dict[str, typer.Typer] = {}
+    for panel, commands in COMMANDS.items():
+        for command in commands:
+            group, _, name = command.name.rpartition(" ")
+            if group and group not in groups:
+                groups[group] = typer.Typer(no_args_is_help=True, help=GROUPS[group])
+                app.add_typer(groups[group], name=group, rich_help_panel=panel)
+            groups.get(group, app).command(
+                name, cls=help_class(command), rich_help_panel=None if group else panel
+            )(callback_of(command))
 
 
-def _add_group(name: str, panel: str, summary: str, commands: Commands) -> None:
-    _add(group := typer.Typer(no_args_is_help=True, help=summary), commands)
-    app.add_typer(group, name=name, rich_help_panel=panel)
-
-
-for panel, modules in PANELS.items():
-    for module in modules:
-        _add(app, module.COMMANDS, panel)
-_add_group("models", "Set up", "Get, list and carry models.", models.COMMANDS)
-_add_group(
-    "export",
-    "The store",
-    "Write a screener, the matrix, the features or the task to a file.",
-    exchange.EXPORTS,
-)
-_add_group("import", "The store", "Read a matrix from a file.", exchange.IMPORTS)
+_add_commands()

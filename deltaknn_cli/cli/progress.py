@@ -4,24 +4,26 @@ import time
 from datetime import timedelta
 from typing import Self
 
+from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from deltaknn_cli.cli.terminal import err, tell
+from deltaknn_cli.cli.rendering import text
 
 SECONDS_BETWEEN_LINES = 30
 
 
 class Bar:
-    def __init__(self) -> None:
+    def __init__(self, console: Console) -> None:
+        self._console = console
         self._display = Progress(
             SpinnerColumn(),
             BarColumn(bar_width=20),
             TextColumn("{task.description}", markup=False),
-            console=err,
+            console=console,
             transient=True,
             redirect_stdout=False,
             refresh_per_second=4,
-            disable=not err.is_interactive,
+            disable=not console.is_interactive,
         )
         self._task = self._display.add_task("Preparing", total=None)
         self._reset("Preparing", 0, None)
@@ -36,7 +38,7 @@ class Bar:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if err.is_interactive:
+        if self._console.is_interactive:
             self._display.stop()
 
     def start(self, description: str, steps: int, calls: int | None = None) -> None:
@@ -53,7 +55,8 @@ class Bar:
             if self._calls
             else self._steps_done / max(self._steps, 1)
         )
-        parts = [f"{self._description} {self._steps_done}/{self._steps}"]
+        counted = f" {self._steps_done}/{self._steps}" if self._steps > 1 else ""
+        parts = [f"{self._description}{counted}"]
         if self._calls_done:
             parts.append(f"{self._calls_done / max(now - self._started, 1e-3):.1f} calls/s")
         if 0 < done < 1:
@@ -62,6 +65,6 @@ class Bar:
             )
         line = ", ".join(parts)
         self._display.update(self._task, description=line, total=1, completed=min(done, 0.999))
-        if not err.is_interactive and now - self._last_line > SECONDS_BETWEEN_LINES:
+        if not self._console.is_interactive and now - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = now
-            tell(line)
+            self._console.print(text(line), soft_wrap=True)

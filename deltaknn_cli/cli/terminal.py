@@ -1,81 +1,84 @@
-"""Results on stdout; progress and warnings on stderr. No string is ever read as markup."""
+"""The person at the terminal. Results go to stdout; progress, notices and questions to stderr."""
 
 import io
-import json
 import logging
-import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import typer
-from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.table import Table
-from rich.text import Text
+from rich.console import Console
 
-from deltaknn_cli.core.errors import DeltaKnnError, UsageError, plain_file_errors
+from deltaknn_cli.cli.progress import Bar
+from deltaknn_cli.cli.rendering import draw, text
+from deltaknn_cli.commands.requests import Interrupted
+from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, UsageError, plain_file_errors
 from deltaknn_cli.core.spreadsheets import visible
-from deltaknn_cli.reports.formats import runs_of
-from deltaknn_cli.reports.records import plain
+from deltaknn_cli.reports.blocks import Block
 
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+NOTICES = {
+    logging.INFO: ("", "dim"),
+    logging.WARNING: ("Warning: ", "yellow"),
+    logging.ERROR: ("Error: ", "red"),
+}
 
-
-def text(words: object, style: str = "") -> Text:
-    return Text(visible(str(words)), style)
-
-
-def marked(words: str, spans: Iterable[tuple[int, int]], style: str) -> Text:
-    pieces = runs_of(words, spans)
-    return Text.assemble(*(text(piece, style if inside else "") for piece, inside in pieces))
+stdout = Console(markup=False, emoji=False, highlight=False)
+stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def say(words: object = "", style: str = "") -> None:
-    """The terminal does the wrapping, so that a path or a command can be copied whole."""
-    out.print(text(words, style), soft_wrap=True)
+class TerminalUser:
+    def __init__(self, as_json: bool, yes: bool) -> None:
+        self._as_json, self._yes = as_json, yes
+
+    def progress(self) -> Bar:
+        return Bar(stderr)
+
+    def show(self, blocks: Iterable[Block]) -> None:
+        if not self._as_json:
+            draw(blocks, stdout)
+
+    def confirms(self, question: str) -> bool:
+        if self._yes:
+            return True
+        print(f"{visible(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def settles(self, doubt: Doubt) -> Choice | None:
+        """There is no default, so that a hasty Enter settles nothing."""
+        if not at_a_terminal():
+            return None
+        _notify(doubt.problem, "yellow")
+        choices = {str(number): choice for number, choice in enumerate(doubt.choices, 1)}
+        for number, choice in choices.items():
+            _notify(f"  {number}. {choice.meaning[:1].upper()}{choice.meaning[1:]} ({choice})")
+        _notify("  0. None of these: stop")
+        while (answer := typer.prompt("Which is it?", err=True).strip()) not in choices:
+            if answer == "0":
+                raise DeltaKnnError("Stopped, and nothing was changed.", doubt.otherwise)
+            _notify(f"Type a number from 0 to {len(choices)}.")
+        return choices[answer]
 
 
-def tell(words: str, style: str = "") -> None:
-    err.print(text(words, style), soft_wrap=True)
+def at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        tell(f"Warning: {warning}", "yellow")
-
-
-def table(
-    headers: Iterable[str], rows: Iterable[Iterable[object]], title: str = ""
-) -> RenderableType:
-    """A header that starts with `>` aligns its column to the right."""
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
-        made.add_column(
-            text(header.removeprefix(">")),
-            justify="right" if header.startswith(">") else "left",
-            overflow="fold",
-        )
-    for row in rows:
-        made.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
-    return Group(text(title, "bold"), made) if title else made
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(plain(value), indent=2))
-
-
-def command_line(*words: object) -> str:
-    return shlex.join(["deltaknn", *map(str, words)])
+def _notify(words: str, style: str = "") -> None:
+    stderr.print(text(words, style), soft_wrap=True)
 
 
 class _Notices(logging.Handler):
+    """Shows each notice once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            warn([record.getMessage()])
-        else:
-            tell(record.getMessage(), "dim")
+        if (message := record.getMessage()) not in self._shown:
+            self._shown.add(message)
+            prefix, style = NOTICES[record.levelno]
+            _notify(prefix + message, style)
 
 
 @contextmanager
@@ -91,9 +94,11 @@ def reporting() -> Iterator[None]:
         with plain_file_errors():
             yield
     except DeltaKnnError as error:
-        tell(f"Error: {error.problem}", "red")
+        _notify(f"Error: {error.problem}", "red")
         if error.fix:
-            tell(error.fix)
+            _notify(error.fix)
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        if isinstance(interrupt, Interrupted):
+            _notify(f"Stopped. {interrupt}")
         raise typer.Exit(130) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
-from deltaknn_cli.core.settings import Flag
+from deltaknn_cli.core.flags import Flag
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 MOST_SPEAKERS = 8

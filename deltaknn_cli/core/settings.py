@@ -1,6 +1,6 @@
 """The choices that a user makes. Each is declared once, with the flag that sets it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from deltaknn_cli.core.conversation import Layout
 from deltaknn_cli.core.errors import UsageError
+from deltaknn_cli.core.flags import Flag
 from deltaknn_cli.core.hashing import key_of
 from deltaknn_cli.core.predictions import AnchorBy
 
@@ -32,21 +33,6 @@ PROMPTS: dict[int, tuple[tuple[Part, ...], Reasoning]] = {
     7: (FULL_BACKGROUND, "guided"),
 }
 """The rows of the paper's Table 2."""
-
-
-@dataclass(frozen=True)
-class Flag:
-    """How the command line shows a setting."""
-
-    help: str
-    panel: str | None = None
-    metavar: str | None = None
-    envvar: str | None = None
-    min: int | None = None
-    max: int | None = None
-    name: str | None = None
-    read: Callable[[Any], object] | None = None
-    """From what was typed to the setting's value, where the two differ in type."""
 
 
 @dataclass(frozen=True)
@@ -117,8 +103,10 @@ def _k(typed: str) -> int | str:
     return typed if typed == "auto" else int(typed)
 
 
-@dataclass(frozen=True)
-class MethodSettings:
+@dataclass(frozen=True, kw_only=True)
+class SelectionFlags:
+    """How demonstrations and anchors are chosen."""
+
     k: Annotated[
         int | Literal["auto"] | None,
         Flag(f"Neighbours to consult. Default: {USUAL_K}.", METHOD, "N|auto", read=_k),
@@ -131,7 +119,6 @@ class MethodSettings:
             min=0,
         ),
     ] = None
-    runs: int = 1
     order: Annotated[
         str | None,
         Flag(
@@ -140,21 +127,6 @@ class MethodSettings:
             "1234|reversed",
         ),
     ] = None
-    calibrate: Annotated[bool, Flag("Calibrate the probabilities out of fold.", METHOD)] = False
-    abstain: Annotated[
-        float | None,
-        Flag(
-            'Answer "uncertain" as needed to keep each label\'s error rate below this.',
-            METHOD,
-            "RATE",
-        ),
-    ] = None
-    bert_model: Annotated[str, Flag("The checkpoint that bert tunes.", METHOD)] = (
-        "google-bert/bert-base-uncased"
-    )
-    lora_model: Annotated[str, Flag("The checkpoint that lora tunes.", METHOD)] = (
-        "HuggingFaceTB/SmolLM2-135M-Instruct"
-    )
     anchors: Annotated[
         int | None,
         Flag(
@@ -173,6 +145,30 @@ class MethodSettings:
             METHOD,
         ),
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodFlags(SelectionFlags):
+    calibrate: Annotated[bool, Flag("Calibrate the probabilities out of fold.", METHOD)] = False
+    abstain: Annotated[
+        float | None,
+        Flag(
+            'Answer "uncertain" as needed to keep each label\'s error rate below this.',
+            METHOD,
+            "RATE",
+        ),
+    ] = None
+    bert_model: Annotated[str, Flag("The checkpoint that bert tunes.", METHOD)] = (
+        "google-bert/bert-base-uncased"
+    )
+    lora_model: Annotated[str, Flag("The checkpoint that lora tunes.", METHOD)] = (
+        "HuggingFaceTB/SmolLM2-135M-Instruct"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodSettings(MethodFlags):
+    runs: int = 1
     target: str | None = None
     """The fact to predict, in place of the label."""
     members: tuple[str, ...] = ()

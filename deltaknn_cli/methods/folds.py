@@ -16,6 +16,8 @@ from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 
 SEED = 0
 INNER_FOLDS = 5
+FEWEST_TO_TEST = 5
+"""People of each label. With fewer, even a perfect result could be luck."""
 
 
 class Fold(NamedTuple):

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self, get_args
+from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
 from deltaknn_cli.core.errors import Choice, Doubt, UsageError, some
+from deltaknn_cli.core.flags import Flag, as_names, flags_of
 from deltaknn_cli.core.hearing import AudioOptions
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.dialogue.roles import names_nobody
 from deltaknn_cli.readers.questions import KINDS
 
+READING, LABELS, PEOPLE = "Reading", "Labels and facts", "People"
 DateOrder = Literal["dmy", "mdy"]
 Sign = Literal["names", "folders", "spellings", "texts"]
 """What may show that transcripts are one person's."""
@@ -44,28 +46,123 @@ class Known:
     """The id, the fact and the value of each that was replaced."""
 
 
-@dataclass(frozen=True)
-class ReadOptions(AudioOptions):
-    label: str | None = None
+def _one_gem(typed: list[str]) -> str:
+    if len(gems := list(dict.fromkeys(typed))) > 1:
+        raise UsageError(
+            f"--gem is given {len(gems)} times ({some(gems)}), and a dataset holds one task.",
+            "Read each task into a --dataset of its own, or all of them with --gem ''.",
+        )
+    return gems[0]
+
+
+def _mapping(typed: list[str]) -> dict[str, str]:
+    pairs = {pair: [side.strip() for side in pair.rpartition("=")[::2]] for pair in typed}
+    if wrong := [pair for pair, sides in pairs.items() if not all(sides)]:
+        raise UsageError(
+            f"--map {wrong[0]} is not of the form OLD=NEW.", "For example: --map MCI=P"
+        )
+    return {old: new for old, new in pairs.values()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingFlags(AudioOptions):
+    """How to find the participant's words. `ingest` and `classify` share these."""
+
+    speaker: Annotated[
+        Sequence[str],
+        Flag(
+            "The speaker whose words to keep. Repeatable; ID=NAME is for one transcript.",
+            READING,
+            "NAME",
+        ),
+    ] = ()
+    examiner: Annotated[
+        Sequence[str], Flag("A speaker who is never the participant. Repeatable.", READING, "NAME")
+    ] = ()
+    keep: Annotated[
+        Sequence[str],
+        Flag(
+            "Keep doubtful lines or files of the kind that a refusal names. Repeatable.",
+            READING,
+            "KIND",
+        ),
+    ] = ()
+    leave_out: Annotated[
+        Sequence[str], Flag("Leave them out instead. Repeatable.", READING, "KIND")
+    ] = ()
+    gem: Annotated[
+        str | None,
+        Flag(
+            "The task to read, where files hold several.",
+            READING,
+            "NAME",
+            read=_one_gem,
+            repeated=True,
+        ),
+    ] = None
+    name_pattern: Annotated[
+        str | None,
+        Flag(
+            "Take the participant, visit, date or label from file names, as with "
+            "'{participant}_{visit}_*'.",
+            READING,
+            "PATTERN",
+        ),
+    ] = None
+    id_column: Annotated[str | None, Flag("A table's column of ids.", READING)] = None
+    text_column: Annotated[str | None, Flag("A table's column of texts.", READING)] = None
+    participant_column: Annotated[
+        str | None, Flag("A table's column of participants.", READING)
+    ] = None
+    visit_column: Annotated[str | None, Flag("A table's column of visits.", READING)] = None
+    date_order: Annotated[
+        DateOrder | None, Flag("Whether 01/02/2024 has the day or the month first.", READING)
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortFlags(ReadingFlags):
+    """Who the speakers are, and their labels and facts."""
+
+    label: Annotated[str | None, Flag("The label of every text read.", LABELS)] = None
+    mapping: Annotated[
+        Mapping[str, str],
+        Flag(
+            "Read a label as another. Repeatable.",
+            LABELS,
+            "OLD=NEW",
+            name="--map",
+            read=_mapping,
+            repeated=True,
+        ),
+    ] = field(default_factory=dict)
+    label_column: Annotated[str | None, Flag("A table's column of labels.", LABELS)] = None
+    facts: Annotated[
+        Sequence[str], Flag("Also keep this column. Repeatable.", LABELS, "COLUMN", name="--fact")
+    ] = ()
+    same_person: Annotated[
+        Sequence[str],
+        Flag(
+            "Transcripts with alike names, folders, spellings or texts are one person's.",
+            PEOPLE,
+            "SIGN",
+        ),
+    ] = ()
+    different_people: Annotated[
+        Sequence[str], Flag("They are different people's.", PEOPLE, "SIGN")
+    ] = ()
+    withdrawn: Annotated[
+        Sequence[str],
+        Flag("This participant is the one who was forgotten under a like code.", PEOPLE, "CODE"),
+    ] = ()
+    namesake: Annotated[
+        Sequence[str], Flag("This participant is someone else.", PEOPLE, "CODE")
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(CohortFlags):
     labels_file: Path | None = None
-    mapping: Mapping[str, str] = field(default_factory=dict)
-    speaker: Sequence[str] = ()
-    examiner: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    leave_out: Sequence[str] = ()
-    same_person: Sequence[str] = ()
-    different_people: Sequence[str] = ()
-    withdrawn: Sequence[str] = ()
-    namesake: Sequence[str] = ()
-    gem: str | None = None
-    name_pattern: str | None = None
-    id_column: str | None = None
-    text_column: str | None = None
-    label_column: str | None = None
-    participant_column: str | None = None
-    visit_column: str | None = None
-    date_order: DateOrder | None = None
-    facts: Sequence[str] = ()
     with_labels: bool = True
     """`classify` reads no labels, so none can make it refuse a file."""
     correcting: bool = False
@@ -76,18 +173,9 @@ class ReadOptions(AudioOptions):
     """The CHAT to read in the place of each recording."""
 
     def __post_init__(self) -> None:
-        for name in (
-            "speaker",
-            "examiner",
-            "keep",
-            "leave_out",
-            "same_person",
-            "different_people",
-            "withdrawn",
-            "namesake",
-        ):
-            given = getattr(self, name) or ()
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        for flagged, _ in flags_of(self):
+            if get_args(flagged.type)[0] == Sequence[str]:
+                object.__setattr__(self, flagged.name, as_names(getattr(self, flagged.name)))
         if unknown := [kind for kind in (*self.keep, *self.leave_out) if kind not in KINDS]:
             raise UsageError(
                 f"--keep and --leave-out know no kind {unknown[0]!r}.",

@@ -1,10 +1,13 @@
-"""Numbers and marked text, as the terminal and the pages both show them."""
+"""Numbers, labels and marked text, as every report writes them."""
 
 import math
+import re
 from collections.abc import Iterable
 from itertools import groupby
 
 from deltaknn_cli.core.settings import BuildSettings
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.reports.blocks import Span, Style
 
 
 def number(value: float | None, digits: int = 2, signed: bool = False) -> str:
@@ -38,10 +41,26 @@ def recipe_summary(settings: BuildSettings) -> str:
     )
 
 
-def runs_of(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, bool]]:
-    """The text in pieces, each inside or outside the spans, which may overlap."""
-    marked = {index for start, end in spans for index in range(start, end)}
-    return [
-        ("".join(letter for _, letter in run), inside)
-        for inside, run in groupby(enumerate(text), lambda each: each[0] in marked)
-    ]
+def marked(text: str, places: Iterable[tuple[int, int]], style: Style) -> list[Span]:
+    """The text in pieces, with the style on those inside the places, which may overlap."""
+    inside = {index for start, end in places for index in range(start, end)}
+    runs = groupby(enumerate(text), lambda indexed: indexed[0] in inside)
+    return [Span("".join(c for _, c in run), style if styled else "") for styled, run in runs]
+
+
+def group_name(task: Task, label: str) -> str:
+    """`dementia patient`, from `dementia patient (P)`."""
+    return task.phrase(label).removesuffix(f"({label})").strip() or label
+
+
+def people_of(task: Task, label: str, count: int = 2) -> str:
+    """What follows a number: `dementia patients`, or `in the spam group`."""
+    name = group_name(task, label)
+    if re.search(r"\b(patient|control|speaker|participant)$", name):
+        return name + "s" * (count != 1)
+    return f"in the {name} group"
+
+
+def probability(value: float) -> str:
+    """Nothing here is certain, so nothing is rounded to it."""
+    return "over 0.99" if value > 0.99 else "under 0.01" if value < 0.01 else number(value)

@@ -80,6 +80,8 @@ def prepare(resources: StoredResources, plan: Plan) -> None:
     resources.embed_ahead([])
     if plan.rows:
         engine = resources.model.engine
+        # A build on the CPU of a machine with a GPU is worth stopping.
+        log.info("Model: %s on %s", resources.model.source.name, engine.environment["device"])
         longest = max(
             (Question(c, max(targets, key=lambda t: len(t.text))) for c, _, targets in plan.rows),
             key=prompt_length,

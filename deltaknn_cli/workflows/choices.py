@@ -10,13 +10,13 @@ import msgspec
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.conversation import Layout
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
+from deltaknn_cli.core.flags import Flag
 from deltaknn_cli.core.settings import (
     DEFAULT_EMBEDDER,
     MODELS,
     PROMPTS,
     RECOMMENDED,
     BuildSettings,
-    Flag,
     Reasoning,
     Scoring,
 )
@@ -68,16 +68,18 @@ EmbedderName = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Choices:
-    """Build options as given: None is one that was left out."""
-
+@dataclass(frozen=True, kw_only=True)
+class ModelFlags:
     model: ModelName = None
     servers: Annotated[
         Sequence[str] | None,
         Flag("Use a vLLM or llama-server. Repeat it for several.", MODELS, "URL", name="--server"),
     ] = None
     embedder: EmbedderName = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeFlags(ModelFlags):
     preset: Annotated[
         Literal["paper"] | None,
         Flag("As published: prompt 7, stated scoring, three runs, every cell, no anchors.", RECIPE),
@@ -92,6 +94,20 @@ class Choices:
         Scoring | None, Flag("Where the probability comes from. Default: logit.", RECIPE)
     ] = None
     runs: Annotated[int | None, Flag("Runs to average. Default: 1.", RECIPE, min=1, max=100)] = None
+    layout: Annotated[
+        Layout | None,
+        Flag(
+            "Show each demonstration as a question and its answer, or list them in the system "
+            "message. Default: as the dataset's earlier builds did, else turns.",
+            RECIPE,
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices(RecipeFlags):
+    """Build options as given: None is one that was left out."""
+
     budget: Annotated[
         float | Literal["auto"] | None,
         Flag(
@@ -103,14 +119,6 @@ class Choices:
     ] = None
     representatives: Annotated[
         int | None, Flag("Build on one text from each of N clusters.", COST, "N", min=2)
-    ] = None
-    layout: Annotated[
-        Layout | None,
-        Flag(
-            "Show each demonstration as a question and its answer, or list them in the system "
-            "message. Default: as the dataset's earlier builds did, else turns.",
-            RECIPE,
-        ),
     ] = None
 
     def __post_init__(self) -> None:

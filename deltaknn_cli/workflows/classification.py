@@ -1,5 +1,6 @@
 """What `classify` found. The terminal, JSON, CSV and HTML all render these."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from deltaknn_cli.core.predictions import Prediction, Selection
@@ -92,6 +93,8 @@ class Classification:
     visits: tuple[Visit, ...]
     screener: Screener | None
     prevalence: float | None
+    how_read: Mapping[str, Sequence[str]]
+    """By id, what the readers chose for the user, such as the speaker."""
     way_to_a_record: str
     """The command that makes a screener, for a verdict by none."""
 

@@ -91,7 +91,7 @@ def classify(
     dataset: OpenDataset, paths: Sequence[Path], options: ClassifyOptions
 ) -> Classification:
     dataset, screener, examples = _chosen_screener(dataset, options)
-    transcripts = read_targets(dataset, paths, options, screener)
+    transcripts, how_read = _read_targets(dataset, paths, options, screener)
     with _judge(dataset, screener, examples, options) as judge:
         verdicts = _verdicts(judge, transcripts)
         uses_model = "model" in screener.models if screener else judge.needs & {"llm", "states"}
@@ -108,16 +108,17 @@ def classify(
             tuple(_visits(verdicts)),
             screener,
             options.prevalence,
+            how_read,
             dataset.command("fit"),
         )
 
 
-def read_targets(
+def _read_targets(
     dataset: OpenDataset,
     paths: Sequence[Path],
     options: ClassifyOptions,
     screener: Screener | None,
-) -> list[Transcript]:
+) -> tuple[list[Transcript], dict[str, list[str]]]:
     """New files are read as the training files were."""
     known, flags = known_in(dataset.store, dataset.name), options.reading
     if screener and screener.reading is not None:
@@ -129,16 +130,18 @@ def read_targets(
     reading = take_in(paths, dataset.task, flags, dataset.progress, dataset.runtime.threads)
     for warning in reading.warnings:
         log.warning(warning)
+    how_read = defaultdict(list)
     for guess in reading.guesses:
-        log.info(guess.summary)
+        for text_id in guess.ids:
+            how_read[text_id].append(f"{guess.subject}: {guess.choice}")
     if reading.skipped:
         log.info("Skipped %s", some([f"{each.path} ({each.reason})" for each in reading.skipped]))
     transcripts = [document.transcript for document in reading.documents]
     if (participant := options.participant) is None:
-        return transcripts
+        return transcripts, how_read
     if all(document.transcript.participant != participant for document in dataset.documents):
         log.warning("No stored text has the participant %s, so none is set aside.", participant)
-    return [replace(transcript, participant=participant) for transcript in transcripts]
+    return [replace(text, participant=participant) for text in transcripts], how_read
 
 
 def method_judge(resources: StoredResources, name: str, settings: MethodSettings) -> Judge:

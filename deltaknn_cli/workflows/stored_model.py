@@ -100,7 +100,6 @@ class StoredModel:
     def engine(self) -> Engine:
         if self.loaded is None:
             self.loaded = self.source.load()
-            log.info("Model: %s on %s", self.source.name, self.loaded.environment["device"])
         return self.loaded
 
     def ask(self, recipe: Recipe, questions: Sequence[Question]) -> list[Reply]:

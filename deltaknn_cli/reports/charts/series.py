@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from deltaknn_cli.reports.charts.canvas import COLOURS, GUIDE, Chart, legend, lines
-from deltaknn_cli.reports.studies.history import history_rows, visit_names
 from deltaknn_cli.reports.studies.records import study_rows
+from deltaknn_cli.reports.studies.study_report import Rows
 from deltaknn_cli.studies.history import History
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.statistics.metrics import TITLES
@@ -47,9 +47,8 @@ def study_chart(study: Study) -> Chart:
     return Chart(title, "Bars are 95% intervals.", study_rows(study), draw)
 
 
-def history_chart(history: History) -> Chart:
-    rows, target = history_rows(history), history.outcome.target
-    places, names = list(range(len(rows))), visit_names(history)
+def history_chart(history: History, rows: Rows, names: list[str]) -> Chart:
+    places, target = list(range(len(rows))), history.outcome.target
     others = {name: FACT_TITLES[name] for name in ("mmse", "moca")} | history.measure_titles
     shown = {name: title for name, title in others.items() if any(name in row for row in rows)}
 

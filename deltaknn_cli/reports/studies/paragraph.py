@@ -23,7 +23,7 @@ PERMUTATIONS = {
 def methods_paragraph(findings: Findings) -> str:
     evaluation = findings.evaluation
     parts = (_design(findings), _methods(evaluation), _metrics(evaluation), _questions(findings))
-    software = f"The software was {evaluation.provenance['Versions']}."
+    software = f"The software was {evaluation.provenance.versions}."
     return " ".join([*(sentence for part in parts for sentence in part), software])
 
 
@@ -64,10 +64,9 @@ def _visits(cohort: Cohort) -> str:
 def _methods(evaluation: Evaluation) -> Iterator[str]:
     record, settings = evaluation.provenance, evaluation.settings
     for name in evaluation.methods:
-        yield f"The method \u201c{name}\u201d was {record[f'Method {name}']}."
-    if model := record.get("Model"):
-        recipe = f" ({record['Recipe']})" if "Recipe" in record else ""
-        yield f"The language model was {model}{recipe}."
+        yield f"The method \u201c{name}\u201d was {record.methods[name]}."
+    if record.model:
+        yield f"The language model was {record.model}{f' ({record.recipe})' * bool(record.recipe)}."
     if settings.calibrate:
         yield "Probabilities were calibrated by Platt scaling, within the training texts."
     if settings.abstain:

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from deltaknn_cli.core.spreadsheets import Cell
-from deltaknn_cli.reports.records import Record
-from deltaknn_cli.reports.screener_records import screener_record
+from deltaknn_cli.reports.json_data import Record
+from deltaknn_cli.reports.screener_reports import screener_record
 from deltaknn_cli.reports.studies.paragraph import methods_paragraph
+from deltaknn_cli.reports.studies.study_report import Rows
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.findings import Findings
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.sweeps.study import Study
-from deltaknn_cli.workflows.stored_model import Usage
-
-Rows = list[dict[str, Cell]]
 
 
 def findings_record(findings: Findings) -> Record:
@@ -43,7 +41,7 @@ def findings_record(findings: Findings) -> Record:
         "warnings": evaluation.warnings,
         "calls_computed": evaluation.usage.computed,
         "calls_reused": evaluation.usage.reused,
-        "provenance": evaluation.provenance,
+        "provenance": evaluation.provenance.by_title(),
         "methods_paragraph": methods_paragraph(findings),
     }
 
@@ -62,10 +60,6 @@ def study_record(study: Study) -> Record:
         "skipped": study.skipped,
         "warnings": study.warnings,
     }
-
-
-def cost_record(cost: Usage) -> Record:
-    return {"calls_to_compute": cost.computed, "calls_reused": cost.reused}
 
 
 def prediction_rows(evaluation: Evaluation) -> Rows:

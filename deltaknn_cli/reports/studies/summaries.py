@@ -1,9 +1,9 @@
-"""The tables of an evaluation and of a study, which the terminal and the page both show."""
+"""The tables of an evaluation."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from deltaknn_cli.core.prose import listed
+from deltaknn_cli.reports.blocks import Block, Heading, Table, Verbatim, WithInterval
 from deltaknn_cli.reports.formats import interval, number, p_value
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.results import Evaluation
@@ -11,47 +11,31 @@ from deltaknn_cli.studies.review.cohort import FACT_TITLES, Cohort, Fact
 from deltaknn_cli.studies.review.findings import Findings
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.statistics.metrics import TITLES
-from deltaknn_cli.studies.sweeps.study import Study
+
+Rows = list[list[str | WithInterval]]
 
 
-@dataclass(frozen=True)
-class Ranged:
-    """A figure, and its interval in a quieter type."""
-
-    figure: str
-    interval: str
-
-
-Rows = list[list[str | Ranged]]
-
-
-@dataclass(frozen=True)
-class Summary:
-    title: str
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str | Ranged]]
-    note: str = ""
-
-
-def ranged(estimate: Estimate) -> Ranged:
+def with_interval(estimate: Estimate) -> WithInterval:
     spread = f" ± {number(estimate.sd)}" if estimate.sd > 0.0005 else ""
-    return Ranged(f"{number(estimate.value)}{spread}", interval(estimate.low, estimate.high))
+    return WithInterval(f"{number(estimate.value)}{spread}", interval(estimate.low, estimate.high))
 
 
-def signed(estimate: Estimate) -> Ranged:
+def signed(estimate: Estimate) -> WithInterval:
     figure = number(estimate.value, signed=True) + "*" * estimate.excludes_zero
-    return Ranged(figure, interval(estimate.low, estimate.high, signed=True))
+    return WithInterval(figure, interval(estimate.low, estimate.high, signed=True))
 
 
 def by_method(
     title: str, found: Mapping[str, Mapping[str, Estimate]], metrics: Iterable[str], note: str = ""
-) -> Summary:
+) -> Table:
     metrics = list(metrics)
-    rows: Rows = [[name, *(ranged(own[each]) for each in metrics)] for name, own in found.items()]
-    return Summary(title, ["Method", *(TITLES[each] for each in metrics)], rows, note)
+    rows: Rows = [
+        [name, *(with_interval(own[each]) for each in metrics)] for name, own in found.items()
+    ]
+    return Table(title, ["Method", *(TITLES[each] for each in metrics)], rows, note)
 
 
-def comparison(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Iterator[Summary]:
+def comparison(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Iterator[Table]:
     methods = evaluation.methods
     metrics = metrics or list(methods[evaluation.lead].metrics)
     varying = {n: own.of_predictions.estimates for n, own in methods.items() if own.runs_differ}
@@ -66,10 +50,10 @@ def comparison(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Iterator[
         yield by_method(title, varying, metrics)
     if shares := {name: own for name in methods if (own := evaluation.abstention(name))}:
         rows = [[n, number(a.coverage), number(a.error_when_answered)] for n, a in shares.items()]
-        yield Summary("Abstention", ["Method", "Answered", "Error when answered"], rows)
+        yield Table("Abstention", ["Method", "Answered", "Error when answered"], rows)
 
 
-def at_home(evaluation: Evaluation) -> Iterator[Summary]:
+def at_home(evaluation: Evaluation) -> Iterator[Table]:
     """A screener's own record, beside how it did here."""
     if screener := evaluation.screener:
         here = evaluation.methods[SCREENER].metrics
@@ -78,28 +62,28 @@ def at_home(evaluation: Evaluation) -> Iterator[Summary]:
         }
         metrics = evaluation.outcome.within_groups
         rows: Rows = [
-            [where, *(ranged(found[each]) for each in metrics)]
+            [where, *(with_interval(found[each]) for each in metrics)]
             for where, found in ((f"Its own {screener.record.people} people", own), ("Here", here))
         ]
-        yield Summary(
+        yield Table(
             f"How {screener.name} travels", ["Cohort", *map(TITLES.__getitem__, metrics)], rows
         )
 
 
-def confusion(evaluation: Evaluation, method: str) -> Summary:
+def confusion(evaluation: Evaluation, method: str) -> Table:
     sensitivities = evaluation.methods[method].of_predictions.sensitivities
     rows: Rows = [
-        [label, *map(str, counts.values()), ranged(sensitivities[label])]
+        [label, *map(str, counts.values()), with_interval(sensitivities[label])]
         for label, counts in evaluation.confusion(method).items()
     ]
     headers = ["True label", *evaluation.task.order, "Sensitivity"]
-    return Summary(f"What {method} called each label's texts", headers, rows)
+    return Table(f"What {method} called each label's texts", headers, rows)
 
 
-def differences(evaluation: Evaluation) -> Iterator[Summary]:
+def differences(evaluation: Evaluation) -> Iterator[Table]:
     metrics = evaluation.outcome.headline
     if found := evaluation.differences:
-        yield Summary(
+        yield Table(
             f"Difference from {evaluation.reference}",
             ["Method", *(TITLES[each] for each in metrics)],
             [[name, *(signed(own[each]) for each in metrics)] for name, own in found.items()],
@@ -112,13 +96,13 @@ def comparisons_made(evaluation: Evaluation) -> str:
     return f"{count} comparison{'s' * (count > 1)} on each metric, with no correction."
 
 
-def cohorts(findings: Findings) -> Iterator[Summary]:
+def cohorts(findings: Findings) -> Iterator[Table]:
     if findings.training_cohort:
         yield _cohort("Who was trained on", findings.training_cohort)
     yield _cohort(f"Who was {'tested' if findings.training_cohort else 'studied'}", findings.cohort)
 
 
-def _cohort(title: str, cohort: Cohort) -> Summary:
+def _cohort(title: str, cohort: Cohort) -> Table:
     rows = [
         ["People", *map(str, cohort.people.values()), ""],
         ["Visits", *map(str, cohort.visits.values()), ""],
@@ -128,7 +112,7 @@ def _cohort(title: str, cohort: Cohort) -> Summary:
     tests = sorted({fact.test for fact in cohort.facts.values() if fact.test})
     note = "Mean (SD), or people (%). A person's visits are averaged first."
     note += f" * differs between the groups ({' or '.join(tests)} test)." * bool(tests)
-    return Summary(title, ["Fact", *cohort.people, "p"], rows, note)
+    return Table(title, ["Fact", *cohort.people, "p"], rows, note)
 
 
 def _fact_rows(title: str, fact: Fact) -> Iterator[list[str]]:
@@ -144,15 +128,15 @@ def _fact_rows(title: str, fact: Fact) -> Iterator[list[str]]:
         yield [f"{title} missing", *(str(each.missing) for each in groups), ""]
 
 
-def speech_added(findings: Findings) -> Iterator[Summary]:
+def speech_added(findings: Findings) -> Iterator[Table]:
     metric = findings.evaluation.outcome.metric
     if added := findings.speech_added:
-        rows: Rows = [["demographics", ranged(added.alone.estimates[metric]), ""]]
+        rows: Rows = [["demographics", with_interval(added.alone.estimates[metric]), ""]]
         rows += [
-            [f"+ {name}", ranged(own.estimates[metric]), signed(added.gain(name)[metric])]
+            [f"+ {name}", with_interval(own.estimates[metric]), signed(added.gain(name)[metric])]
             for name, own in added.together.items()
         ]
-        yield Summary(
+        yield Table(
             f"What speech adds to {listed(added.facts)}",
             ["Model", TITLES[metric], "Change"],
             rows,
@@ -161,7 +145,7 @@ def speech_added(findings: Findings) -> Iterator[Summary]:
         )
 
 
-def subgroups(findings: Findings, only: str = "") -> Iterator[Summary]:
+def subgroups(findings: Findings, only: str = "") -> Iterator[Table]:
     """`only` keeps the groups of one fact."""
     evaluation = findings.evaluation
     metrics = evaluation.outcome.within_groups
@@ -170,10 +154,10 @@ def subgroups(findings: Findings, only: str = "") -> Iterator[Summary]:
         labels = next(iter(groups.values())).labels
         rows: Rows = [
             [name, *map(str, (own.people, *(own.labels.values() or [own.texts])))]
-            + [ranged(own.methods[evaluation.lead][each]) for each in metrics]
+            + [with_interval(own.methods[evaluation.lead][each]) for each in metrics]
             for name, own in groups.items()
         ]
-        yield Summary(
+        yield Table(
             f"{evaluation.lead} within each group",
             ["Group", "People", *(labels or ["Texts"]), *(TITLES[each] for each in metrics)],
             rows,
@@ -182,20 +166,20 @@ def subgroups(findings: Findings, only: str = "") -> Iterator[Summary]:
         )
 
 
-def luck(findings: Findings) -> Iterator[Summary]:
+def against_chance(findings: Findings) -> Iterator[Table]:
     outcome, questions = findings.evaluation.outcome, findings.questions
     if findings.repeats:
-        yield Summary(
+        yield Table(
             f"{questions.repeats} draws of the folds: the mean ± SD, and the range",
             ["Method", *(TITLES[each] for each in outcome.headline)],
             [
-                [name, *(ranged(Estimate(s.mean, s.sd, s.min, s.max)) for s in spreads)]
+                [name, *(with_interval(Estimate(s.mean, s.sd, s.min, s.max)) for s in spreads)]
                 for name, own in findings.repeats.items()
                 for spreads in [[own[each] for each in outcome.headline]]
             ],
         )
     if findings.permuted:
-        yield Summary(
+        yield Table(
             f"{questions.permutations:,} shuffles: is the {TITLES[outcome.metric]} luck?",
             ["Method", "p", "Test"],
             [[name, p_value(own.p_value), own.test] for name, own in findings.permuted.items()],
@@ -204,31 +188,31 @@ def luck(findings: Findings) -> Iterator[Summary]:
         )
 
 
-def predictive_values(findings: Findings) -> Iterator[Summary]:
+def predictive_values(findings: Findings) -> Iterator[Table]:
     if found := findings.predictive_values:
         positive, prevalence = findings.evaluation.task.positive, findings.questions.prevalence
-        yield Summary(
+        yield Table(
             f"In a clinic where {100 * (prevalence or 0):g}% are {positive}",
             ["Method", "PPV", "NPV"],
-            [[name, *map(ranged, own.values())] for name, own in found.items()],
+            [[name, *map(with_interval, own.values())] for name, own in found.items()],
             "PPV is how often a positive result is right, and NPV a negative one."
             + " The other labels are taken to mix as they do here."
             * (len(findings.evaluation.task.labels) > 2),
         )
 
 
-def calibration(findings: Findings) -> Iterator[Summary]:
+def calibration(findings: Findings) -> Iterator[Table]:
     if found := findings.calibration:
-        yield Summary(
+        yield Table(
             f"Calibration for {findings.evaluation.task.positive}",
             ["Method", "Expected share", "Observed share", "Slope"],
-            [[name, *map(ranged, own.values())] for name, own in found.items()],
+            [[name, *map(with_interval, own.values())] for name, own in found.items()],
             "Of the probabilities given this cohort's mix of labels. A slope below 1 means too "
             "sure, and above 1 too timid.",
         )
 
 
-def anchors(evaluation: Evaluation) -> Iterator[Summary]:
+def anchors(evaluation: Evaluation) -> Iterator[Table]:
     rows = [
         [name, number(check.concordance), f"{check.beats_chance:.0%}"]
         for name, result in evaluation.methods.items()
@@ -236,28 +220,11 @@ def anchors(evaluation: Evaluation) -> Iterator[Summary]:
     ]
     if rows:
         headers = ["Method", "Pairs in the right order", "Verdicts where it beat chance"]
-        yield Summary("How the language model did on its anchors", headers, rows)
+        yield Table("How the language model did on its anchors", headers, rows)
 
 
-def study_table(study: Study, metric: str) -> Summary:
-    first = study.first
-    rows: Rows = [
-        [value, *(ranged(result.metrics[metric]) for result in evaluation.methods.values())]
-        for value, evaluation in study.evaluations.items()
-    ]
-    if metric == study.summarised and study.ablation.in_paper:
-        spreads = [study.spread(name) for name in first.methods]
-        rows += [[what, *(number(own[what]) for own in spreads)] for what in spreads[0]]
-    title = f"{TITLES[metric]} on {len(first.targets)} texts, {first.split.description}"
-    return Summary(f"{title}; 95% intervals", [study.ablation.axis, *first.methods], rows)
-
-
-def growth(study: Study) -> Iterator[Summary]:
-    metrics = study.first.outcome.headline
-    if found := study.growth:
-        yield Summary(
-            f"The change from {found.people_before} to {found.people_after} people",
-            ["Method", *(TITLES[each] for each in metrics)],
-            [[name, *(signed(own[m]) for m in metrics)] for name, own in found.gains.items()],
-            "Only * is beyond the noise. As many people again usually bring less than this.",
-        )
+def provenance(evaluation: Evaluation) -> Iterator[Block]:
+    rows = list(evaluation.provenance.by_title().items())
+    yield Table("", ["What", "In this run"], rows, has_prose=True)
+    if evaluation.prompt:
+        yield from (Heading("Prompt"), Verbatim(evaluation.prompt))

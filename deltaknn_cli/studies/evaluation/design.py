@@ -1,11 +1,12 @@
 """What an evaluation is asked to do. Each choice is declared with the flag that sets it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Annotated, Any, Self, get_args
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Self
 
 from deltaknn_cli.core.errors import UsageError
-from deltaknn_cli.core.settings import Flag, MethodSettings
+from deltaknn_cli.core.flags import AnyPath, Flag, comma_separated
+from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Document, spelt_among
 from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.workflows.choices import Choices
@@ -13,38 +14,39 @@ from deltaknn_cli.workflows.choices import Choices
 REVIEW = "A reviewer's questions"
 SCREENER = "screener"
 """What a frozen screener is called among the methods."""
-HISTORYS_METHOD = "ngram"
-"""It needs no model."""
 
 
-def _names(typed: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in typed.split(",") if name.strip())
-
-
-@dataclass(frozen=True)
-class Design:
+@dataclass(frozen=True, kw_only=True)
+class DesignFlags:
     methods: Annotated[
-        Sequence[str] | None, Flag("The methods to compare.", metavar="A,B", read=_names)
+        Sequence[str] | None, Flag("The methods to compare.", metavar="A,B", read=comma_separated)
     ] = None
     """None given means every cheap method that can run."""
     test: Annotated[
-        str | None, Flag("Test on this dataset; do not cross-validate.", metavar="DATASET")
+        str | None,
+        Flag("Test on this dataset; do not cross-validate.", metavar="DATASET", not_blank=True),
     ] = None
     hold_out: Annotated[
-        str | None, Flag("Hold out each value of this fact in turn, such as site.", metavar="FACT")
+        str | None,
+        Flag(
+            "Hold out each value of this fact in turn, such as site.",
+            metavar="FACT",
+            not_blank=True,
+        ),
     ] = None
     folds: Annotated[int | None, Flag("Folds of cross-validation. Default: 10.", min=2)] = None
     seed: Annotated[int, Flag("Draws the folds and the shuffles.", min=0, max=2**31)] = 0
     runs: Annotated[int | None, Flag("Runs to average. Default: the build's.", min=1, max=100)] = (
         None
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design(DesignFlags):
     settings: MethodSettings = field(default_factory=MethodSettings)
     choices: Choices = field(default_factory=Choices)
 
     def __post_init__(self) -> None:
-        _check_flags(self)
-        if isinstance(self.methods, str):
-            object.__setattr__(self, "methods", _names(self.methods))
         for name in self.methods or ():
             method_named(name)
         ways = [_flag(name) for name in ("test", "hold_out", "folds") if getattr(self, name)]
@@ -60,13 +62,17 @@ class Design:
         return replace(self, hold_out=hold_out, settings=replace(self.settings, target=target))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Questions:
     against: Annotated[
-        str | None, Flag("Give each method's paired difference from this one.", REVIEW, "METHOD")
+        str | None,
+        Flag(
+            "Give each method's paired difference from this one.", REVIEW, "METHOD", not_blank=True
+        ),
     ] = None
     screener: Annotated[
-        str | None, Flag("Test this frozen screener on the cohort.", REVIEW, "NAME|FILE")
+        AnyPath | None,
+        Flag("Test this screener on the cohort.", REVIEW, "NAME|FILE", read=str, not_blank=True),
     ] = None
     repeats: Annotated[
         int | None,
@@ -81,7 +87,6 @@ class Questions:
     ] = None
 
     def __post_init__(self) -> None:
-        _check_flags(self)
         if self.against and not (self.screener and self.against == SCREENER):
             method_named(self.against)
         if self.prevalence is not None and not 0 < self.prevalence < 1:
@@ -112,17 +117,6 @@ class Questions:
         """The methods that were named."""
         named = [*(design.methods or ()), self.against]
         return [name for name in dict.fromkeys(named) if name and name != SCREENER]
-
-
-def _check_flags(given: Any) -> None:
-    """A script's unset variable arrives as an empty name, and Python calls skip Typer's ranges."""
-    for each in fields(given):
-        value = getattr(given, each.name)
-        if isinstance(value, str) and each.name != "methods" and not value.strip():
-            raise UsageError(f"{_flag(each.name)}: The name is empty.")
-        for flag in get_args(each.type)[1:]:
-            if None not in (value, flag.min) and not flag.min <= value <= (flag.max or value):
-                raise UsageError(f"{_flag(each.name)} {value} is out of range.")
 
 
 def _flag(name: str) -> str:

@@ -37,13 +37,13 @@ class Screened:
     def joining(self, evaluation: Evaluation) -> Evaluation:
         """`evaluation` is of the methods that it is compared with, on the same texts."""
         result = MethodResult.of(evaluation.outcome.scorer(evaluation.targets), self.said)
+        described = {**evaluation.provenance.methods, SCREENER: screener_described(self.screener)}
         return replace(
             evaluation,
             methods={SCREENER: result} | evaluation.methods,
             warnings=(*self.warnings, *evaluation.warnings),
             usage=evaluation.usage + self.usage,
-            provenance=evaluation.provenance
-            | {f"Method {SCREENER}": screener_described(self.screener)},
+            provenance=replace(evaluation.provenance, methods=described),
             screener=self.screener,
         )
 

@@ -3,6 +3,7 @@
 import platform
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from importlib.metadata import version
 from statistics import fmean
@@ -10,13 +11,13 @@ from statistics import fmean
 from deltaknn_cli.core.predictions import Likeness, Prediction
 from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.catalogue import needs_of
 from deltaknn_cli.methods.neighbours import spaces
 from deltaknn_cli.studies.evaluation.wording import decision_rule, described
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics import metrics
-from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import StoredResources
 
 Predictions = Mapping[str, Mapping[Example, Prediction]]
@@ -27,8 +28,7 @@ INTERVALS = (
 )
 ERROR_INTERVALS = "Student's on the logarithm, with the spread from resampling people"
 SPACES = {"embedder": "the embedder", "states": "the model's states"}
-CHOSEN_SPACE = "What found the neighbours"
-CHOSEN_K = "The k chosen in each fold"
+NO_SELECTION = "None: no method was shown demonstrations"
 LIBRARIES = (
     "deltaknn",
     "llama-cpp-python",
@@ -39,72 +39,112 @@ LIBRARIES = (
 )
 
 
+@dataclass(frozen=True)
+class Provenance:
+    """Each entry is a sentence for a reader. One that does not apply is empty."""
+
+    date: str
+    task: str
+    design: str
+    training_data: str
+    evaluation_data: str
+    intervals: str
+    seeds: str
+    versions: str
+    methods: Mapping[str, str]
+    selection: str
+    decision: str
+    model: str = ""
+    model_hash: str = ""
+    recipe: str = ""
+    replies_made_on: str = ""
+    unreadable_replies: str = ""
+    matrix: str = ""
+    embedder: str = ""
+    the_k_chosen_in_each_fold: str = ""
+    what_found_the_neighbours: str = ""
+
+    def by_title(self) -> dict[str, str]:
+        """As a page and the JSON list them: `Training data`, or `Method ngram`."""
+        entries: dict[str, str] = {}
+        for name, value in asdict(self).items():
+            if name == "methods":
+                entries |= {f"Method {method}": sentence for method, sentence in value.items()}
+            elif value:
+                entries[name.replace("_", " ").capitalize()] = value
+        return entries
+
+
 def provenance(
     resources: StoredResources, split: Split, settings: MethodSettings, predictions: Predictions
-) -> dict[str, str]:
-    task, in_force = resources.task, settings.under(resources.settings)
+) -> Provenance:
+    task, in_force, target = resources.task, settings.under(resources.settings), settings.target
     needs = {need for name in predictions for need in needs_of(name, settings)}
-    record = design_record(resources.dataset, split, settings.target)
-    record |= {
-        f"Method {name}": described(name, in_force, len(task.labels), own.values())
-        for name, own in predictions.items()
-    }
-    record["Selection"] = "None: no method was shown demonstrations"
-    if "shots" in needs:
-        record["Selection"] = (
-            f"{settings.shots_among(len(task.labels))} shots, k = {settings.neighbours}, "
-            f"runs = {settings.runs}; order {in_force.order or 'as ranked'}. Sampling and random "
-            "selection are seeded by the texts' hashes and the run's number."
-        )
-    if predictions and not settings.target:
-        record["Decision"] = (
-            f"{decision_rule(task)}; calibration "
-            f"{'fitted out of fold' if settings.calibrate else 'off'}; abstention "
-            f"{f'at an error rate of {settings.abstain}' if settings.abstain else 'off'}"
-        )
-    sought = spaces(resources) if "neighbours" in needs else []
-    if "llm" in needs:
-        record |= _model_record(resources)
-    elif "states" in needs or "states" in sought:
-        source = resources.model.source
-        record |= {"Model": source.name, "Model hash": source.identity}
-    if resources.offers("embedder") and ("embedder" in needs or "embedder" in sought):
-        embedder = resources.embedder.source
-        record["Embedder"] = f"{embedder.name} ({embedder.identity})"
-    return record
-
-
-def design_record(dataset: OpenDataset, split: Split, target: str | None) -> dict[str, str]:
-    task = dataset.task
+    needs.update(spaces(resources) if "neighbours" in needs else ())
     aim = f"the positive label is {task.phrase(task.positive)}"
-    training = {each for fold in split.folds for each in fold.training}
+    training = {example for fold in split.folds for example in fold.training}
     folds = "" if split.seed is None else f"Folds {split.seed}. "
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    return {
-        "Date": date.today().isoformat(),
-        "Task": f"{task.name}; {f'{target} is predicted' if target else aim}",
-        "Design": f"Dataset {dataset.name!r}, {split.description}",
-        "Training data": _counts(training) or "None: nothing was fitted",
-        "Evaluation data": _counts(split.targets),
-        "Intervals": f"95%: {ERROR_INTERVALS if target else INTERVALS}. A person counts once, "
+    record = Provenance(
+        date=date.today().isoformat(),
+        task=f"{task.name}; {f'{target} is predicted' if target else aim}",
+        design=f"Dataset {resources.dataset.name!r}, {split.description}",
+        training_data=_counts(training) or "None: nothing was fitted",
+        evaluation_data=_counts(split.targets),
+        intervals=f"95%: {ERROR_INTERVALS if target else INTERVALS}. A person counts once, "
         "however many visits they made. They do not cover the choice of training set.",
-        "Seeds": f"{folds}Resampling {metrics.SEED}, for {metrics.RESAMPLES} resamples of people.",
-        "Versions": f"Python {platform.python_version()}, {libraries}",
-    }
+        seeds=f"{folds}Resampling {metrics.SEED}, for {metrics.RESAMPLES} resamples of people.",
+        versions=f"Python {platform.python_version()}, {libraries}",
+        methods={
+            name: described(name, in_force, len(task.labels), by_text.values())
+            for name, by_text in predictions.items()
+        },
+        selection=_selection(in_force, task) if "shots" in needs else NO_SELECTION,
+        decision=_decision(settings, task) if predictions and not target else "",
+    )
+    if needs & {"llm", "states"}:
+        source = resources.model.source
+        record = replace(record, model=source.name, model_hash=source.identity)
+    if "llm" in needs:
+        record = _with_recipe(record, resources)
+    if "embedder" in needs and resources.offers("embedder"):
+        embedder = resources.embedder.source
+        record = replace(record, embedder=f"{embedder.name} ({embedder.identity})")
+    return _with_fitted_choices(record, predictions, split, settings)
 
 
-def fitted_choices(
-    predictions: Predictions, split: Split, settings: MethodSettings
-) -> dict[str, str]:
+def _selection(settings: MethodSettings, task: Task) -> str:
+    return (
+        f"{settings.shots_among(len(task.labels))} shots, k = {settings.neighbours}, "
+        f"runs = {settings.runs}; order {settings.order or 'as ranked'}. Sampling and random "
+        "selection are seeded by the texts' hashes and the run's number."
+    )
+
+
+def _decision(settings: MethodSettings, task: Task) -> str:
+    return (
+        f"{decision_rule(task)}; calibration "
+        f"{'fitted out of fold' if settings.calibrate else 'off'}; abstention "
+        f"{f'at an error rate of {settings.abstain}' if settings.abstain else 'off'}"
+    )
+
+
+def _with_fitted_choices(
+    record: Provenance, predictions: Predictions, split: Split, settings: MethodSettings
+) -> Provenance:
     """What each fold settled for itself, which a prediction shows by its neighbours."""
     ks, likenesses = [], list[Likeness]()
-    for name, own in predictions.items():
-        chosen = [own[fold.held_out[0]].trials[0].selection for fold in split.folds]
-        if settings.k == "auto" and any(each.neighbours for each in chosen):
-            ks.append(f"{name} {', '.join(str(len(each.neighbours)) for each in chosen)}")
-        likenesses = likenesses or [each.likeness for each in chosen if each.likeness]
-    found = {CHOSEN_K: "; ".join(ks), CHOSEN_SPACE: _spaces_used(likenesses)}
-    return {title: said for title, said in found.items() if said}
+    for name, by_text in predictions.items():
+        selections = [by_text[fold.held_out[0]].trials[0].selection for fold in split.folds]
+        counts = [len(selection.neighbours) for selection in selections]
+        if settings.k == "auto" and any(counts):
+            ks.append(f"{name} {', '.join(map(str, counts))}")
+        likenesses = likenesses or [each.likeness for each in selections if each.likeness]
+    return replace(
+        record,
+        the_k_chosen_in_each_fold="; ".join(ks),
+        what_found_the_neighbours=_spaces_used(likenesses),
+    )
 
 
 def _spaces_used(by_fold: Sequence[Likeness]) -> str:
@@ -127,27 +167,28 @@ def prompt_outline(resources: StoredResources) -> str:
     return "\n\n".join(f"[{role}]\n{content}" for role, content in messages)
 
 
-def _model_record(resources: StoredResources) -> dict[str, str]:
+def _with_recipe(record: Provenance, resources: StoredResources) -> Provenance:
     recipe, build, replies = resources.recipe, resources.settings, resources.dataset.store.replies
     sampling = f"temperature {recipe.sampling.temperature}, top-k {recipe.sampling.top_k}"
     made_in = (
         ", ".join(map(" ".join, each.items())) for each in replies.environments(recipe.digest)
     )
-    record = {
-        "Model": resources.model.source.name,
-        "Model hash": recipe.model,
-        "Recipe": f"{build.scoring} scoring, reasoning {build.reasoning}, layout {build.layout}, "
-        f"{sampling if recipe.samples else 'no sampling'}",
-        "Replies made on": "; ".join(made_in),
-        "Unreadable replies": f"{replies.repaired(recipe.digest)} of this recipe's stored replies "
-        "stated no readable verdict, and were continued with a constrained ending",
-    }
+    matrix = ""
     if resources.build:
         subset = f", {build.representatives} representatives" if build.representatives else ""
         computed = f"runs = {build.runs}, budget {build.budget}{subset}"
         origin = resources.build.imported_from
-        record["Matrix"] = f"Imported from {origin}" if origin else f"Computed with {computed}"
-    return record
+        matrix = f"Imported from {origin}" if origin else f"Computed with {computed}"
+    return replace(
+        record,
+        model_hash=recipe.model,
+        recipe=f"{build.scoring} scoring, reasoning {build.reasoning}, layout {build.layout}, "
+        f"{sampling if recipe.samples else 'no sampling'}",
+        replies_made_on="; ".join(made_in),
+        unreadable_replies=f"{replies.repaired(recipe.digest)} of this recipe's stored replies "
+        "stated no readable verdict, and were continued with a constrained ending",
+        matrix=matrix,
+    )
 
 
 def _counts(examples: Collection[Example]) -> str:

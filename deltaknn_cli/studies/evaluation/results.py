@@ -17,9 +17,15 @@ from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.methods.folds import groups, true_values
 from deltaknn_cli.methods.priors import at_prevalence, reweighted
 from deltaknn_cli.studies.evaluation.design import SCREENER
+from deltaknn_cli.studies.evaluation.provenance import Provenance
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.intervals import Estimate
-from deltaknn_cli.studies.statistics.metrics import LabelScorer, NumberScorer, Scores, ranking
+from deltaknn_cli.studies.statistics.metrics import (
+    LabelScorer,
+    NumberScorer,
+    Scores,
+    ranking,
+)
 from deltaknn_cli.workflows.screening.screener import Screener
 from deltaknn_cli.workflows.stored_model import Usage
 
@@ -49,6 +55,11 @@ class Outcome:
     def within_groups(self) -> tuple[str, ...]:
         """Those that do not move with a group's share of patients."""
         return self.headline if self.target else ("auc", "sensitivity", "specificity")
+
+    def title(self, metric: str) -> str:
+        """Among three labels or more, it says whose sensitivity or specificity is meant."""
+        is_of_one = len(self.task.labels) > 2 and metric in ("sensitivity", "specificity")
+        return TITLES[metric] + f" for {self.task.positive}" * is_of_one
 
     def scorer(
         self, examples: Sequence[Example], inflation: float = 1
@@ -134,7 +145,7 @@ class Evaluation:
     methods: dict[str, MethodResult]
     warnings: tuple[str, ...]
     usage: Usage
-    provenance: dict[str, str]
+    provenance: Provenance
     prompt: str | None = None
     matrix: DeltaMatrix | None = None
     against: str | None = None

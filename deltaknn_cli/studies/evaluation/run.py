@@ -11,7 +11,7 @@ from deltaknn_cli.methods.explaining.cautions import mass_warning
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.runnable import with_members
 from deltaknn_cli.studies.evaluation.design import Design
-from deltaknn_cli.studies.evaluation.provenance import fitted_choices, prompt_outline, provenance
+from deltaknn_cli.studies.evaluation.provenance import prompt_outline, provenance
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation, MethodResult, Outcome
 from deltaknn_cli.studies.held_out import LARGEST_FOLD_FIT, cross_predict
 from deltaknn_cli.studies.splits import Split
@@ -42,8 +42,7 @@ def evaluate_on(resources: StoredResources, design: Design, made: Split) -> Eval
         {name: MethodResult.of(scorer, own) for name, own in said.items()},
         (*made.warnings, *_cautions(resources, settings, names, needs, made), *about_sources),
         resources.usage,
-        provenance(resources, made, settings, predictions)
-        | fitted_choices(predictions, made, settings),
+        provenance(resources, made, settings, predictions),
         prompt_outline(resources) if "llm" in needs else None,
         matrix,
     )

@@ -1,5 +1,6 @@
 """All that `evaluate` does: the evaluation, and the answers to a reviewer's questions."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -75,7 +76,7 @@ def _plan(
         design = design.spelt_as_in(dataset.documents)
         questions.require_fit_for(design)
         return dataset, design, split(dataset, design), None
-    external = ExternalTest.of(dataset, questions.screener, design)
+    external = ExternalTest.of(dataset, os.fspath(questions.screener), design)
     target = external.screener.method.target
     design = replace(design, settings=replace(design.settings, target=target))
     questions.require_fit_for(design)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.errors import PromptTooLongError
 from deltaknn_cli.core.provenance import ConfoundedError
-from deltaknn_cli.methods.folds import fewest_people
+from deltaknn_cli.methods.folds import FEWEST_TO_TEST, fewest_people
 from deltaknn_cli.methods.selection.in_context import TooFewTextsError
 from deltaknn_cli.studies.screeners.fitting import FitOptions, fit_with
 from deltaknn_cli.workflows.build import BuildResult, build_with, resources_to_build
@@ -13,9 +13,6 @@ from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.plan import Shard
 from deltaknn_cli.workflows.resources import StoredResources
 from deltaknn_cli.workflows.screening.screener import Screener
-
-FEWEST_TO_TEST = 5
-"""People of each label. With fewer, even a perfect result could be luck."""
 
 
 @dataclass(frozen=True)

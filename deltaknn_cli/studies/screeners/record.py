@@ -74,7 +74,7 @@ def _evaluation(
         *(runnable(blind, resources, settings, [fold.training])[0] for fold in folds)
     )
     split = Split(f"{len(folds)}-fold cross-validation, grouped by participant", folds)
-    rivals = evaluate_on(resources, Design(sorted(names), settings=settings), split)
+    rivals = evaluate_on(resources, Design(methods=sorted(names), settings=settings), split)
     held_out = MethodResult.of(rivals.outcome.scorer(examples, INFLATION), stack.out_of_fold)
     means = replace(held_out, scores=held_out.of_predictions)
     return replace(rivals, methods={SCREENER: means} | rivals.methods)

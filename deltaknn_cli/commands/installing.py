@@ -1,0 +1,185 @@
+"""The commands that prepare a machine, and show that it works."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import tee
+from pathlib import Path
+from typing import Annotated
+
+from deltaknn_cli.commands import building, ingesting, screening
+from deltaknn_cli.commands.requests import (
+    RUNS_MODELS,
+    Command,
+    DatasetRequest,
+    Output,
+    Request,
+    Session,
+    command,
+)
+from deltaknn_cli.core.bundled import bundled
+from deltaknn_cli.core.flags import AnyPath, Flag, Names, as_names
+from deltaknn_cli.engines import bundle
+from deltaknn_cli.engines.model_files import SHORT_NAMES, PulledModel, pulled_models
+from deltaknn_cli.reports.blocks import GAP, Block, Line, Style, Table
+from deltaknn_cli.reports.json_data import Record, plain
+from deltaknn_cli.workflows import models
+from deltaknn_cli.workflows.checks import Check, gigabytes
+from deltaknn_cli.workflows.choices import Choices, EmbedderName, ModelName
+from deltaknn_cli.workflows.doctor import examine
+
+MODEL_NAMES = f"{SHORT_NAMES}; REPOSITORY:FILE.gguf; or an embedder's hub name."
+BundleFile = Annotated[AnyPath, Flag("The bundle.", metavar="FILE.tar")]
+STATE_STYLES: dict[str, Style] = {"ok": "good", "to do": "warning", "problem": "bad"}
+DEMO_MODEL = "smollm2-135m"
+DEMO_NOTE = """\
+The sample transcripts are model-written, so this shows the workflow and not the accuracy. For \
+real work, use the paper's model:
+  deltaknn models pull llama-3.1-8b
+  deltaknn ingest YOUR_TRANSCRIPTS
+  deltaknn build-matrix --resume --model llama-3.1-8b
+  deltaknn classify NEW_TRANSCRIPT"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doctor(DatasetRequest):
+    """Check the build, device, memory, models and store, and give the fix for each.
+
+    A model named with --model is also tried out and timed, to tell how long the matrix will take.
+    The output holds no transcript, and can go into a bug report.
+
+    It exits with status 1 if something is broken, and not if it is only yet to be done.
+
+    Example: deltaknn doctor --model llama-3.1-8b
+    """
+
+    model: ModelName = None
+    embedder: EmbedderName = None
+
+
+@command("doctor", Doctor, common=("model",), runtime=RUNS_MODELS)
+def doctor(request: Doctor, session: Session) -> Output:
+    # Each check is shown as it is made, since trying a model takes a while.
+    checks, again = tee(
+        examine(session.db, request.dataset, request.part(Choices), session.runtime)
+    )
+    return Output(
+        lambda: {"checks": list(checks)},
+        lambda: (line for check in checks for line in _check_lines(check)),
+        failed=lambda: any(check.state == "problem" for check in again),
+    )
+
+
+def _check_lines(check: Check) -> Iterator[Block]:
+    yield Line(f"{check.state:<8}{check.name:<10}{check.finding}", STATE_STYLES[check.state])
+    if check.fix:
+        yield Line(f"{'':<18}{check.fix}")
+
+
+@dataclass(frozen=True)
+class PullModels(Request):
+    """Download models from the Hugging Face hub.
+
+    Example: deltaknn models pull llama-3.1-8b all-mpnet-base-v2
+    """
+
+    names: Annotated[Names, Flag(MODEL_NAMES, metavar="NAME")]
+
+
+@command("models pull", PullModels, uses_store=False)
+def models_pull(request: PullModels, session: Session) -> Output:
+    return _models_output(models.pull(as_names(request.names)))
+
+
+@dataclass(frozen=True)
+class ListModels(Request):
+    """List the pulled models.
+
+    Example: deltaknn models list
+    """
+
+
+@command("models list", ListModels, uses_store=False)
+def models_list(request: ListModels, session: Session) -> Output:
+    return _models_output(pulled_models())
+
+
+@dataclass(frozen=True)
+class BundleModels(Request):
+    """Pack models into one file, with checksums, to carry to an offline machine.
+
+    There, run `deltaknn models install FILE.tar`.
+
+    Example: deltaknn models bundle models.tar llama-3.1-8b all-mpnet-base-v2
+    """
+
+    file: BundleFile
+    names: Annotated[Names, Flag("Default: every pulled model.", metavar="NAME")] = ()
+
+
+@command("models bundle", BundleModels, uses_store=False)
+def models_bundle(request: BundleModels, session: Session) -> Output:
+    packed = models.pack(Path(request.file), as_names(request.names))
+    return _models_output(packed, Line(f"Wrote {request.file}"))
+
+
+@dataclass(frozen=True)
+class InstallModels(Request):
+    """Check a bundle and install its models. This needs no network.
+
+    Example: deltaknn models install models.tar
+    """
+
+    file: BundleFile
+
+
+@command("models install", InstallModels, uses_store=False)
+def models_install(request: InstallModels, session: Session) -> Output:
+    return _models_output(bundle.install(Path(request.file)))
+
+
+def _models_output(found: Sequence[PulledModel], *more: Block) -> Output:
+    def blocks() -> list[Block]:
+        if not found:
+            return [
+                Line(f"No model has been pulled. `deltaknn models pull NAME` takes {MODEL_NAMES}")
+            ]
+        rows = [
+            [model.name, gigabytes(sum(f.stat().st_size for f in model.files)), str(model.path)]
+            for model in found
+        ]
+        return [Table("", ["Model", ">Size", "Path"], rows, has_prose=True), *more]
+
+    return Output(lambda: {"models": found}, blocks)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demo(Request):
+    """Run the whole job on sample transcripts, with a tiny model (a 270 MB download).
+
+    Example: deltaknn demo
+    """
+
+    db: Annotated[AnyPath, Flag("The demo's own store.")] = Path("deltaknn-demo.db")
+
+
+@command("demo", Demo, uses_store=False)
+def demo(request: Demo, session: Session) -> Output:
+    session, samples = replace(session, db=Path(request.db)), bundled("sample_data")
+    if samples.is_relative_to(Path.cwd()):
+        samples = samples.relative_to(Path.cwd())
+
+    def step(chosen: Command[...], asked: Request) -> Record:
+        session.user.show([GAP, Line(f"$ {chosen.as_typed(asked, session)}", "strong")])
+        with chosen.running(asked, session) as output:
+            session.user.show(output.blocks())
+            return plain(output.record())
+
+    results = {
+        "pull": step(models_pull, PullModels(DEMO_MODEL)),
+        "ingest": step(ingesting.ingest, ingesting.Ingest(samples / "train")),
+        "build": step(building.build_matrix, building.BuildMatrix(resume=True, model=DEMO_MODEL)),
+    }
+    session.user.show([GAP, Line(DEMO_NOTE)])
+    results["classify"] = step(screening.classify, screening.Classify(samples / "new" / "n2.cha"))
+    fitted = {"screener": results["build"]["screener"]}
+    return Output(lambda: results | {"fit": fitted, "note": DEMO_NOTE}, tuple)

@@ -1,0 +1,142 @@
+"""The commands that show what a store holds, and change nothing in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from deltaknn_cli.commands.requests import DatasetRequest, Output, Request, Session, command, wrote
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.files import write_file
+from deltaknn_cli.core.flags import AnyPath, Flag
+from deltaknn_cli.core.task import COOKIE_THEFT
+from deltaknn_cli.reports import document_reports, status_reports
+from deltaknn_cli.reports.blocks import Block
+from deltaknn_cli.reports.tables import write_records
+from deltaknn_cli.store.store import NoStoreError
+from deltaknn_cli.workflows.ingest import changes_in
+from deltaknn_cli.workflows.inspection import feature_table, store_status
+from deltaknn_cli.workflows.outputs import check_outputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status(Request):
+    """Say where the study stands, and what to run next.
+
+    Example: deltaknn status --matrix
+    """
+
+    matrix: Annotated[bool, Flag("Draw the last build's matrix.")] = False
+    dataset: Annotated[str | None, Flag("Only this dataset.", not_blank=True)] = None
+
+
+@command("status", Status)
+def status(request: Status, session: Session) -> Output:
+    found = store_status(session.db, request.dataset)
+    return Output(
+        lambda: status_reports.status_record(found),
+        lambda: status_reports.status_blocks(found, request.matrix),
+    )
+
+
+def overview(db: Path) -> Iterator[Block]:
+    """For `deltaknn` alone, which may be the first thing that a user types."""
+    try:
+        return status_reports.overview_blocks(store_status(db, None))
+    except NoStoreError:
+        return status_reports.welcome_blocks(db)
+
+
+@dataclass(frozen=True)
+class ListDocuments(DatasetRequest):
+    """List the stored documents, without their words.
+
+    Example: deltaknn list --dataset test
+    """
+
+
+@command("list", ListDocuments)
+def list_documents(request: ListDocuments, session: Session) -> Output:
+    with session.open(request.dataset) as dataset:
+        documents = dataset.documents
+    return Output(
+        lambda: document_reports.list_record(documents),
+        lambda: document_reports.list_blocks(documents),
+    )
+
+
+@dataclass(frozen=True)
+class Show(DatasetRequest):
+    """Show one document as it is stored.
+
+    Example: deltaknn show S001
+    """
+
+    document_id: Annotated[str, Flag("As `deltaknn list` shows it.", metavar="ID")]
+
+
+@command("show", Show)
+def show(request: Show, session: Session) -> Output:
+    with session.open(request.dataset) as dataset:
+        document = dataset.document(request.document_id)
+        log = [change for change in changes_in(dataset) if change.document == request.document_id]
+    return Output(
+        lambda: document_reports.show_record(document, log),
+        lambda: document_reports.show_blocks(document, log),
+    )
+
+
+@dataclass(frozen=True)
+class Changes(DatasetRequest):
+    """Show which diagnoses, facts and texts were overwritten, and when.
+
+    Example: deltaknn changes S001
+    """
+
+    name: Annotated[str | None, Flag("Only this document or participant.", metavar="[ID]")] = None
+
+
+@command("changes", Changes)
+def changes(request: Changes, session: Session) -> Output:
+    with session.open(request.dataset) as dataset:
+        log = [c for c in changes_in(dataset) if request.name in (None, c.document, c.participant)]
+    whose = request.name or f"the dataset {request.dataset!r}"
+    return Output(lambda: {"changes": log}, lambda: document_reports.changes_blocks(log, whose))
+
+
+@dataclass(frozen=True)
+class ExportFeatures(DatasetRequest):
+    """Write each text's linguistic features.
+
+    Example: deltaknn export features features.csv
+    """
+
+    file: Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
+
+
+@command("export features", ExportFeatures)
+def export_features(request: ExportFeatures, session: Session) -> Output:
+    check_outputs(csv=(file := Path(request.file)), db=session.db)
+    with session.open(request.dataset) as dataset:
+        records = feature_table(dataset)
+    write_records(file, records)
+    return wrote(file, rows=len(records))
+
+
+@dataclass(frozen=True)
+class ExportTask(Request):
+    """Write the built-in Cookie Theft task, to reword or to start another from.
+
+    Example: deltaknn export task my-task.toml
+    """
+
+    file: Annotated[AnyPath, Flag("The task file.", metavar="FILE.toml")]
+
+
+@command("export task", ExportTask, uses_store=False)
+def export_task(request: ExportTask, session: Session) -> Output:
+    if (file := Path(request.file)).exists():
+        raise DeltaKnnError(f"{file} already exists.", "Choose another name.")
+    check_outputs(toml=file)
+    write_file(file, COOKIE_THEFT.read_bytes())
+    return wrote(file)

@@ -1,0 +1,184 @@
+"""The commands that hold people out. Each imports scikit-learn only once it runs."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from deltaknn_cli.commands.requests import (
+    RUNS_MODELS,
+    CountCalls,
+    DatasetRequest,
+    Output,
+    PageFile,
+    Session,
+    TableFile,
+    Target,
+    command,
+    resumable,
+)
+from deltaknn_cli.core.errors import UsageError
+from deltaknn_cli.core.flags import AnyPath, Flag, as_path, comma_separated
+from deltaknn_cli.core.settings import MethodFlags, MethodSettings
+from deltaknn_cli.reports.blocks import Line
+from deltaknn_cli.reports.html import write_page
+from deltaknn_cli.reports.studies.study_report import (
+    FIGURE_FILES,
+    StudyReport,
+    whole_page,
+    write_figures,
+)
+from deltaknn_cli.reports.tables import write_records
+from deltaknn_cli.studies.evaluation.design import Design, DesignFlags, Questions
+from deltaknn_cli.workflows.choices import Choices, ModelFlags
+from deltaknn_cli.workflows.outputs import check_outputs
+
+if TYPE_CHECKING:
+    from deltaknn_cli.workflows.stored_model import Usage
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
+    target: Target = None
+    output: TableFile = None
+    report: PageFile = None
+    figures: Annotated[
+        AnyPath | None, Flag("Also write each figure as SVG, PDF, PNG and CSV.", metavar="DIR")
+    ] = None
+
+    def design(self, **more: object) -> Design:
+        settings = self.part(MethodSettings, target=self.target)
+        return self.part(Design, settings=settings, choices=self.part(Choices), **more)
+
+    def check_files(self, session: Session) -> None:
+        """Before the work, so that none is wasted."""
+        output = as_path(self.output)
+        if folder := as_path(self.figures):
+            if folder.is_file():
+                raise UsageError(f"--figures {folder} is a file.", "Name a folder.")
+            folder.mkdir(parents=True, exist_ok=True)
+            for table in (folder / f"{name}.csv" for name in FIGURE_FILES):
+                if output and output.resolve() == table.resolve():
+                    raise UsageError(f"--figures keeps {table} for itself.", "Rename --output.")
+                check_outputs(csv=table, db=session.db)
+        check_outputs(csv=output, html=as_path(self.report), db=session.db)
+
+    def output_of(self, report: StudyReport) -> Output:
+        for warning in report.warnings:
+            log.warning(warning)
+        return Output(
+            report.record,
+            report.screen,
+            {
+                as_path(self.output): lambda path: write_records(path, report.rows()),
+                as_path(self.report): lambda path: write_page(
+                    path, report.title, whole_page(report)
+                ),
+                as_path(self.figures): lambda folder: write_figures(folder, report),
+            },
+        )
+
+
+def _cost_output(cost: "Usage") -> Output:
+    return Output(
+        lambda: {"calls_to_compute": cost.computed, "calls_reused": cost.reused},
+        lambda: [Line(f"About {cost.computed:,} calls to come; {cost.reused:,} reused.")],
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate(StudyRequest, Questions, DesignFlags):
+    """Compare methods on your own data, holding out whole participants.
+
+    Every method runs unless you name some, except epr, ceil, bert, lora and stacked. The method
+    fact:NAME scores by one fact alone, as in fact:mmse.
+
+    Example: deltaknn evaluate --report report.html
+    """
+
+    dry_run: CountCalls = False
+    full: Annotated[bool, Flag("Show every table.")] = False
+    include_text: Annotated[bool, Flag("Let the page quote transcripts.")] = False
+
+
+@command(
+    "evaluate",
+    Evaluate,
+    common=("methods", "report", "figures", "test", "screener", "full", "dry_run"),
+    runtime=RUNS_MODELS,
+)
+def evaluate(request: Evaluate, session: Session) -> Output:
+    from deltaknn_cli.reports.studies.evaluation_report import EvaluationReport
+    from deltaknn_cli.studies.review import findings
+
+    design, questions = request.design(), request.part(Questions)
+    if request.dry_run:
+        with session.open(request.dataset) as dataset:
+            return _cost_output(findings.cost(dataset, design, questions))
+    request.check_files(session)
+    with resumable(), session.open(request.dataset) as dataset:
+        found = findings.evaluate(dataset, design, questions)
+    return request.output_of(EvaluationReport(found, request.full, request.include_text))
+
+
+@dataclass(frozen=True)
+class Study(StudyRequest, DesignFlags):
+    """Vary one thing: the number of people, or a setting as in the paper's ablations.
+
+    The prompts and models studies build a matrix for each setting. --report draws the plot.
+
+    Example: deltaknn study k --report k.html
+    """
+
+    name: Annotated[str, Flag("One of size, prompts, order, shots, k, encoders, models.")]
+    _: KW_ONLY
+    values: Annotated[
+        Sequence[object],
+        Flag(
+            "Only these settings, such as 1,7 or 1234,4321 or llm:mean:16,all-MiniLM-L6-v2.",
+            metavar="A,B",
+            read=comma_separated,
+        ),
+    ] = ()
+    dry_run: CountCalls = False
+
+
+@command("study", Study, common=("values", "methods", "report", "dry_run"), runtime=RUNS_MODELS)
+def study(request: Study, session: Session) -> Output:
+    from deltaknn_cli.reports.studies.sweep_report import SweepReport
+    from deltaknn_cli.studies.sweeps import study as sweeps
+
+    design, values = request.design(), list(map(str, request.values))
+    if request.dry_run:
+        with session.open(request.dataset) as dataset:
+            return _cost_output(sweeps.study_cost(dataset, request.name, design, values))
+    request.check_files(session)
+    with resumable(), session.open(request.dataset) as dataset:
+        swept = sweeps.study(dataset, request.name, design, values)
+    return request.output_of(SweepReport(swept))
+
+
+@dataclass(frozen=True)
+class History(StudyRequest):
+    """Follow one person from visit to visit, scored by a fit that never saw them.
+
+    Example: deltaknn history s01 --report s01.html
+    """
+
+    participant: Annotated[str, Flag("As `deltaknn list` shows them.")]
+    _: KW_ONLY
+    method: Annotated[str, Flag("The method that gives the score.")] = "ngram"
+
+
+@command("history", History, common=("method", "target", "report"), runtime=RUNS_MODELS)
+def history(request: History, session: Session) -> Output:
+    from deltaknn_cli.reports.studies.history_report import HistoryReport
+    from deltaknn_cli.studies.history import follow
+
+    design = request.design(methods=[request.method])
+    request.check_files(session)
+    with resumable(), session.open(request.dataset) as dataset:
+        followed = follow(dataset, str(request.participant), design)
+    return request.output_of(HistoryReport(followed))

@@ -1,0 +1,162 @@
+"""The commands that look after a store, and the people in it."""
+
+import logging
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from deltaknn_cli.commands.requests import Output, Request, Session, command, wrote
+from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, as_names, as_path, as_paths
+from deltaknn_cli.reports.blocks import Line
+from deltaknn_cli.store.erase import COUNTED
+from deltaknn_cli.workflows import forget as forgetting
+from deltaknn_cli.workflows import upkeep as copies
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class AboutPeople(Request):
+    names: Annotated[Names, Flag("As `deltaknn list` shows them.", metavar="PARTICIPANT_OR_ID")]
+    _: KW_ONLY
+    dataset: Annotated[
+        Names, Flag("Whose code is meant, where several datasets use it. Repeatable.")
+    ] = ()
+    everywhere: Annotated[bool, Flag("The code is one person's in every dataset.")] = False
+
+    @property
+    def whom(self) -> forgetting.Whom:
+        return forgetting.Whom(as_names(self.names), as_names(self.dataset), self.everywhere)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forget(AboutPeople):
+    """Erase a participant, with all that was made from their words, and keep them out.
+
+    Example: deltaknn forget 042
+    """
+
+    withdraw: Annotated[bool, Flag("They are kept out with or without it.", hidden=True)] = False
+
+
+@command("forget", Forget, asks_first=True)
+def forget(request: Forget, session: Session) -> Output:
+    erasure = session.asking(partial(forgetting.plan_erasure, session.db), request.whom)
+    found = erasure.traces
+    for text in found.documents:
+        log.info(f"To erase: {text.id} (participant {text.participant}, in {text.dataset})")
+    for name in found.screeners:
+        log.info(f"To retire: the screener {name}")
+    if found.left:
+        log.warning(f"Their other texts stay, unless you name the participant: {some(found.left)}")
+    if not found:
+        log.info("Nothing of theirs is left in this store.")
+    elif not session.user.confirms("Erase these for good?"):
+        raise DeltaKnnError("Nothing was erased.", "Answer y, or add --yes.")
+    result = forgetting.forget(erasure)
+    counts = ", ".join(f"{name.replace('_', ' ')} {result[name]:,}" for name in COUNTED)
+    lines = (
+        f"Erased: {counts if found else 'nothing'}.",
+        "They stay out even if their files are read again. `deltaknn readmit` undoes that.",
+    )
+    return Output(lambda: result, lambda: map(Line, lines))
+
+
+@dataclass(frozen=True)
+class Readmit(AboutPeople):
+    """Let someone who was forgotten be ingested again.
+
+    Example: deltaknn readmit 042
+    """
+
+
+@command("readmit", Readmit)
+def readmit(request: Readmit, session: Session) -> Output:
+    session.asking(partial(forgetting.readmit, session.db), request.whom)
+    names = request.whom.names
+    sentence = f"Readmitted {some(names)}. Ingest their files again to bring their texts back."
+    return Output(lambda: {"readmitted": names}, lambda: [Line(sentence)])
+
+
+@dataclass(frozen=True)
+class Backup(Request):
+    """Make a consistent copy of the store, even during a build.
+
+    Example: deltaknn backup before-upgrade.db
+    """
+
+    file: Annotated[AnyPath | None, Flag("The copy. Default: a dated name beside the store.")] = (
+        None
+    )
+
+
+@command("backup", Backup)
+def backup(request: Backup, session: Session) -> Output:
+    return wrote(copies.back_up(session.db, as_path(request.file)))
+
+
+@dataclass(frozen=True)
+class Restore(Request):
+    """Go back to a backup. The present store is kept aside, and whoever withdrew stays out.
+
+    Example: deltaknn restore before-upgrade.db
+    """
+
+    backup: Annotated[AnyPath, Flag("A copy that `backup` made.", metavar="BACKUP")]
+
+
+@command("restore", Restore, asks_first=True)
+def restore(request: Restore, session: Session) -> Output:
+    plan = copies.plan_restoration(session.db, Path(request.backup))
+    _announce(plan)
+    if session.db.exists() and not session.user.confirms(f"Put it in the place of {session.db}?"):
+        raise DeltaKnnError("Nothing was restored.", "Answer y, or add --yes.")
+    result = copies.carry_out(plan)
+    lines = [f"Restored {session.db} from {request.backup}."]
+    if result["kept_aside"]:
+        lines.append(f"The store as it was is kept as {result['kept_aside']}")
+    return Output(lambda: result, lambda: map(Line, lines))
+
+
+def _announce(plan: copies.Restoration) -> None:
+    withheld = f"; withdrawn, and left out: {plan.withheld:,}" if plan.withheld else ""
+    log.info(f"{plan.backup} is sound. Documents to restore: {plan.documents:,}{withheld}.")
+    for dataset, changes in plan.corrections_undone.items():
+        undone = "".join(
+            f"\n  {change.document}: {change.field} {change.old} goes back to {change.new or 'none'}"
+            for change in changes
+        )
+        log.warning(
+            f"These corrections in {dataset!r} were made after the backup, and will be undone:"
+            f"{undone}"
+        )
+    consequences = {
+        "documents are not in the backup, and will go": plan.dropped,
+        "participants are not in the store now, and will come back": plan.returning,
+        "screeners were fitted after the backup, and will go": plan.screeners_dropped,
+        "screeners learnt from someone who withdrew, and will be retired": plan.screeners_retired,
+    }
+    for consequence, names in consequences.items():
+        if names:
+            log.warning(f"These {consequence}: {some(names)}")
+
+
+@dataclass(frozen=True)
+class Merge(Request):
+    """Take other stores' replies about the texts that this one holds, with their settings.
+
+    Example: deltaknn merge shard-*.db
+    """
+
+    stores: Annotated[Paths, Flag("The shards' stores.", metavar="STORE")]
+
+
+@command("merge", Merge)
+def merge(request: Merge, session: Session) -> Output:
+    added = copies.merge(session.db, as_paths(request.stores))
+    return Output(
+        lambda: {"replies_added": added},
+        lambda: (Line(f"{count:,} new replies from {path}") for path, count in added.items()),
+    )

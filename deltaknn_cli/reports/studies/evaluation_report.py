@@ -1,0 +1,219 @@
+"""What `evaluate` gives: one screen by default, and every table with `--full` or on the page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from deltaknn_cli.core.matrix import DeltaMatrix
+from deltaknn_cli.core.prose import listed
+from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.methods.folds import true_values
+from deltaknn_cli.methods.selection.completion import completed
+from deltaknn_cli.reports.blocks import Block, Heading, Paragraph, Plot, Table
+from deltaknn_cli.reports.formats import amount, number
+from deltaknn_cli.reports.json_data import Record
+from deltaknn_cli.reports.studies import records, summaries
+from deltaknn_cli.reports.studies.paragraph import methods_paragraph
+from deltaknn_cli.reports.studies.study_report import Rows
+from deltaknn_cli.studies.evaluation.results import Evaluation
+from deltaknn_cli.studies.review.cohort import FACT_TITLES
+from deltaknn_cli.studies.review.findings import Findings
+from deltaknn_cli.studies.statistics.metrics import TITLES
+
+if TYPE_CHECKING:
+    from deltaknn_cli.reports.charts.canvas import Chart
+
+ROOM_FOR_METHODS = 8
+OF_TWO_LABELS = ("accuracy", "auc", "sensitivity", "specificity")
+OF_MORE_LABELS = ("balanced_accuracy", "macro_f1", "auc", "accuracy")
+DEMONSTRATIONS_SHOWN = 5
+MISTAKES_SHOWN = 100
+ERRORS_SHOWN = 10
+HOW_WELL, WORTH, MODEL = "How well each method did", "What is a result worth?", "The language model"
+CHARTS = {"roc": HOW_WELL, "predicted": HOW_WELL, "calibration": WORTH, "decision": WORTH}
+"""The section of the page in which each stands."""
+
+
+@dataclass(frozen=True)
+class EvaluationReport:
+    findings: Findings
+    full: bool
+    include_text: bool
+
+    @property
+    def title(self) -> str:
+        evaluation = self.findings.evaluation
+        target = evaluation.settings.target
+        return f"Evaluation: {evaluation.task.name}" + f", predicting {target}" * bool(target)
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self.findings.evaluation.warnings
+
+    def record(self) -> Record:
+        return records.findings_record(self.findings)
+
+    def rows(self) -> Rows:
+        return records.prediction_rows(self.findings.evaluation)
+
+    def screen(self) -> Iterator[Block]:
+        findings, evaluation = self.findings, self.findings.evaluation
+        if self.full:
+            yield from chain.from_iterable(_sections(findings).values())
+        else:
+            yield from _tables_asked_for(findings)
+            yield from map(Paragraph, _in_brief(findings))
+        if chosen := evaluation.provenance.the_k_chosen_in_each_fold:
+            yield Paragraph(f"The k chosen in each fold: {chosen}.")
+        if self.full and (space := evaluation.provenance.what_found_the_neighbours):
+            yield Paragraph(f"What found the neighbours: {space}.")
+        usage, more = evaluation.usage, "" if self.full else " --full or --report shows more."
+        yield Paragraph(f"Calls: {usage.computed:,} computed, {usage.reused:,} reused.{more}")
+
+    def page(self) -> Iterator[Block]:
+        from deltaknn_cli.reports.charts.matrix import heat_map
+
+        evaluation, sections = self.findings.evaluation, _sections(self.findings)
+        for name, chart in self._charts().items():
+            if name in CHARTS:
+                sections[CHARTS[name]].append(Plot(chart))
+        if matrix := evaluation.matrix:
+            sections[MODEL] += [Plot(heat_map(matrix)), *_demonstrations(matrix, self.include_text)]
+        sections["Where it went wrong"] = [_mistakes(evaluation, self.include_text)]
+        paragraph = Paragraph(methods_paragraph(self.findings))
+        sections["Methods"] = [paragraph, *summaries.provenance(evaluation)]
+        for heading, blocks in sections.items():
+            yield from [Heading(heading), *blocks] if blocks else ()
+
+    def figures(self) -> dict[str, "Chart | Rows"]:
+        *_, cohort = summaries.cohorts(self.findings)
+        facts: Rows = [dict(zip(cohort.headers, map(str, row), strict=True)) for row in cohort.rows]
+        metrics = records.metric_rows(self.findings.evaluation)
+        return {**self._charts(), "table-of-metrics": metrics, "table-of-cohort": facts}
+
+    def _charts(self) -> dict[str, "Chart"]:
+        from deltaknn_cli.reports.charts.performance import charts_of
+
+        return charts_of(self.findings.evaluation, self.findings.questions.prevalence)
+
+
+def _sections(findings: Findings) -> dict[str, list[Block]]:
+    evaluation = findings.evaluation
+    labelled = [] if evaluation.settings.target else evaluation.methods
+    return {
+        "The cohort": [*summaries.cohorts(findings)],
+        HOW_WELL: [
+            *summaries.comparison(evaluation),
+            *summaries.at_home(evaluation),
+            *summaries.differences(evaluation),
+        ],
+        "Confusion matrices": [summaries.confusion(evaluation, name) for name in labelled],
+        "Is it speech, or age and schooling?": [
+            *summaries.speech_added(findings),
+            *summaries.subgroups(findings),
+        ],
+        "Is it luck?": [*summaries.against_chance(findings)],
+        WORTH: [*summaries.predictive_values(findings), *summaries.calibration(findings)],
+        MODEL: [*summaries.anchors(evaluation)],
+    }
+
+
+def _tables_asked_for(findings: Findings) -> Iterator[Table]:
+    evaluation = findings.evaluation
+    yield from summaries.comparison(evaluation, _main_metrics(evaluation))
+    # Of two labels, the table above already has each one's sensitivity.
+    crowded = len(evaluation.task.labels) == 2 and len(evaluation.methods) > ROOM_FOR_METHODS
+    if not (evaluation.settings.target or crowded):
+        yield summaries.confusion(evaluation, evaluation.lead)
+    if evaluation.screener:
+        yield from summaries.at_home(evaluation)
+        yield from summaries.calibration(findings)
+    if evaluation.against:
+        yield from summaries.differences(evaluation)
+    if evaluation.split.fact:
+        yield from summaries.subgroups(findings, evaluation.split.fact)
+    yield from summaries.against_chance(findings)
+    yield from summaries.predictive_values(findings)
+
+
+def _main_metrics(evaluation: Evaluation) -> tuple[str, ...]:
+    if evaluation.settings.target:
+        return evaluation.outcome.headline
+    return OF_TWO_LABELS if len(evaluation.task.labels) == 2 else OF_MORE_LABELS
+
+
+def _in_brief(findings: Findings) -> Iterator[str]:
+    evaluation, outcome = findings.evaluation, findings.evaluation.outcome
+    lead, title = evaluation.lead, TITLES[outcome.metric]
+    found = evaluation.methods[lead].metrics
+    if _main_metrics(evaluation) == OF_TWO_LABELS:
+        rest = (f"{TITLES[n]} {number(found[n].value)}" for n in found if n not in OF_TWO_LABELS)
+        yield f"{lead}: {', '.join(rest)}."
+    if evaluation.differences and not evaluation.against:
+        leads = {n: outcome.advantage(d[outcome.metric]) for n, d in evaluation.differences.items()}
+        better, worse = (listed(n for n in leads if leads[n] == side) for side in (1, -1))
+        yield (
+            f"{title} clearly better than {evaluation.reference}: {better or 'none'}; worse: "
+            f"{worse or 'none'}. {summaries.comparisons_made(evaluation)}"
+        )
+    if differing := findings.cohort.differing:
+        yield f"The groups differ in {listed(FACT_TITLES.get(name, name) for name in differing)}."
+    if (added := findings.speech_added) and lead in added.together:
+        gain = summaries.signed(added.gain(lead)[outcome.metric])
+        yield (
+            f"Demographics alone: {title} {number(added.alone.estimates[outcome.metric].value)}. "
+            f"Adding {lead}: {gain.figure.rstrip('*')} ({gain.interval})."
+        )
+    if check := evaluation.methods[lead].anchor_check:
+        yield f"The model beat chance on the anchors of {check.beats_chance:.0%} of {lead}'s texts."
+
+
+def _mistakes(evaluation: Evaluation, include_text: bool) -> Table:
+    lead, targets = evaluation.methods[evaluation.lead], evaluation.targets
+    if fact := evaluation.settings.target:
+        truth = true_values(targets)
+        worst = np.argsort(-np.abs(lead.values - truth), kind="stable")[:ERRORS_SHOWN]
+        rows = [(targets[i], amount(truth[i]), number(lead.values[i], 1)) for i in worst]
+        title = f"The largest errors of {evaluation.lead}"
+        return _of_texts(title, [f"True {fact}", "Predicted"], rows, include_text)
+    said, order = evaluation.said(evaluation.lead), evaluation.task.order
+    sure = lead.probabilities[np.arange(len(said)), said]
+    wrong = sorted(np.flatnonzero(said != evaluation.truth), key=lambda i: -sure[i])
+    cut = f", of which the {MISTAKES_SHOWN} surest" * (len(wrong) > MISTAKES_SHOWN)
+    return _of_texts(
+        f"Misclassified by {evaluation.lead}: {len(wrong)}{cut}",
+        ["True label", "Called", "With probability"],
+        [
+            (targets[i], targets[i].label, order[said[i]], number(sure[i]))
+            for i in wrong[:MISTAKES_SHOWN]
+        ],
+        include_text,
+    )
+
+
+def _demonstrations(matrix: DeltaMatrix, include_text: bool) -> Iterator[Table]:
+    whole, everyone = completed(matrix), np.arange(len(matrix.examples))
+    cells = (whole.at(row, everyone) for row in everyone.tolist())
+    means = [float(np.nansum(row) / max(np.isfinite(row).sum(), 1)) for row in cells]
+    ranked = sorted(zip(matrix.examples, means, strict=True), key=lambda each: -each[1])
+    shown = min(DEMONSTRATIONS_SHOWN, len(ranked) // 2)
+    for kind, own in (("helpful", ranked), ("harmful", ranked[::-1])):
+        rows = [(each, each.label, number(mean, 3, signed=True)) for each, mean in own[:shown]]
+        yield _of_texts(f"Most {kind} demonstrations", ["Label", "Mean delta"], rows, include_text)
+
+
+def _of_texts(
+    title: str,
+    headers: list[str],
+    rows: Sequence[tuple[Example, *tuple[str, ...]]],
+    include_text: bool,
+) -> Table:
+    return Table(
+        title,
+        ["Id", *headers, *["Text"] * include_text],
+        [[e.transcript.id, *cells, *[e.transcript.text] * include_text] for e, *cells in rows],
+        has_prose=include_text,
+    )

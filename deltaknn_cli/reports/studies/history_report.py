@@ -1,0 +1,155 @@
+"""What `history` gives: one person's visits, side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from deltaknn_cli.core.spreadsheets import Cell
+from deltaknn_cli.reports.blocks import Block, Paragraph, Plot, Table
+from deltaknn_cli.reports.formats import amount, interval, number
+from deltaknn_cli.reports.json_data import Record
+from deltaknn_cli.reports.studies.study_report import Rows
+from deltaknn_cli.studies.history import FEWEST_STABLE, History, Visit
+from deltaknn_cli.studies.review.cohort import FACT_TITLES
+from deltaknn_cli.studies.statistics.metrics import TITLES
+from deltaknn_cli.workflows.classification import DISCLAIMER
+
+if TYPE_CHECKING:
+    from deltaknn_cli.reports.charts.canvas import Chart
+
+FACTS = ("age", "mmse", "moca")
+
+
+@dataclass(frozen=True)
+class HistoryReport:
+    history: History
+
+    @property
+    def title(self) -> str:
+        return f"History: {self.history.participant}"
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self.history.warnings
+
+    def record(self) -> Record:
+        return _record(self.history)
+
+    def rows(self) -> Rows:
+        return _rows(self.history)
+
+    def screen(self) -> list[Block]:
+        return [*self._visits(), Paragraph(DISCLAIMER, "quiet")]
+
+    def page(self) -> list[Block]:
+        return [*self._visits(), Plot(self.figures()["history"])]
+
+    def figures(self) -> dict[str, "Chart"]:
+        from deltaknn_cli.reports.charts.series import history_chart
+
+        return {"history": history_chart(self.history, self.rows(), _visit_names(self.history))}
+
+    def _visits(self) -> list[Block]:
+        return [_table(self.history), *map(Paragraph, _notes(self.history))]
+
+
+def _record(history: History) -> Record:
+    return {
+        "participant": history.participant,
+        "method": history.method,
+        "target": history.outcome.target,
+        "note": DISCLAIMER,
+        "people_learnt_from": history.people_learnt_from,
+        "record": history.record,
+        "variation": history.variation,
+        "stable_range": history.band,
+        "visits": [
+            _row(history, each)
+            | {"probabilities": _probabilities(history, each), "measures": each.measures}
+            for each in history.visits
+        ],
+        "warnings": history.warnings,
+    }
+
+
+def _rows(history: History) -> list[dict[str, Cell]]:
+    return [_row(history, visit) | visit.measures for visit in history.visits]
+
+
+def _visit_names(history: History) -> list[str]:
+    transcripts = [visit.document.transcript for visit in history.visits]
+    return [str(t.metadata.get("visit") or t.metadata.get("date") or t.id) for t in transcripts]
+
+
+def _table(history: History) -> Table:
+    rows, target = _rows(history), history.outcome.target
+    lines = {
+        "Date": [row["date"] for row in rows],
+        "Diagnosis": [row["diagnosis"] or row["label"] for row in rows],
+        **{FACT_TITLES.get(n, n): [row.get(n) for row in rows] for n in _facts(history)},
+    }
+    if target:
+        lines[f"Predicted {target}"] = [number(visit.score, 1) for visit in history.visits]
+    said = [_probabilities(history, visit) for visit in history.visits]
+    for label in list(said[0])[: 1 if len(said[0]) == 2 else None]:
+        lines[f"Probability of {label}"] = [number(each[label]) for each in said]
+    if history.variation and len(rows) > 1:
+        lines["Change since the first"] = [None, *(_judged(history, v) for v in history.visits[1:])]
+    lines |= {title: [row.get(n) for row in rows] for n, title in history.measure_titles.items()}
+    return Table(
+        f"{history.participant}, scored by {history.method}",
+        ["Visit", *_visit_names(history)],
+        [[name, *map(_shown, own)] for name, own in lines.items() if set(own) != {None}],
+    )
+
+
+def _notes(history: History) -> Iterator[str]:
+    metric, variation = history.outcome.metric, history.variation
+    record = history.record[metric]
+    yield (
+        f"Learnt from {history.people_learnt_from} other people. Among them its {TITLES[metric]} "
+        f"is {number(record.value)} ({interval(record.low, record.high)}), cross-validated."
+    )
+    if variation and history.band:
+        yield (
+            f"Stable people vary too: going by {variation.people} whose label never changed, a "
+            f"score that starts at {number(history.shown(history.visits[0].score))} stays within "
+            f"{interval(*history.band)}, 19 times in 20."
+        )
+    else:
+        yield (
+            f"A change cannot be judged: that takes {FEWEST_STABLE} other people with repeat "
+            "visits and an unchanged label."
+        )
+
+
+def _row(history: History, visit: Visit) -> dict[str, Cell]:
+    document, facts = visit.document, visit.document.transcript.metadata
+    return {
+        "id": document.transcript.id,
+        "visit": facts.get("visit"),
+        "date": facts.get("date"),
+        "diagnosis": document.diagnosis,
+        "label": document.label,
+        "score": history.shown(visit.score),
+        "beyond_variation": history.is_reliable(visit),
+        **{name: facts[name] for name in _facts(history) if name in facts},
+    }
+
+
+def _facts(history: History) -> list[str]:
+    return list(dict.fromkeys(filter(None, (*FACTS, history.outcome.target))))
+
+
+def _probabilities(history: History, visit: Visit) -> dict[str, float]:
+    return dict(zip(history.outcome.task.order, visit.prediction.probabilities, strict=False))
+
+
+def _judged(history: History, visit: Visit) -> str:
+    if not (is_reliable := history.is_reliable(visit)):
+        return "not judged" if is_reliable is None else "within noise"
+    return "rise beyond noise" if history.change(visit) > 0 else "fall beyond noise"
+
+
+def _shown(cell: Cell) -> str:
+    return amount(cell) if isinstance(cell, int | float) else cell or ""

@@ -1,0 +1,1 @@
+"""What `classify` shows and writes."""

@@ -1,0 +1,132 @@
+"""Verdicts as plain data, for JSON and CSV."""
+
+from collections import defaultdict
+
+from deltaknn_cli.core.predictions import Anchoring, Prediction, Reply
+from deltaknn_cli.core.spreadsheets import Cell
+from deltaknn_cli.reports.json_data import Record
+from deltaknn_cli.reports.screener_reports import screener_record
+from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Verdict, Visit
+
+
+def warnings_of(result: Classification) -> list[str]:
+    """Each warning once, with the texts that it is about."""
+    ids = defaultdict(list)
+    for verdict in result.verdicts:
+        for warning in verdict.warnings:
+            ids[warning].append(verdict.transcript.id)
+    return [f"{', '.join(texts)}: {warning}" for warning, texts in ids.items()]
+
+
+def classification_record(result: Classification) -> Record:
+    return {
+        "method": result.method,
+        "model": result.model,
+        "note": DISCLAIMER,
+        "screener": result.screener and screener_record(result.screener, result.prevalence),
+        "results": [_verdict_record(result, verdict) for verdict in result.verdicts],
+        "pooled": [_visit_record(result, visit) for visit in result.pooled],
+        "visits": [
+            _visit_record(result, visit) | {"tasks": {result.task.name: _answer(result, visit)}}
+            for visit in result.visits
+        ],
+    }
+
+
+def _visit_record(result: Classification, visit: Visit) -> Record:
+    whose = {"participant": visit.participant, "visit": visit.visit, "ids": visit.ids}
+    return whose | _answer(result, visit)
+
+
+def _answer(result: Classification, judged: Verdict | Visit) -> Record:
+    return {
+        "label": result.label(judged),
+        "probabilities": result.probabilities(judged.prediction),
+        "value": result.value(judged),
+        "withheld": judged.withheld,
+    }
+
+
+def _opinion(result: Classification, prediction: Prediction) -> Record:
+    return {
+        "label": None if result.target else result.task.verdict(prediction),
+        "probabilities": dict(zip(result.task.order, prediction.probabilities, strict=False)),
+        "value": prediction.value,
+    }
+
+
+def _verdict_record(result: Classification, verdict: Verdict) -> Record:
+    selection, rationale, shares = verdict.selection, verdict.rationale, verdict.shares
+    opinions, likeness = verdict.prediction.opinions, selection.likeness
+    return {
+        "id": verdict.transcript.id,
+        **_answer(result, verdict),
+        "rationale": rationale and rationale.text,
+        "rationale_after_verdict": rationale and rationale.after_verdict,
+        "rationale_origin": rationale and rationale.origin,
+        "rationale_faults": rationale.faults if rationale else [],
+        "invented_quotes": rationale.invented_quotes if rationale else [],
+        "demonstrations": [
+            {"id": d.example.transcript.id, "label": d.example.label, "mean_delta": d.mean_delta}
+            for d in selection.demonstrations
+        ],
+        "neighbours": [
+            {"id": n.example.transcript.id, "label": n.example.label, "similarity": n.similarity}
+            for n in selection.neighbours
+        ],
+        "neighbours_by": likeness and {"space": likeness.space, "votes": dict(likeness.votes)},
+        "anchors": [
+            _anchors_record(result, trial.reply, trial.anchoring)
+            for trial in verdict.prediction.trials
+            if trial.reply and trial.anchoring
+        ],
+        "members": {name: _opinion(result, own) for name, own in opinions.items()},
+        "contributions": shares.members,
+        "score": {"total": shares.total, "toward": shares.toward, "against": shares.against},
+        "words": [word._asdict() for word in shares.words],
+        "remainder": shares.remainder,
+        "evidence": {
+            "units_found": [unit.name for unit in verdict.evidence.found],
+            "units_missed": verdict.evidence.missed,
+            "measures": verdict.evidence.measures,
+        },
+        "warnings": verdict.warnings,
+    }
+
+
+def _anchors_record(result: Classification, reply: Reply, anchoring: Anchoring) -> Record:
+    return {
+        "by": anchoring.by,
+        "ids": [each.transcript.id for each in anchoring.anchors],
+        "said": dict(zip(result.task.order, reply.probabilities, strict=True)),
+        "corrected": dict(zip(result.task.order, anchoring.corrected, strict=True)),
+        "concordance": anchoring.concordance,
+        "beats_chance": anchoring.beats_chance,
+        "say": anchoring.say,
+    }
+
+
+def classification_rows(result: Classification) -> list[dict[str, Cell]]:
+    return [_row(result, verdict) for verdict in result.verdicts]
+
+
+def _row(result: Classification, verdict: Verdict) -> dict[str, Cell]:
+    rationale, screener = verdict.rationale, result.screener
+    probabilities = result.probabilities(verdict.prediction)
+    doubts = [
+        *([f"No verdict: {verdict.withheld}."] if verdict.withheld else ()),
+        *verdict.warnings,
+    ]
+    doubts += [f"Doubt the rationale: {each}." for each in (rationale.doubts if rationale else ())]
+    return {
+        "id": verdict.transcript.id,
+        **({"value": result.value(verdict)} if result.target else {"label": result.label(verdict)}),
+        **{f"probability_{label}": p for label, p in probabilities.items()},
+        "method": result.method,
+        "demonstrations": "; ".join(each.transcript.id for each in verdict.selection.context),
+        "rationale": rationale.text if rationale else None,
+        "rationale_origin": rationale.origin if rationale else None,
+        "warnings": " ".join(doubts),
+        **({"screener": screener.name, "fingerprint": screener.fingerprint} if screener else {}),
+        "withheld": verdict.withheld,
+    }

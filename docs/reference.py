@@ -44,6 +44,8 @@ def reference():
         about, _, example = inspect.cleandoc(command.help).partition("Example: ")
         own, flags = [], []
         for parameter in command.params:
+            if parameter.hidden:
+                continue
             if uses[row := describe(parameter)] > 1 and parameter.param_type_name != "argument":
                 shared[row] = None
                 flags.append(f"`{parameter.opts[0]}`")

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from deltaknn_cli.cli.terminal import table
+from deltaknn_cli.cli.rendering import draw
+from deltaknn_cli.reports.blocks import Table
 from tests.cohort import cohort, read_csv, write_csv
 from tests.conftest import on_screen
 from tests.scripted import halves
@@ -119,7 +120,7 @@ def test_a_table_too_wide_for_the_terminal_loses_no_letter(width):
     row = ["a-long-identifier", "0.25", "0.25", "0.50", "see the warning"]
     console = Console(width=width)
     with console.capture() as shown:
-        console.print(table(headers, [row]))
+        draw([Table("", headers, [row], has_prose=True)], console)
     assert sorted(filter(str.isalnum, shown.get())) == sorted(
         filter(str.isalnum, "".join(headers + row))
     )

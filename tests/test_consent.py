@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from deltaknn_cli import api
-from deltaknn_cli.cli import asking
+from deltaknn_cli.cli import terminal
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows import ingest
@@ -137,7 +137,7 @@ def test_forget_asks_which_cohorts_code_is_meant(cli, two_cohorts):
 
 
 def test_at_a_terminal_that_is_a_question(cli, two_cohorts, monkeypatch):
-    monkeypatch.setattr(asking, "at_a_terminal", lambda: True)
+    monkeypatch.setattr(terminal, "at_a_terminal", lambda: True)
     cli("forget", "s01", "--yes", input="2\n")
     assert holding() == {"north", "derived"}
 

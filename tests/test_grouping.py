@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deltaknn_cli.cli import asking
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.people.grouping import SIGNS, Grouping
+from deltaknn_cli.cli import terminal
 from deltaknn_cli.readers.people.near_copies import near_copies
 from deltaknn_cli.readers.people.visits import is_same_visit
 from tests.cohort import cohort
@@ -123,7 +123,7 @@ def test_a_table_says_which_of_several_alike_names_are_one_person(cli):
 
 
 def test_at_a_terminal_the_doubt_is_a_question(cli, monkeypatch):
-    monkeypatch.setattr(asking, "at_a_terminal", lambda: True)
+    monkeypatch.setattr(terminal, "at_a_terminal", lambda: True)
     files(["S12a", "S12b", "S13a"])
     cli("ingest", "AD", input="1\n")
     assert stored(cli, "participant", "visit")["S12b"] == ("S12", "b")

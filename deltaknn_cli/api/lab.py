@@ -116,4 +116,5 @@ def open_store(
     allow_remote: bool = False,
 ) -> Lab:
     """The first `ingest` makes the file."""
-    return Lab(Path(path).absolute(), Runtime(gpu_layers, threads, allow_remote=allow_remote))
+    runtime = Runtime(gpu_layers=gpu_layers, threads=threads, allow_remote=allow_remote)
+    return Lab(Path(path).absolute(), runtime)

@@ -125,7 +125,8 @@ def _announce(plan: copies.Restoration) -> None:
     log.info(f"{plan.backup} is sound. Documents to restore: {plan.documents:,}{withheld}.")
     for dataset, changes in plan.corrections_undone.items():
         undone = "".join(
-            f"\n  {change.document}: {change.field} {change.old} goes back to {change.new or 'none'}"
+            f"\n  {change.document}: {change.field} {change.old} goes back to "
+            f"{change.new or 'none'}"
             for change in changes
         )
         log.warning(

@@ -81,7 +81,7 @@ RECOMMENDED = BuildSettings(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Runtime:
     """How and where models may run. These change speed, and are in no key and never remembered."""
 

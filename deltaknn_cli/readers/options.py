@@ -61,7 +61,7 @@ def _mapping(typed: list[str]) -> dict[str, str]:
         raise UsageError(
             f"--map {wrong[0]} is not of the form OLD=NEW.", "For example: --map MCI=P"
         )
-    return {old: new for old, new in pairs.values()}
+    return dict(pairs.values())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,6 +57,7 @@ def _matrix_lines(result: BuildResult, shard: str | None) -> Iterator[Block]:
 
 def import_blocks(imported: Imported) -> Iterator[Block]:
     yield Line(
-        f"Imported {imported.cells:,} cells among {imported.documents} texts from {imported.origin}."
+        f"Imported {imported.cells:,} cells among {imported.documents} texts "
+        f"from {imported.origin}."
     )
     yield Line(f"It will be used with: {recipe_summary(imported.settings)}.")

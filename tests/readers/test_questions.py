@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from deltaknn_cli.cli import asking
+from deltaknn_cli.cli import terminal
 from tests.cohort import SPECIFIC, VAGUE
 from tests.readers.interview import ASKED, FIRST, OTHERS, SAID
 
@@ -138,7 +138,7 @@ def test_a_remembered_number_is_not_trusted_against_the_evidence(cli):
 
 
 def test_at_a_terminal_the_user_is_asked(cli, monkeypatch):
-    monkeypatch.setattr(asking, "at_a_terminal", lambda: True)
+    monkeypatch.setattr(terminal, "at_a_terminal", lambda: True)
     Path("a.txt").write_text(UNSURE.replace("stool.", "stool (wobbly)."))
     assert FIRST[:15] in cli("ingest", "a.txt", input="0\n", status=1).stderr
     assert not Path("deltaknn.db").exists()

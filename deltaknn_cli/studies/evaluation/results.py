@@ -21,6 +21,7 @@ from deltaknn_cli.studies.evaluation.provenance import Provenance
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.statistics.metrics import (
+    TITLES,
     LabelScorer,
     NumberScorer,
     Scores,

@@ -11,9 +11,9 @@ import httpx
 import llama_cpp
 import numpy as np
 
-from deltaknn_cli.core.conversation import Conversation, Sampling, Weigh, Write
+from deltaknn_cli.core.conversation import Conversation, Sampling, ScoreOptionsStep, WriteStep
 
-LABELS = Weigh("Answer:", (" dementia", " healthy"))
+LABELS = ScoreOptionsStep("Answer:", (" dementia", " healthy"))
 # A small model goes on from here for as long as it is allowed to, so all write the same amount.
 LEAD = "Here are fifty numbered observations on the text.\n1. The speaker"
 SAMPLING = Sampling()
@@ -29,7 +29,7 @@ class Ours:
         return [first / (first + second) for first, second in self.follow(chats, LABELS, 0)]
 
     def write(self, chats, tokens):
-        return self.follow(chats, Write(LEAD, tokens), tokens)
+        return self.follow(chats, WriteStep(LEAD, tokens), tokens)
 
     def follow(self, chats, step, tokens):
         def script():

@@ -18,8 +18,8 @@ from deltaknn_cli.store.store import open_store
 from deltaknn_cli.studies.evaluation.results import Outcome
 from deltaknn_cli.studies.screeners.fitting import FitOptions, fit
 from deltaknn_cli.studies.statistics import metrics
-from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
 from deltaknn_cli.workflows.screening.applying import classifier_of, resources_of
 from tests.cohort import cohort
 
@@ -34,7 +34,7 @@ def people(count, patients, seed, words):
 
 
 def truth(dataset, screener, population):
-    with resources_of(screener, dataset, Choices()) as resources:
+    with resources_of(screener, dataset, BuildOptions()) as resources:
         predictions = classifier_of(screener, resources).predict(transcripts_of(population))
     resamples, metrics.RESAMPLES = metrics.RESAMPLES, 2
     estimates = Outcome(TASK).scorer(population).of(predictions).estimates

@@ -21,7 +21,7 @@ from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.engines.llama.engine import LlamaEngine
+from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
 

@@ -30,8 +30,8 @@ from pathlib import Path
 from typer.main import get_command
 
 from deltaknn_cli.cli.main import app
-from deltaknn_cli.workflows import sources
-from deltaknn_cli.workflows.transcribe import Transcriber
+from deltaknn_cli.workflows.resources import model_sources
+from deltaknn_cli.workflows.transcribing.transcribe import Transcriber
 from tests.cohort import cohort, write_csv
 from tests.scripted import BagOfWords, ScriptedEngine, install_fake_files
 from tests.speech.conftest import INTERVIEW, ScriptedRecogniser, record
@@ -338,8 +338,8 @@ def main():
     given = parser.parse_args()
     for name in ("DELTAKNN_DB", "DELTAKNN_MODEL", "DELTAKNN_EMBEDDER"):
         os.environ.pop(name, None)
-    sources.load_engine = lambda *_: ScriptedEngine()
-    sources.load_embedder = lambda *_: BagOfWords()
+    model_sources.load_engine = lambda *_: ScriptedEngine()
+    model_sources.load_embedder = lambda *_: BagOfWords()
     Transcriber._recogniser = ScriptedRecogniser()
     commands = [command for command in CASES if command.startswith(given.only)]
     if given.disk:

@@ -14,8 +14,8 @@ from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.core.transcripts import transcripts_of, unrelated
 from deltaknn_cli.methods.catalogue import make_classifier
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.workflows.choices import Choices, resources_for
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 
 
 def draw(examples, train, test, seed):
@@ -59,7 +59,7 @@ def main():
         dataset = OpenDataset(store, runtime=Runtime(threads=given.threads))
         splits = [draw(dataset.examples, given.train, given.test, n) for n in range(given.splits)]
         with resources_for(
-            dataset, Choices(model=given.model, embedder=given.embedder)
+            dataset, BuildOptions(model=given.model, embedder=given.embedder)
         ) as resources:
             resources.embed_ahead([])
             found = {

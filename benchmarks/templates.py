@@ -7,13 +7,13 @@ checks the prompts, which are filled in around markers, against the template run
 import argparse
 from pathlib import Path
 
-from deltaknn_cli.core.conversation import Chat, Shown
+from deltaknn_cli.core.conversation import Chat, WorkedExample
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.framing import Framing, TemplateRefusalError
 from deltaknn_cli.engines.llama.template import renderer
 
 TARGET = ' the "stool" tips & he\'s <falling>,\nnaïvely'
-SHOWN = (Shown("Text: one", "Answer: A"), Shown("Text: two", "Answer: B"))
+SHOWN = (WorkedExample("Text: one", "Answer: A"), WorkedExample("Text: two", "Answer: B"))
 
 
 def verdict(source):

@@ -21,7 +21,7 @@ from scipy.special import expit
 from deltaknn_cli import api
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.studies.statistics.metrics import LabelScorer
-from deltaknn_cli.workflows import sources
+from deltaknn_cli.workflows.resources import model_sources
 from tests.cohort import cohort, write_csv
 from tests.scripted import BagOfWords, ScriptedEngine, install_fake_files
 
@@ -72,8 +72,8 @@ def main():
     for people in (8, 20, 50):
         for gap in (1, 2.5):
             print(f"{people} in a group, covered: {coverage(people, gap, 10 * trials)}", flush=True)
-    sources.load_engine = lambda *_: ScriptedEngine()
-    sources.load_embedder = lambda *_: BagOfWords()
+    model_sources.load_engine = lambda *_: ScriptedEngine()
+    model_sources.load_embedder = lambda *_: BagOfWords()
     with TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["DELTAKNN_HOME"] = scratch
         install_fake_files(Path(scratch))

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from deltaknn_cli.cli.main import app
 from deltaknn_cli.engines import hub
-from deltaknn_cli.workflows import sources
+from deltaknn_cli.workflows.resources import model_sources
 from tests.cohort import cohort, write_csv
 from tests.scripted import BagOfWords, ScriptedEngine, install_fake_files
 
@@ -82,7 +82,7 @@ def embedder(cli, tmp_path, monkeypatch):
     """Puts a scripted embedder in place of the real one."""
     install_fake_files(tmp_path / "home")
     scripted = BagOfWords()
-    monkeypatch.setattr(sources, "load_embedder", lambda *_: scripted)
+    monkeypatch.setattr(model_sources, "load_embedder", lambda *_: scripted)
     return scripted
 
 
@@ -90,7 +90,7 @@ def embedder(cli, tmp_path, monkeypatch):
 def engine(embedder, monkeypatch):
     """Puts a scripted model in place of the real one."""
     scripted = ScriptedEngine()
-    monkeypatch.setattr(sources, "load_engine", lambda *_: scripted)
+    monkeypatch.setattr(model_sources, "load_engine", lambda *_: scripted)
     return scripted
 
 

@@ -13,10 +13,10 @@ from functools import cache
 
 import numpy as np
 
-from deltaknn_cli.core.conversation import Pick, Weigh
+from deltaknn_cli.core.conversation import ChooseStep, ScoreOptionsStep
 from deltaknn_cli.core.errors import PromptTooLongError
 from deltaknn_cli.core.protocols import TokenStates
-from deltaknn_cli.workflows import sources
+from deltaknn_cli.workflows.resources import model_sources
 
 
 def noise(*parts):
@@ -68,7 +68,7 @@ class ScriptedEngine:
             return finished.value
 
     def _outcome(self, step, conversation):
-        if isinstance(step, Weigh):
+        if isinstance(step, ScoreOptionsStep):
             p = self.probability(conversation.chat)
             if (count := len(step.options)) == 2:
                 return 0.8 * p, 0.8 * (1 - p)
@@ -77,7 +77,7 @@ class ScriptedEngine:
                 0.8 * math.comb(count - 1, i) * p**i * (1 - p) ** (count - 1 - i)
                 for i in range(count)
             )
-        if isinstance(step, Pick):
+        if isinstance(step, ChooseStep):
             return step.options[4]
         if self.writes:
             return self.writes(step, conversation.chat)
@@ -140,8 +140,8 @@ def main():
     engine.calls = engine.read = deque(maxlen=0)
     if pause := float(os.environ.get("SCRIPTED_ROW_SECONDS", 0)):
         engine.before_row = lambda: (print("row", flush=True), time.sleep(pause))
-    sources.load_engine = lambda *_: engine
-    sources.load_embedder = lambda *_: BagOfWords(int(os.environ.get("SCRIPTED_WIDTH", 48)))
+    model_sources.load_engine = lambda *_: engine
+    model_sources.load_embedder = lambda *_: BagOfWords(int(os.environ.get("SCRIPTED_WIDTH", 48)))
     app(prog_name="deltaknn")
 
 

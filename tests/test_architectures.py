@@ -11,19 +11,29 @@ import pytest
 import torch
 import transformers
 
-from deltaknn_cli.core.conversation import Chat, Conversation, Sampling, Shown, Weigh, Write
+from deltaknn_cli.core.conversation import (
+    Chat,
+    Conversation,
+    Sampling,
+    ScoreOptionsStep,
+    WorkedExample,
+    WriteStep,
+)
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama import library, scheduler
-from deltaknn_cli.engines.llama.engine import LlamaEngine
 from deltaknn_cli.engines.llama.hidden_states import HiddenStateEmbedder
+from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.engines.llama.weights import Weights
 from tests import tiny_gguf as tiny
 
 LAYERS = 4
 TOLERANCE = 0.02 if library.gpus() else 0.005
 """Of a log-probability. A GPU multiplies in fewer bits."""
-SHOWN = [Shown(f"Text: {word} " * 4, f"Answer: {word[0]}") for word in ("boy", "girl", "sink", "é")]
-LABELS = Weigh("Answer:", (" yes", " no"))
+SHOWN = [
+    WorkedExample(f"Text: {word} " * 4, f"Answer: {word[0]}")
+    for word in ("boy", "girl", "sink", "é")
+]
+LABELS = ScoreOptionsStep("Answer:", (" yes", " no"))
 TEXTS = [" the stool tips", " a café; 患者 <think> um", " and water runs over the side " * 10]
 
 
@@ -91,7 +101,7 @@ def test_many_contexts_in_one_call_agree_with_whole_prompts(local, whole, layout
 
 def test_answers_written_side_by_side_each_follow_their_own_context(local):
     chats = many_contexts(40)
-    steps = Write("Why:", 3, one_line=True), replace(LABELS, lead="\nAnswer:")
+    steps = WriteStep("Why:", 3, one_line=True), replace(LABELS, lead="\nAnswer:")
     together = follow(local, chats, *steps)
     alone = [follow(local, [each], *steps)[0] for each in chats]
     # Rounding may tip a near tie between two tokens.
@@ -108,7 +118,7 @@ def test_surprisal_takes_many_contexts(local):
 
 
 def test_what_contexts_share_is_read_once_and_in_full_batches(local, monkeypatch):
-    chats = [chat(f" {n}", [*SHOWN[:3], Shown(f"{n // 2}", "x")]) for n in range(40)]
+    chats = [chat(f" {n}", [*SHOWN[:3], WorkedExample(f"{n // 2}", "x")]) for n in range(40)]
     random.Random(0).shuffle(chats)
     local.scheduler.footprint  # noqa: B018
     sizes, decode = [], llama_cpp.llama_decode
@@ -123,7 +133,7 @@ def test_what_contexts_share_is_read_once_and_in_full_batches(local, monkeypatch
 
 def test_a_row_is_bit_identical_whatever_came_before(local):
     row = [chat(text) for text in TEXTS * 2]
-    steps = Write("Why:", 3), replace(LABELS, lead="\nAnswer:")
+    steps = WriteStep("Why:", 3), replace(LABELS, lead="\nAnswer:")
     first = follow(local, row, *steps)
     for before in (many_contexts(40), [chat(TEXTS[2], SHOWN[:1])], row[:1]):
         follow(local, before, LABELS)
@@ -133,7 +143,7 @@ def test_a_row_is_bit_identical_whatever_came_before(local):
 def test_labels_that_begin_alike_are_followed_until_they_part(local, whole):
     options = (" mild a", " none", " mild bx", " sa", " mild by", " sb")
     chats = many_contexts(35)
-    outcomes = follow(local, chats, Weigh("Answer:", options))
+    outcomes = follow(local, chats, ScoreOptionsStep("Answer:", options))
     for each, [weights] in list(zip(chats, outcomes, strict=True))[::17]:
 
         def odds(path, characters, each=each):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deltaknn_cli.workflows.stored_model import StoredModel
+from deltaknn_cli.workflows.resources.stored_model import StoredModel
 from tests.cohort import cohort, write_csv
 
 RETURNING = "classify", "again.csv", "--method", "delta-knn"

@@ -8,7 +8,7 @@ from deltaknn_cli.core.builds import budget_fraction, planned_cells
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.selection.completion import completed, completion_error
-from deltaknn_cli.workflows import resources
+from deltaknn_cli.workflows.resources import stored_resources
 from tests.cohort import cohort, read_csv
 from tests.methods.doubles import matrix_of
 
@@ -92,7 +92,9 @@ def test_representatives_alone_are_built_on_and_shown(cli, engine, tmp_path):
 
 def test_representatives_of_one_label_are_refused_before_any_call(cli, engine, monkeypatch):
     cli.ingest(cohort(12))
-    monkeypatch.setattr("deltaknn_cli.workflows.resources.representatives", lambda *_: [0])
+    monkeypatch.setattr(
+        "deltaknn_cli.workflows.resources.stored_resources.representatives", lambda *_: [0]
+    )
     assert "Raise --representatives" in cli.fails("build-matrix", "--representatives", 2)
     assert engine.calls == []
 
@@ -114,9 +116,9 @@ def test_a_sampled_matrix_is_read_completed_and_exchanged_without_holding_every_
 def test_a_folds_representatives_are_chosen_without_its_held_out_texts(cli, engine, monkeypatch):
     cli.ingest(cohort(24))
     cli("build-matrix", "--representatives", 14, "--no-fit")
-    clustered, cluster = [], resources.representatives
+    clustered, cluster = [], stored_resources.representatives
     monkeypatch.setattr(
-        resources, "representatives", lambda v, n: clustered.append(len(v)) or cluster(v, n)
+        stored_resources, "representatives", lambda v, n: clustered.append(len(v)) or cluster(v, n)
     )
     words = ("evaluate", "--methods", "delta-knn", "--folds", 4, "--shots", 2)
     result = cli.json(*words)

@@ -9,7 +9,7 @@ from deltaknn_cli import api
 from deltaknn_cli.cli import terminal
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.workflows import ingest
+from deltaknn_cli.workflows.ingesting import ingest
 from tests.cohort import cohort, write_csv
 from tests.test_grouping import files, noise
 from tests.test_people import write

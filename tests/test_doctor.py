@@ -11,7 +11,7 @@ from deltaknn_cli import api
 from deltaknn_cli.engines import memory
 from deltaknn_cli.engines.llama import layers
 from deltaknn_cli.engines.llama.cache import Cache
-from deltaknn_cli.workflows import checkup
+from deltaknn_cli.workflows.installing import checkup
 from tests.cohort import cohort
 from tests.tiny_gguf import tiny_gguf
 

@@ -13,13 +13,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.prompts import Prompt
-from deltaknn_cli.core.recipes import Lengths, Recipe
+from deltaknn_cli.core.recipes import Recipe, TokenLimits
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.llama.engine import LlamaEngine
 from deltaknn_cli.engines.llama.hidden_states import HiddenStateEmbedder
+from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.engines.sentence_embedder import SentenceEmbedder
 
 TOLERANCE = 0.01
@@ -33,7 +33,7 @@ TARGETS = [
 
 def recipe(**settings):
     built = BuildSettings(background=("role",), **settings)
-    return Recipe("", Prompt.of(load_task(), built), built.scoring, lengths=Lengths(6, 12, 4))
+    return Recipe("", Prompt.of(load_task(), built), built.scoring, lengths=TokenLimits(6, 12, 4))
 
 
 def ask(engine, made, targets=TARGETS, context=CONTEXT, seed=0):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from deltaknn_cli.methods.catalogue import METHODS
-from deltaknn_cli.workflows import sources
+from deltaknn_cli.workflows.resources import model_sources
 from tests.cohort import cohort, read_csv
 from tests.conftest import ROOT
 from tests.scripted import BagOfWords, halves
@@ -199,7 +199,7 @@ def test_the_encoders_study_finds_neighbours_with_each_embedder(cli, built, monk
     shutil.copytree(usual, narrow := Path("narrow"))
     (narrow / "config.json").write_text('{"width": 2}')
     widths = lambda folder, *_: BagOfWords(2 if "narrow" in str(folder) else 48)  # noqa: E731
-    monkeypatch.setattr(sources, "load_embedder", widths)
+    monkeypatch.setattr(model_sources, "load_embedder", widths)
     words, names = (
         ("--methods", "knn-vote", "--k", 3, "--folds", 3),
         ["all-mpnet-base-v2", "narrow"],

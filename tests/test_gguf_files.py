@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from deltaknn_cli.core.conversation import Chat, Shown
+from deltaknn_cli.core.conversation import Chat, WorkedExample
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.llama.engine import LlamaEngine
+from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from tests.cohort import cohort
 from tests.tiny_gguf import TURNS, tiny_gguf
 
@@ -68,7 +68,7 @@ THOUGHTS = "{{ m.reasoning_content.strip() if m.role == 'assistant' }}{{ m.conte
 )
 @pytest.mark.parametrize("layout", ["system", "turns"])
 def test_the_answer_cue_comes_where_an_answer_begins(tmp_path, template, ending, layout):
-    chat = Chat("Be brief.", (Shown("a /think", "Yes"),), "Text:", " b /think", layout)
+    chat = Chat("Be brief.", (WorkedExample("a /think", "Yes"),), "Text:", " b /think", layout)
     with closing(LlamaEngine(tiny_gguf(tmp_path / "m.gguf", template), Runtime())) as engine:
         assert engine.render(chat).endswith(ending)
 
@@ -83,12 +83,12 @@ def test_the_answer_cue_comes_where_an_answer_begins(tmp_path, template, ending,
 )
 def test_demonstrations_are_turns_of_the_models_own_template(tmp_path, template, prompt):
     with closing(LlamaEngine(tiny_gguf(tmp_path / "m.gguf", template), Runtime())) as engine:
-        rendered = engine.render(Chat("S", (Shown(" a", "A"),), "", "b ", "turns"))
+        rendered = engine.render(Chat("S", (WorkedExample(" a", "A"),), "", "b ", "turns"))
     assert rendered == f"<s>{prompt}[assistant]"
 
 
 def test_a_template_that_takes_one_question_alone_refuses_turns(tmp_path):
-    chat = Chat("S", (Shown("a", "A"),), "", "b")
+    chat = Chat("S", (WorkedExample("a", "A"),), "", "b")
     path = tiny_gguf(tmp_path / "m.gguf", "{{ messages[-1].content }}[assistant]")
     with closing(LlamaEngine(path, Runtime())) as engine:
         assert engine.render(chat) == "<s>S\n\na\nA\n\nb[assistant]"
@@ -97,7 +97,7 @@ def test_a_template_that_takes_one_question_alone_refuses_turns(tmp_path):
 
 
 def test_special_tokens_of_every_kind_stay_text(tmp_path):
-    shown = (Shown("</s>", "<think>"),)
+    shown = (WorkedExample("</s>", "<think>"),)
     with closing(LlamaEngine(tiny_gguf(tmp_path / "m.gguf"), Runtime())) as engine:
         tokens = engine.tokens(Chat("<s>", shown, "", "<unk> </s> <think>", "turns"))
     assert [token for token in tokens if token in (UNKNOWN, BOS, EOS, THINK)] == [BOS]

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deltaknn_cli.cli import terminal
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.people.grouping import SIGNS, Grouping
-from deltaknn_cli.cli import terminal
 from deltaknn_cli.readers.people.near_copies import near_copies
 from deltaknn_cli.readers.people.visits import is_same_visit
 from tests.cohort import cohort

@@ -17,7 +17,7 @@ from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.supervised import tabular
 from deltaknn_cli.studies import splits
 from deltaknn_cli.studies.screeners import fitting
-from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from tests.cohort import cohort
 from tests.methods.test_finetuning import checkpoints  # noqa: F401
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deltaknn_cli.core.conversation import Weigh
+from deltaknn_cli.core.conversation import ScoreOptionsStep
 from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.recipes import Recipe
 from deltaknn_cli.core.settings import RECOMMENDED, BuildSettings, MethodSettings
-from deltaknn_cli.core.stated import stated_probabilities
+from deltaknn_cli.core.stated_verdicts import stated_probabilities
 from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
 
@@ -73,7 +73,7 @@ def test_a_key_stands_for_one_whole_prompt(layout):
     recipe = Recipe("hash", Prompt.of(task, BuildSettings(layout=layout)), "logit")
     [chat] = recipe.prompt.chats((Example(Transcript("1", "shown", "1"), "b"),), ["asked"])
     assert chat.messages == PINNED[recipe.digest]
-    assert next(recipe.reply()) == Weigh("Answer:", (" a", " bee"))
+    assert next(recipe.reply()) == ScoreOptionsStep("Answer:", (" a", " bee"))
 
 
 def test_a_new_setting_enters_a_key_only_when_it_is_changed():

@@ -13,7 +13,7 @@ from deltaknn_cli import api
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.catalogue import METHODS, Method, make_member
-from deltaknn_cli.methods.explaining.shares import Shares
+from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.studies.screeners import fitting
 from tests.cohort import cohort, read_csv, write_csv
 from tests.conftest import on_screen
@@ -279,7 +279,9 @@ def fitted():
 
 def shares(method, text):
     transcript = Transcript("new", text, "new")
-    return Shares.of(method.predict([transcript])[0], text, method.shares(transcript), TASK)
+    return WordAttribution.of(
+        method.predict([transcript])[0], text, method.shares(transcript), TASK
+    )
 
 
 @settings(max_examples=40)

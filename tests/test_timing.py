@@ -4,15 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deltaknn_cli.core.provenance import sources_differ_by_label, sources_of, unfamiliar_source
-from deltaknn_cli.core.times import Pause, Stretch, Times
+from deltaknn_cli.core.times import Pause, TimedSpan, Times
 from deltaknn_cli.core.timing import TIMING_TITLES, pauses_of, text_with_pauses, timing_measures
+from deltaknn_cli.core.transcript_sources import (
+    sources_differ_by_label,
+    sources_of,
+    unfamiliar_source,
+)
 from deltaknn_cli.core.transcripts import Example, Transcript
 
 TEXT = "a boy falls. she dries plates."
-TURNS = (Stretch(1, 4, "a boy falls."), Stretch(7, 11, "she dries plates."))
+TURNS = (TimedSpan(1, 4, "a boy falls."), TimedSpan(7, 11, "she dries plates."))
 STARTS_AND_ENDS = [(1, 1.5), (1.6, 2), (3, 4), (7, 8), (8, 9), (9.3, 11)]
-WORDS = tuple(Stretch(*at, word) for at, word in zip(STARTS_AND_ENDS, TEXT.split(), strict=True))
+WORDS = tuple(TimedSpan(*at, word) for at, word in zip(STARTS_AND_ENDS, TEXT.split(), strict=True))
 
 
 def timed(text=TEXT, **times):
@@ -32,13 +36,13 @@ def test_word_times_give_every_measure(turns):
 
 
 def test_the_examiners_turn_is_neither_a_pause_nor_speaking_time():
-    measures = timing_measures(timed(words=WORDS, turns=TURNS, others=(Stretch(4.5, 6),)))
+    measures = timing_measures(timed(words=WORDS, turns=TURNS, others=(TimedSpan(4.5, 6),)))
     assert (measures["pause_count"], measures["longest_pause"]) == (2, 1)
     assert measures["speech_rate"] == pytest.approx(60 * 6 / 7, abs=1e-3)
 
 
 def test_unintelligible_speech_is_not_silence():
-    transcript = timed(turns=(TURNS[0], Stretch(4.5, 6), TURNS[1]))
+    transcript = timed(turns=(TURNS[0], TimedSpan(4.5, 6), TURNS[1]))
     assert pauses_of(transcript) == [Pause(3, 0.5), Pause(3, 1)]
 
 
@@ -57,7 +61,7 @@ def test_a_gap_that_holds_untimed_words_is_not_a_pause():
     [
         (Transcript("t", TEXT, "t"), set()),
         (timed(), set()),
-        (timed(turns=(Stretch(0, 0, TEXT),)), set()),
+        (timed(turns=(TimedSpan(0, 0, TEXT),)), set()),
         (timed(turns=(TURNS[0], replace(TURNS[1], start=4))), {"speech_rate"}),
         (
             timed(pauses=(Pause(1, 2),)),
@@ -79,7 +83,9 @@ def test_written_pauses_show_their_length_and_change_no_measure():
 
 @given(st.lists(st.tuples(st.floats(0, 99), st.floats(0, 9)), min_size=6, max_size=6))
 def test_even_disordered_times_give_possible_measures(spans):
-    words = [Stretch(at, at + length, w.text) for (at, length), w in zip(spans, WORDS, strict=True)]
+    words = [
+        TimedSpan(at, at + length, w.text) for (at, length), w in zip(spans, WORDS, strict=True)
+    ]
     measures = timing_measures(timed(words=tuple(words)))
     assert set(measures) <= set(TIMING_TITLES)
     assert all(0 <= value < float("inf") for value in measures.values())

@@ -20,10 +20,10 @@ from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.workflows.build import build_matrix
-from deltaknn_cli.workflows.choices import Choices, resources_for
-from deltaknn_cli.workflows.classify import fits_for, method_judge
+from deltaknn_cli.workflows.building.build import build_matrix
+from deltaknn_cli.workflows.classifying.classify import fits_for, method_source
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 
 
 class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -67,7 +67,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._scratch = tempfile.TemporaryDirectory()
         self._path = Path(self.db or Path(self._scratch.name, "store.db")).absolute()
         self._dataset = f"fit-{digest(task, documents)[:12]}"
-        choices = Choices(
+        choices = BuildOptions(
             model=self.model, embedder=self.embedder, prompt=self.prompt, budget=self.budget
         )
         with open_store(self._path, create=True) as store:
@@ -81,8 +81,8 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         transcripts, settings = _transcripts(X, None), MethodSettings(k=self.k, shots=shots)
         with open_store(self._path) as store:
             opened = OpenDataset(store, self._dataset)
-            with resources_for(opened, Choices()) as resources:
-                judge = method_judge(resources, "delta-knn", settings)
+            with resources_for(opened, BuildOptions()) as resources:
+                judge = method_source(resources, "delta-knn", settings)
                 found: dict[Transcript, Prediction] = {}
                 for classifier, _, targets in fits_for(judge, transcripts):
                     found |= dict(zip(targets, classifier.predict(targets), strict=True))

@@ -19,7 +19,7 @@ from deltaknn_cli.commands import (
 from deltaknn_cli.commands.requests import Command, Session
 from deltaknn_cli.core.errors import Doubt, plain_file_errors
 from deltaknn_cli.core.flags import AnyPath, Names, Paths, flags_of
-from deltaknn_cli.core.protocols import Progress, Silent
+from deltaknn_cli.core.protocols import NoProgress, Progress
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.reports.blocks import Block
 from deltaknn_cli.reports.json_data import Record, plain
@@ -31,7 +31,7 @@ class _Program:
     """A user who watches nothing and is asked nothing, as if given `--yes`."""
 
     def progress(self) -> AbstractContextManager[Progress]:
-        return nullcontext(Silent())
+        return nullcontext(NoProgress())
 
     def show(self, blocks: Iterable[Block]) -> None:
         pass

@@ -20,12 +20,12 @@ from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, as_names
 from deltaknn_cli.reports import build_reports, screener_reports
 from deltaknn_cli.reports.blocks import Verbatim
-from deltaknn_cli.reports.tables import write_table
-from deltaknn_cli.workflows import exchange
-from deltaknn_cli.workflows.choices import COST, Choices, RecipeFlags
-from deltaknn_cli.workflows.inspection import prompt_text
+from deltaknn_cli.reports.csv_files import write_table
+from deltaknn_cli.workflows.building import matrix_exchange
+from deltaknn_cli.workflows.building.plan import Shard
 from deltaknn_cli.workflows.outputs import check_outputs
-from deltaknn_cli.workflows.plan import Shard
+from deltaknn_cli.workflows.resources.build_options import COST, BuildOptions, RecipeFlags
+from deltaknn_cli.workflows.upkeep.inspection import prompt_text
 
 MatrixFile = Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
 
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class BuildMatrix(DatasetRequest, Choices):
+class BuildMatrix(DatasetRequest, BuildOptions):
     """Measure how much each labelled text helps the model, then make a screener and test it.
 
     The work is stored as it goes, so you can stop at any time and resume.
@@ -56,9 +56,9 @@ class BuildMatrix(DatasetRequest, Choices):
     runtime=RUNS_MODELS,
 )
 def build_matrix(request: BuildMatrix, session: Session) -> Output:
-    from deltaknn_cli.studies.screeners.building import build_and_fit
+    from deltaknn_cli.studies.screeners.build_and_fit import build_and_fit
 
-    choices, shard = request.part(Choices), _shard(request.shard or "1/1")
+    choices, shard = request.part(BuildOptions), _shard(request.shard or "1/1")
     with session.open(request.dataset) as dataset:
         before = dataset.last_build
         try:
@@ -111,7 +111,7 @@ def prompt(request: ShowPrompt, session: Session) -> Output:
     on_the_cpu = replace(session, runtime=replace(session.runtime, gpu_layers=0))
     with on_the_cpu.open(request.dataset) as dataset:
         shown = as_names(request.demonstrations)
-        text = prompt_text(dataset, request.target_id, shown, request.part(Choices))
+        text = prompt_text(dataset, request.target_id, shown, request.part(BuildOptions))
     return Output(lambda: {"text": text}, lambda: [Verbatim(text)])
 
 
@@ -131,7 +131,7 @@ class ExportMatrix(DatasetRequest):
 def export_matrix(request: ExportMatrix, session: Session) -> Output:
     check_outputs(csv=(file := Path(request.file)), db=session.db)
     with session.open(request.dataset) as dataset:
-        rows, count = exchange.matrix_table(dataset, request.completed)
+        rows, count = matrix_exchange.matrix_table(dataset, request.completed)
     write_table(file, rows)
     return wrote(file, rows=count)
 
@@ -151,5 +151,7 @@ class ImportMatrix(DatasetRequest, RecipeFlags):
 @command("import matrix", ImportMatrix, common=("model", "preset"))
 def import_matrix(request: ImportMatrix, session: Session) -> Output:
     with session.open(request.dataset) as dataset:
-        imported = exchange.import_matrix(dataset, Path(request.file), request.part(Choices))
+        imported = matrix_exchange.import_matrix(
+            dataset, Path(request.file), request.part(BuildOptions)
+        )
     return Output(lambda: imported, lambda: build_reports.import_blocks(imported))

@@ -15,11 +15,11 @@ from deltaknn_cli.commands.requests import (
     resumable,
 )
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, as_names, as_path, as_paths
-from deltaknn_cli.core.hearing import Listening
+from deltaknn_cli.core.recognition import RecognitionOptions
 from deltaknn_cli.readers.options import LABELS, CohortFlags, ReadOptions
 from deltaknn_cli.reports import document_reports, transcription_reports
-from deltaknn_cli.workflows import ingest as ingesting
-from deltaknn_cli.workflows import transcribe as transcribing
+from deltaknn_cli.workflows.ingesting import ingest as ingesting
+from deltaknn_cli.workflows.transcribing import transcribe as transcribing
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def ingest(request: Ingest, session: Session) -> Output:
 
 
 @dataclass(frozen=True)
-class Transcribe(Request, Listening):
+class Transcribe(Request, RecognitionOptions):
     """Write a CHAT transcript of each recording, with fillers, pauses, times and speakers.
 
     A transcript that someone has edited is never overwritten. The exit status is 1 if any
@@ -102,7 +102,7 @@ def transcribe(request: Transcribe, session: Session) -> Output:
     folder, paths = Path(request.output), as_paths(request.paths)
     advice = "The finished transcripts are kept: run the same command to go on."
     with resumable(advice), session.user.progress() as progress:
-        listening, namesakes = request.part(Listening), as_names(request.namesake)
+        listening, namesakes = request.part(RecognitionOptions), as_names(request.namesake)
         transcriber = transcribing.Transcriber(listening, progress, session.runtime.threads)
         result = transcribing.transcribe(session.db, paths, folder, transcriber, namesakes)
     for done in result.done:

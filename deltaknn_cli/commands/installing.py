@@ -22,10 +22,10 @@ from deltaknn_cli.engines import bundle
 from deltaknn_cli.engines.model_files import SHORT_NAMES, PulledModel, pulled_models
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Style, Table
 from deltaknn_cli.reports.json_data import Record, plain
-from deltaknn_cli.workflows import models
-from deltaknn_cli.workflows.checks import Check, gigabytes
-from deltaknn_cli.workflows.choices import Choices, EmbedderName, ModelName
-from deltaknn_cli.workflows.doctor import examine
+from deltaknn_cli.workflows.installing import models
+from deltaknn_cli.workflows.installing.doctor import examine
+from deltaknn_cli.workflows.installing.findings import Check, gigabytes
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, EmbedderName, ModelName
 
 MODEL_NAMES = f"{SHORT_NAMES}; REPOSITORY:FILE.gguf; or an embedder's hub name."
 BundleFile = Annotated[AnyPath, Flag("The bundle.", metavar="FILE.tar")]
@@ -60,7 +60,7 @@ class Doctor(DatasetRequest):
 def doctor(request: Doctor, session: Session) -> Output:
     # Each check is shown as it is made, since trying a model takes a while.
     checks, again = tee(
-        examine(session.db, request.dataset, request.part(Choices), session.runtime)
+        examine(session.db, request.dataset, request.part(BuildOptions), session.runtime)
     )
     return Output(
         lambda: {"checks": list(checks)},

@@ -12,11 +12,11 @@ from deltaknn_cli.core.flags import AnyPath, Flag
 from deltaknn_cli.core.task import COOKIE_THEFT
 from deltaknn_cli.reports import document_reports, status_reports
 from deltaknn_cli.reports.blocks import Block
-from deltaknn_cli.reports.tables import write_records
+from deltaknn_cli.reports.csv_files import write_records
 from deltaknn_cli.store.store import NoStoreError
-from deltaknn_cli.workflows.ingest import changes_in
-from deltaknn_cli.workflows.inspection import feature_table, store_status
+from deltaknn_cli.workflows.ingesting.ingest import changes_in
 from deltaknn_cli.workflows.outputs import check_outputs
+from deltaknn_cli.workflows.upkeep.inspection import feature_table, store_status
 
 
 @dataclass(frozen=True, kw_only=True)

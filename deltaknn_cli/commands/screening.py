@@ -26,13 +26,13 @@ from deltaknn_cli.methods.catalogue import METHODS, USUAL_MEMBERS
 from deltaknn_cli.readers.options import READING, ReadingFlags, ReadOptions
 from deltaknn_cli.reports import screener_reports
 from deltaknn_cli.reports.blocks import Line
+from deltaknn_cli.reports.csv_files import write_records
 from deltaknn_cli.reports.html import write_page
-from deltaknn_cli.reports.tables import write_records
 from deltaknn_cli.reports.verdicts import verdict_data, verdict_screen
-from deltaknn_cli.workflows import classify as classifying
-from deltaknn_cli.workflows.choices import Choices, ModelFlags
-from deltaknn_cli.workflows.classification import Classification
+from deltaknn_cli.workflows.classifying import classify as classifying
+from deltaknn_cli.workflows.classifying.classification import Classification
 from deltaknn_cli.workflows.outputs import check_outputs
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, ModelFlags
 from deltaknn_cli.workflows.screening import repository
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def classify(request: Classify, session: Session) -> Output:
     options = classifying.ClassifyOptions(
         method=request.method,
         settings=request.part(MethodSettings),
-        choices=request.part(Choices),
+        choices=request.part(BuildOptions),
         rationale=request.rationale,
         screener=os.fspath(request.screener) if request.screener else None,
         prevalence=request.prevalence,
@@ -160,7 +160,7 @@ def fit(request: Fit, session: Session) -> Output:
         seed=request.seed,
         replace=request.replace,
         settings=request.part(MethodSettings),
-        choices=request.part(Choices),
+        choices=request.part(BuildOptions),
     )
     with session.open(request.dataset) as dataset, resumable():
         if request.dry_run:

@@ -21,6 +21,7 @@ from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.flags import AnyPath, Flag, as_path, comma_separated
 from deltaknn_cli.core.settings import MethodFlags, MethodSettings
 from deltaknn_cli.reports.blocks import Line
+from deltaknn_cli.reports.csv_files import write_records
 from deltaknn_cli.reports.html import write_page
 from deltaknn_cli.reports.studies.study_report import (
     FIGURE_FILES,
@@ -28,13 +29,12 @@ from deltaknn_cli.reports.studies.study_report import (
     whole_page,
     write_figures,
 )
-from deltaknn_cli.reports.tables import write_records
-from deltaknn_cli.studies.evaluation.design import Design, DesignFlags, Questions
-from deltaknn_cli.workflows.choices import Choices, ModelFlags
+from deltaknn_cli.studies.evaluation.design import DesignFlags, EvaluationDesign, ReviewOptions
 from deltaknn_cli.workflows.outputs import check_outputs
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, ModelFlags
 
 if TYPE_CHECKING:
-    from deltaknn_cli.workflows.stored_model import Usage
+    from deltaknn_cli.workflows.resources.stored_model import CallCounts
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +48,11 @@ class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
         AnyPath | None, Flag("Also write each figure as SVG, PDF, PNG and CSV.", metavar="DIR")
     ] = None
 
-    def design(self, **more: object) -> Design:
+    def design(self, **more: object) -> EvaluationDesign:
         settings = self.part(MethodSettings, target=self.target)
-        return self.part(Design, settings=settings, choices=self.part(Choices), **more)
+        return self.part(
+            EvaluationDesign, settings=settings, choices=self.part(BuildOptions), **more
+        )
 
     def check_files(self, session: Session) -> None:
         """Before the work, so that none is wasted."""
@@ -81,7 +83,7 @@ class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
         )
 
 
-def _cost_output(cost: "Usage") -> Output:
+def _cost_output(cost: "CallCounts") -> Output:
     return Output(
         lambda: {"calls_to_compute": cost.computed, "calls_reused": cost.reused},
         lambda: [Line(f"About {cost.computed:,} calls to come; {cost.reused:,} reused.")],
@@ -89,7 +91,7 @@ def _cost_output(cost: "Usage") -> Output:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluate(StudyRequest, Questions, DesignFlags):
+class Evaluate(StudyRequest, ReviewOptions, DesignFlags):
     """Compare methods on your own data, holding out whole participants.
 
     Every method runs unless you name some, except epr, ceil, bert, lora and stacked. The method
@@ -111,15 +113,15 @@ class Evaluate(StudyRequest, Questions, DesignFlags):
 )
 def evaluate(request: Evaluate, session: Session) -> Output:
     from deltaknn_cli.reports.studies.evaluation_report import EvaluationReport
-    from deltaknn_cli.studies.review import findings
+    from deltaknn_cli.studies import evaluate as evaluating
 
-    design, questions = request.design(), request.part(Questions)
+    design, questions = request.design(), request.part(ReviewOptions)
     if request.dry_run:
         with session.open(request.dataset) as dataset:
-            return _cost_output(findings.cost(dataset, design, questions))
+            return _cost_output(evaluating.cost(dataset, design, questions))
     request.check_files(session)
     with resumable(), session.open(request.dataset) as dataset:
-        found = findings.evaluate(dataset, design, questions)
+        found = evaluating.evaluate(dataset, design, questions)
     return request.output_of(EvaluationReport(found, request.full, request.include_text))
 
 
@@ -148,7 +150,7 @@ class Study(StudyRequest, DesignFlags):
 @command("study", Study, common=("values", "methods", "report", "dry_run"), runtime=RUNS_MODELS)
 def study(request: Study, session: Session) -> Output:
     from deltaknn_cli.reports.studies.sweep_report import SweepReport
-    from deltaknn_cli.studies.sweeps import study as sweeps
+    from deltaknn_cli.studies.sweeps import sweep as sweeps
 
     design, values = request.design(), list(map(str, request.values))
     if request.dry_run:

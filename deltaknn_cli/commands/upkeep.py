@@ -11,8 +11,8 @@ from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, as_names, as_path, as_paths
 from deltaknn_cli.reports.blocks import Line
 from deltaknn_cli.store.erase import COUNTED
-from deltaknn_cli.workflows import forget as forgetting
-from deltaknn_cli.workflows import upkeep as copies
+from deltaknn_cli.workflows.upkeep import backup_and_merge as copies
+from deltaknn_cli.workflows.upkeep import forget as forgetting
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ class AboutPeople(Request):
     everywhere: Annotated[bool, Flag("The code is one person's in every dataset.")] = False
 
     @property
-    def whom(self) -> forgetting.Whom:
-        return forgetting.Whom(as_names(self.names), as_names(self.dataset), self.everywhere)
+    def whom(self) -> forgetting.NamedPeople:
+        return forgetting.NamedPeople(as_names(self.names), as_names(self.dataset), self.everywhere)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deltaknn_cli.core.matrix import Cells, Floats, Indices, Kinship, Mask
+from deltaknn_cli.core.matrix import Cells, Floats, Indices, Mask, RelatedTexts
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Example
 
@@ -67,7 +67,7 @@ class _Draws:
         digests = [example.transcript.digest for example in examples]
         self._rows = np.array([int(digest[:16], 16) | 1 for digest in digests], np.uint64)
         self._columns = np.array([int(digest[16:32], 16) for digest in digests], np.uint64)
-        self._kinship = Kinship(examples)
+        self._kinship = RelatedTexts(examples)
 
     def at(self, rows: Indices | int, columns: Indices) -> Floats:
         # The product's high bits are as good as uniform, because its factors are hashes.

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, Self
 
 from deltaknn_cli.core.codes import code_key, has_digit, leading_codes, read_name, words_in
 from deltaknn_cli.core.hashing import digest, text_digest
-from deltaknn_cli.core.provenance import RECORDING
+from deltaknn_cli.core.transcript_sources import RECORDING
 from deltaknn_cli.core.transcripts import Document
 
 FEWEST_WORDS = 10

@@ -22,7 +22,7 @@ class Message(NamedTuple):
     content: str
 
 
-class Shown(NamedTuple):
+class WorkedExample(NamedTuple):
     """A demonstration, with its cues."""
 
     text: str
@@ -34,7 +34,7 @@ class Chat:
     """A prompt in its parts, from the one that varies least to the one that varies most."""
 
     background: str
-    examples: tuple[Shown, ...]
+    examples: tuple[WorkedExample, ...]
     question: str
     """What the last message holds before the target."""
     target: str
@@ -71,7 +71,7 @@ class Sampling:
 
 
 @dataclass(frozen=True)
-class Write:
+class WriteStep:
     """Add `lead` to the answer and let the model go on. The outcome is the text it wrote.
 
     With `one_line` it must write some words, and stops at the end of the line.
@@ -83,7 +83,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Pick:
+class ChooseStep:
     """Add `lead`, then let the model write nothing but one of `options`, which is the outcome."""
 
     lead: str
@@ -91,7 +91,7 @@ class Pick:
 
 
 @dataclass(frozen=True)
-class Weigh:
+class ScoreOptionsStep:
     """Add `lead`, and read the probability of each option at the first token where they differ.
 
     Options that are still alike there share that token's probability, by the odds where they part.
@@ -108,7 +108,7 @@ class Weigh:
         return (*self.options, *(variant for variant, _ in self.variants))
 
 
-Step = Write | Pick | Weigh
+Step = WriteStep | ChooseStep | ScoreOptionsStep
 Script = Generator[Step, Any, Result]
 """Every lead but the first begins with white space."""
 

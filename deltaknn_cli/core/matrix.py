@@ -26,7 +26,7 @@ class Cells(NamedTuple):
         return Cells(self.rows[kept], self.columns[kept])
 
 
-class Kinship:
+class RelatedTexts:
     """Only a cell between two texts of two participants has a value."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
@@ -76,7 +76,7 @@ class DeltaMatrix:
     @classmethod
     def of(cls, examples: Sequence[Example], cells: Cells, values: Floats) -> Self:
         """From cells in any order, some of which may have no value."""
-        kept = np.flatnonzero(np.isfinite(values) & Kinship(examples).strangers(*cells))
+        kept = np.flatnonzero(np.isfinite(values) & RelatedTexts(examples).strangers(*cells))
         kept = kept[np.argsort((cells.rows * len(examples) + cells.columns)[kept], kind="stable")]
         return cls(tuple(examples), cells.where(kept), values[kept])
 
@@ -90,7 +90,7 @@ class DeltaMatrix:
     @property
     def is_full(self) -> bool:
         """Every cell that could have a value has one."""
-        return len(self.values) == Kinship(self.examples).count_strangers()
+        return len(self.values) == RelatedTexts(self.examples).count_strangers()
 
     def restricted_to(self, examples: Iterable[Example]) -> "DeltaMatrix":
         """Only these examples, on both axes."""

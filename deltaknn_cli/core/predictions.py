@@ -18,13 +18,13 @@ def normalised(weights: Iterable[float]) -> Probabilities:
     return (*shares, max(1 - sum(shares), 0))
 
 
-class Question(NamedTuple):
+class ModelQuery(NamedTuple):
     context: Context
     target: Transcript
     run: int = 0
 
 
-class Section(NamedTuple):
+class ReplySection(NamedTuple):
     """A part of an answer: the cue that the model was given, and what it wrote after it."""
 
     lead: str
@@ -35,7 +35,7 @@ class Reply(NamedTuple):
     probabilities: Probabilities
     label_mass: float | None = None
     """The probability that the model gave all the labels together, under `logit` scoring."""
-    sections: tuple[Section, ...] = ()
+    sections: tuple[ReplySection, ...] = ()
     repaired: bool = False
     """The stated verdict was unreadable, and the model was made to give one."""
 
@@ -55,7 +55,7 @@ Space = Literal["embedder", "states"]
 AnchorBy = Literal["neighbours", "balanced"]
 
 
-class Likeness(NamedTuple):
+class NeighbourSpace(NamedTuple):
     """The space in which neighbours were sought."""
 
     space: Space
@@ -67,7 +67,7 @@ class Likeness(NamedTuple):
 class Selection:
     demonstrations: tuple[Demonstration, ...] = ()
     neighbours: tuple[Neighbour, ...] = ()
-    likeness: Likeness | None = None
+    likeness: NeighbourSpace | None = None
 
     @property
     def context(self) -> Context:
@@ -75,7 +75,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Anchoring:
+class AnchorCorrection:
     """What the model made of labelled texts, after the same demonstrations as the target."""
 
     by: AnchorBy
@@ -98,7 +98,7 @@ class Trial:
     probabilities: Probabilities
     selection: Selection = field(default_factory=Selection)
     reply: Reply | None = None
-    anchoring: Anchoring | None = None
+    anchoring: AnchorCorrection | None = None
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Prediction:
         return tuple(map(fmean, by_label))
 
     @property
-    def anchoring(self) -> Anchoring | None:
+    def anchoring(self) -> AnchorCorrection | None:
         """Of the run in which the model did neither best nor worst."""
         found = [trial.anchoring for trial in self.trials if trial.anchoring]
         found.sort(key=lambda each: each.say)

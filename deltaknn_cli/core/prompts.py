@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from deltaknn_cli.core.conversation import Chat, Layout, Shown
+from deltaknn_cli.core.conversation import Chat, Layout, WorkedExample
 from deltaknn_cli.core.hashing import key_of
 from deltaknn_cli.core.settings import BuildSettings, Reasoning
 from deltaknn_cli.core.task import Task
@@ -63,7 +63,7 @@ class Prompt:
 
     def chats(self, context: Context, targets: list[str]) -> list[Chat]:
         shown = tuple(
-            Shown(f"{self.text_cue} {each.transcript.text}", self.answer(each.label))
+            WorkedExample(f"{self.text_cue} {each.transcript.text}", self.answer(each.label))
             for each in context
         )
         if self.layout == "turns":

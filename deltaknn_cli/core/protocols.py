@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from deltaknn_cli.core.conversation import Chat, Conversation, Result
 from deltaknn_cli.core.matrix import Arrays, DeltaMatrix, Floats
-from deltaknn_cli.core.predictions import Prediction, Question, Reply, Space
+from deltaknn_cli.core.predictions import ModelQuery, Prediction, Reply, Space
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
@@ -93,10 +93,10 @@ class Resources(Protocol):
     def missing(self, need: Need) -> str | None:
         """Why a model, a matrix or the like cannot be had, if it cannot."""
 
-    def ask(self, questions: Sequence[Question]) -> list[Reply]:
+    def ask(self, questions: Sequence[ModelQuery]) -> list[Reply]:
         """The model's replies. Ask many at once: those that share a context share its cost."""
 
-    def surprisal(self, questions: Sequence[Question]) -> list[float]: ...
+    def surprisal(self, questions: Sequence[ModelQuery]) -> list[float]: ...
 
     def embed(self, transcripts: Sequence[Transcript]) -> Vectors: ...
 
@@ -127,8 +127,8 @@ class Classifier(Protocol):
 
 
 @runtime_checkable
-class Asking(Classifier, Protocol):
-    def questions(self, transcripts: Sequence[Transcript]) -> list[Question]:
+class QueriesModel(Classifier, Protocol):
+    def questions(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
         """What `predict` would ask the model, so that several fits can share its batches."""
 
 
@@ -142,7 +142,7 @@ class Restorable(Classifier, Protocol):
 
 
 @runtime_checkable
-class Explaining(Protocol):
+class AttributesToWords(Protocol):
     def shares(self, transcript: Transcript) -> Floats | None:
         """A row for each word of `text.split()`: what it added to the number, or to each label's
         log-odds against the last. None if no part of the method is a sum over words.
@@ -150,7 +150,7 @@ class Explaining(Protocol):
 
 
 def shares_of(classifier: object, transcript: Transcript) -> Floats | None:
-    return classifier.shares(transcript) if isinstance(classifier, Explaining) else None
+    return classifier.shares(transcript) if isinstance(classifier, AttributesToWords) else None
 
 
 class Progress(Protocol):
@@ -160,7 +160,7 @@ class Progress(Protocol):
     def advance(self, steps: int = 0, calls: int = 0) -> None: ...
 
 
-class Silent:
+class NoProgress:
     """Progress that nobody watches."""
 
     def start(self, description: str, steps: int, calls: int | None = None) -> None:

@@ -7,25 +7,29 @@ from typing import Any, Literal
 
 from deltaknn_cli.core.conversation import (
     Chat,
+    ChooseStep,
     Conversation,
-    Pick,
     Result,
     Sampling,
+    ScoreOptionsStep,
     Script,
-    Weigh,
-    Write,
+    WriteStep,
 )
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest, key_of
-from deltaknn_cli.core.predictions import Probabilities, Reply, Section, normalised
+from deltaknn_cli.core.predictions import Probabilities, Reply, ReplySection, normalised
 from deltaknn_cli.core.prompts import Prompt
-from deltaknn_cli.core.stated import named_label, stated_probabilities, with_the_rest_shared
+from deltaknn_cli.core.stated_verdicts import (
+    named_label,
+    stated_probabilities,
+    with_the_rest_shared,
+)
 
 STATED_PROBABILITIES = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
 
 
 @dataclass(frozen=True)
-class Lengths:
+class TokenLimits:
     """The most tokens that a model may write."""
 
     heading: int = 72
@@ -40,7 +44,7 @@ class Recipe:
     prompt: Prompt
     scoring: Literal["logit", "stated", "surprisal"]
     sampling: Sampling = field(default_factory=Sampling)
-    lengths: Lengths = field(default_factory=Lengths)
+    lengths: TokenLimits = field(default_factory=TokenLimits)
     variants: bool = False
     """Under `logit` scoring, a label also counts with a capital letter or in bold."""
 
@@ -88,38 +92,44 @@ class Recipe:
         lead = f"\n\n{self.prompt.answer_cue}" if reasoning else self.prompt.answer_cue
         if self.scoring == "stated":
             return (yield from self._state(reasoning, lead))
-        weights = yield Weigh(lead, self._options, self._variants if self.variants else ())
+        weights = yield ScoreOptionsStep(
+            lead, self._options, self._variants if self.variants else ()
+        )
         if not sum(weights) > 0:
             raise DeltaKnnError(
                 "The model gives no label any probability.", "Try another model or wording."
             )
         return Reply(normalised(weights), sum(weights), reasoning)
 
-    def justification(self, label: str) -> Script[tuple[Section, ...]]:
+    def justification(self, label: str) -> Script[tuple[ReplySection, ...]]:
         """Reasoning written after the verdict is given."""
         return self._reason(f"{self.prompt.answer(label)}\n\n")
 
-    def _reason(self, before: str) -> Script[tuple[Section, ...]]:
-        sections: list[Section] = []
+    def _reason(self, before: str) -> Script[tuple[ReplySection, ...]]:
+        sections: list[ReplySection] = []
         for lead in self.prompt.reasoning_leads:
             lead, before = (f"\n{lead}", "") if sections else (lead, before)
-            text = yield Write(before + lead, self._part_length, self.prompt.reasoning == "guided")
-            sections.append(Section(lead, text))
+            text = yield WriteStep(
+                before + lead, self._part_length, self.prompt.reasoning == "guided"
+            )
+            sections.append(ReplySection(lead, text))
         return tuple(sections)
 
-    def _state(self, reasoning: tuple[Section, ...], lead: str) -> Script[Reply]:
+    def _state(self, reasoning: tuple[ReplySection, ...], lead: str) -> Script[Reply]:
         labels, phrases = self.prompt.labels, self.prompt.phrases
         # Only the answer is read: a number in the reasoning may be about anything.
-        verdict = yield Write(lead, self.lengths.verdict)
-        sections = (*reasoning, Section(lead, verdict))
+        verdict = yield WriteStep(lead, self.lengths.verdict)
+        sections = (*reasoning, ReplySection(lead, verdict))
         if probabilities := stated_probabilities(verdict, labels, phrases):
             return Reply(probabilities, sections=sections)
         lead = f"\n\n{self.prompt.answer_cue}"
         # A model that named a label and no number is asked for the number alone.
         named = named_label(verdict, labels, phrases)
         endings = self._endings_for([named] if named else labels)
-        ending = yield Pick(lead, tuple(endings))
-        return Reply(endings[ending], sections=(*sections, Section(lead, ending)), repaired=True)
+        ending = yield ChooseStep(lead, tuple(endings))
+        return Reply(
+            endings[ending], sections=(*sections, ReplySection(lead, ending)), repaired=True
+        )
 
     @property
     def _part_length(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TimedSpan:
     """A word or a turn, in seconds from the start of the recording."""
 
     start: float
@@ -23,10 +23,10 @@ class Pause:
 class Times:
     """Each part is empty unless the source gives it."""
 
-    words: tuple[Stretch, ...] = ()
-    turns: tuple[Stretch, ...] = ()
+    words: tuple[TimedSpan, ...] = ()
+    turns: tuple[TimedSpan, ...] = ()
     """The participant's, with their words as the transcript has them."""
-    others: tuple[Stretch, ...] = ()
+    others: tuple[TimedSpan, ...] = ()
     """The other speakers' turns, without their words."""
     pauses: tuple[Pause, ...] = ()
     """Those that the source marks as such."""

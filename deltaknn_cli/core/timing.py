@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import chain, pairwise
 
-from deltaknn_cli.core.times import Pause, Stretch, Times
+from deltaknn_cli.core.times import Pause, TimedSpan, Times
 from deltaknn_cli.core.transcripts import Transcript
 
 TIMING_TITLES = {
@@ -103,7 +103,7 @@ def _time_on_the_floor(words: Sequence[str], times: Times) -> tuple[int, float]:
     return sum(each.stop - each.first for each in placed), round(seconds, 3)
 
 
-def _placed(words: Sequence[str], stretches: Sequence[Stretch]) -> list[_Placed]:
+def _placed(words: Sequence[str], stretches: Sequence[TimedSpan]) -> list[_Placed]:
     """Some words may have no time, and a corrected text may lack words that have one."""
     timed = [(index, word) for index, each in enumerate(stretches) for word in each.text.split()]
     ours, theirs = [_bare(word) for word in words], [_bare(word) for _, word in timed]
@@ -123,15 +123,15 @@ def _bare(word: str) -> str:
     return re.sub(r"\W", "", word.casefold())
 
 
-def _gaps(placed: Sequence[_Placed], times: Times) -> Iterator[tuple[int, Stretch]]:
+def _gaps(placed: Sequence[_Placed], times: Times) -> Iterator[tuple[int, TimedSpan]]:
     """Between neighbours with no untimed word, and no other speaker, in between."""
     for one, next_one in pairwise(placed):
-        gap = Stretch(one.end, next_one.start)
+        gap = TimedSpan(one.end, next_one.start)
         if one.stop == next_one.first and gap.end > gap.start and not _within(gap, times.others):
             yield one.stop, gap
 
 
-def _silences_in(gap: Stretch, times: Times) -> list[float]:
+def _silences_in(gap: TimedSpan, times: Times) -> list[float]:
     """Speech that nobody could make out is not silence."""
     wordless = _within(gap, [each for each in (*times.turns, *times.words) if not each.text])
     starts, ends = sorted(each.start for each in wordless), sorted(each.end for each in wordless)
@@ -139,5 +139,5 @@ def _silences_in(gap: Stretch, times: Times) -> list[float]:
     return [end - start for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _within(gap: Stretch, turns: Sequence[Stretch]) -> list[Stretch]:
+def _within(gap: TimedSpan, turns: Sequence[TimedSpan]) -> list[TimedSpan]:
     return [turn for turn in turns if turn.start < gap.end and turn.end > gap.start]

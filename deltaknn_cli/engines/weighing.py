@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from deltaknn_cli.core.conversation import Weigh
+from deltaknn_cli.core.conversation import ScoreOptionsStep
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.tokens import Tokens, shared_length
 
@@ -33,13 +33,13 @@ class Parting:
 
 
 class Weighing:
-    """One `Weigh` step under way. An engine takes each parting, and reports what it read there.
+    """A `ScoreOptionsStep` under way. An engine takes each parting, and reports what it read.
 
     Options that begin alike share their first token's probability, and lose none of it by the
     words that they have in common, which would favour the option that parts first.
     """
 
-    def __init__(self, step: Weigh, spellings: Sequence[Tokens]) -> None:
+    def __init__(self, step: ScoreOptionsStep, spellings: Sequence[Tokens]) -> None:
         """`spellings` are the tokens of `step.spellings`, from where they no longer all agree."""
         self._options, self._spellings = step.options, spellings
         self._owners = [*range(len(step.options)), *(owner for _, owner in step.variants)]

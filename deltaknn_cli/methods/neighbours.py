@@ -6,8 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from deltaknn_cli.core.matrix import Floats, Indices, Kinship
-from deltaknn_cli.core.predictions import Likeness, Neighbour, Prediction, Selection, Space
+from deltaknn_cli.core.matrix import Floats, Indices, RelatedTexts
+from deltaknn_cli.core.predictions import Neighbour, NeighbourSpace, Prediction, Selection, Space
 from deltaknn_cli.core.protocols import Resources, Vectors
 from deltaknn_cli.core.settings import USUAL_K, MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
@@ -44,7 +44,7 @@ def truth_of(examples: Sequence[Example], resources: Resources) -> Floats:
 class NeighbourIndex:
     def __init__(self, resources: Resources, examples: Sequence[Example], space: Space) -> None:
         self.examples = examples
-        self.likeness = Likeness(space)
+        self.likeness = NeighbourSpace(space)
         self._resources = resources
         if space == "states":
             # A few of a model's dimensions are huge, and would drown the others.
@@ -66,7 +66,7 @@ class NeighbourIndex:
 
     def vote_concordance(self) -> float:
         """How well other people's votes rank the examples themselves."""
-        truth, kinship = truth_of(self.examples, self._resources), Kinship(self.examples)
+        truth, kinship = truth_of(self.examples, self._resources), RelatedTexts(self.examples)
         everyone, votes = np.arange(len(truth)), []
         # On few texts, 13 voters would be most of them in any space.
         k = max(1, min(USUAL_K, len(truth) // 3))
@@ -99,7 +99,7 @@ def best_index(resources: Resources, examples: Sequence[Example]) -> NeighbourIn
         return indices[0]
     votes = {index.likeness.space: index.vote_concordance() for index in indices}
     best = max(indices, key=lambda index: votes[index.likeness.space])
-    best.likeness = Likeness(best.likeness.space, tuple(votes.items()))
+    best.likeness = NeighbourSpace(best.likeness.space, tuple(votes.items()))
     return best
 
 

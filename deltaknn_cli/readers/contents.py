@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from deltaknn_cli.core.times import Pause, Stretch, Times
+from deltaknn_cli.core.times import Pause, TimedSpan, Times
 from deltaknn_cli.readers.questions import Cause, Question
 
 QUESTIONS_OF_A_KIND = 3
@@ -35,7 +35,7 @@ class Turn(NamedTuple):
     end: float | None = None
     line: int = 0
     gems: tuple[str, ...] = ()
-    words: tuple[Stretch, ...] = ()
+    words: tuple[TimedSpan, ...] = ()
     pauses: tuple[Pause, ...] = ()
     style: Style = Style.PLAIN
     is_apart: bool = False

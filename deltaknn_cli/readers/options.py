@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
 from deltaknn_cli.core.errors import Choice, Doubt, UsageError, some
 from deltaknn_cli.core.flags import Flag, as_names, flags_of
-from deltaknn_cli.core.hearing import AudioOptions
 from deltaknn_cli.core.layouts import TableLayout
+from deltaknn_cli.core.recognition import AudioOptions
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.dialogue.roles import names_nobody
 from deltaknn_cli.readers.questions import KINDS

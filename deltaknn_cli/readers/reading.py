@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError, raise_all, some
-from deltaknn_cli.core.provenance import RECORDING
 from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcript_sources import RECORDING
 from deltaknn_cli.core.transcripts import Document, Transcript, as_written
 from deltaknn_cli.readers import doubts
 from deltaknn_cli.readers.cleaning import one_line

@@ -5,17 +5,17 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from deltaknn_cli.reports.blocks import Block, Heading, Line
-from deltaknn_cli.reports.formats import recipe_summary
+from deltaknn_cli.reports.formatting import recipe_summary
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import record_blocks, screener_record
-from deltaknn_cli.workflows.build import BuildResult
-from deltaknn_cli.workflows.exchange import Imported
+from deltaknn_cli.workflows.building.build import BuildResult
+from deltaknn_cli.workflows.building.matrix_exchange import ImportedMatrix
 
 if TYPE_CHECKING:
-    from deltaknn_cli.studies.screeners.building import Built
+    from deltaknn_cli.studies.screeners.build_and_fit import BuildAndFitResult
 
 
-def build_record(built: "Built") -> Record:
+def build_record(built: "BuildAndFitResult") -> Record:
     return asdict(built.matrix) | {
         "screener": built.screener and screener_record(built.screener),
         "screener_calls": built.screener_calls,
@@ -23,7 +23,9 @@ def build_record(built: "Built") -> Record:
     }
 
 
-def build_blocks(built: "Built", shard: str | None, classify_command: str) -> Iterator[Block]:
+def build_blocks(
+    built: "BuildAndFitResult", shard: str | None, classify_command: str
+) -> Iterator[Block]:
     yield from _matrix_lines(built.matrix, shard)
     if built.why_no_screener:
         tense = "will be" if built.matrix.dry_run else "was"
@@ -55,7 +57,7 @@ def _matrix_lines(result: BuildResult, shard: str | None) -> Iterator[Block]:
     yield Line(f"{calls}{work if result.device else ''}.")
 
 
-def import_blocks(imported: Imported) -> Iterator[Block]:
+def import_blocks(imported: ImportedMatrix) -> Iterator[Block]:
     yield Line(
         f"Imported {imported.cells:,} cells among {imported.documents} texts "
         f"from {imported.origin}."

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from deltaknn_cli.core.errors import some
-from deltaknn_cli.core.provenance import source_of
+from deltaknn_cli.core.transcript_sources import source_of
 from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, as_written
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Table
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.workflows.ingest import IngestResult
+from deltaknn_cli.workflows.ingesting.ingest import IngestResult
 
 SHOWN_CHANGES = 10
 LISTED = ("Id", "Label", "Diagnosis", "Participant", "Visit", "Date", ">Words", "Source")

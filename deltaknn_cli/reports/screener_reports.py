@@ -6,7 +6,7 @@ from typing import Any
 
 from deltaknn_cli.core.prose import listed
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Paragraph, Table
-from deltaknn_cli.reports.formats import amount, interval, number, people_of
+from deltaknn_cli.reports.formatting import amount, interval, number, people_of
 from deltaknn_cli.workflows.screening.screener import Figure, Screener
 
 CONFOUNDERS = {"demographics": "Age, sex and education", "length": "The number of words"}
@@ -19,7 +19,7 @@ def screener_record(screener: Screener, prevalence: float | None = None) -> dict
         "name": screener.name,
         "fingerprint": screener.fingerprint,
         "members": screener.method.members,
-        "weights": screener.blend.says,
+        "weights": screener.blend.influence,
         "threshold": screener.threshold or (0.5 if len(record.confusion) == 2 else None),
         "target": screener.method.target,
         "shareable": screener.shareable,
@@ -133,10 +133,13 @@ def _figures(screener: Screener) -> Iterator[Block]:
     members = [
         [
             name,
-            f"{screener.blend.says[name]:.0%}",
+            f"{screener.blend.influence[name]:.0%}",
             number(member.alone),
             "" if member.without is None else number(whole - member.without, signed=True),
         ]
         for name, member in record.members.items()
     ]
-    yield from (Table("", ["Member", ">Say", f">{title} alone", f">{title} added"], members), GAP)
+    yield from (
+        Table("", ["Member", ">Weight", f">{title} alone", f">{title} added"], members),
+        GAP,
+    )

@@ -9,17 +9,17 @@ import numpy as np
 from deltaknn_cli.core.matrix import DeltaMatrix
 from deltaknn_cli.methods.explaining.cautions import mass_warning
 from deltaknn_cli.reports.blocks import GAP, Block, Heading, HeatMap, Line, Paragraph, Table
-from deltaknn_cli.reports.formats import recipe_summary
+from deltaknn_cli.reports.formatting import recipe_summary
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import chance_warning, record_of, screener_record
-from deltaknn_cli.workflows.inspection import (
+from deltaknn_cli.workflows.screening.repository import ScreenerStatus
+from deltaknn_cli.workflows.upkeep.inspection import (
     BuildStatus,
     DatasetStatus,
     NextStep,
     StoreStatus,
     first_step,
 )
-from deltaknn_cli.workflows.screening.repository import ScreenerStatus
 
 MOST_BINS_PER_LABEL = 12
 HELP = Line("`deltaknn --help` lists the commands.", "quiet")

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from deltaknn_cli.core.provenance import RECOGNISER
+from deltaknn_cli.core.transcript_sources import RECOGNISER
 from deltaknn_cli.reports.blocks import Block, Line
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.workflows.chat_writing import PARTICIPANT, REASON
-from deltaknn_cli.workflows.transcribe import Transcription, Transcriptions
+from deltaknn_cli.workflows.transcribing.chat_writing import PARTICIPANT, REASON
+from deltaknn_cli.workflows.transcribing.transcribe import Transcription, Transcriptions
 
 STATES = {
     "written": "Wrote {}.",

@@ -14,8 +14,8 @@ from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Change, Document
 from deltaknn_cli.store.database import Database, UnreadableStoreError, row_id, text_ids
+from deltaknn_cli.store.document_rows import DOCUMENTS, document_in
 from deltaknn_cli.store.erase import erase_unused_texts
-from deltaknn_cli.store.rows import DOCUMENTS, document_in
 from deltaknn_cli.store.schema import changes, datasets, documents, texts
 from deltaknn_cli.store.withdrawals import Withdrawals
 

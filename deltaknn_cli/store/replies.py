@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import sqlalchemy as sa
 
-from deltaknn_cli.core.predictions import Probabilities, Reply, Section
+from deltaknn_cli.core.predictions import Probabilities, Reply, ReplySection
 from deltaknn_cli.core.recipes import Recipe
 from deltaknn_cli.core.transcripts import Context, Transcript, context_digest, transcripts_of
 from deltaknn_cli.store import schema
@@ -157,7 +157,7 @@ def _reply(
     """A reply of the first store format has its text in one piece."""
     cuts = accumulate(json.loads(lengths) if lengths else [0, len(text or "")], initial=0)
     pieces = [text[start:end] for start, end in pairwise(cuts)] if text else []
-    sections = tuple(map(Section, pieces[::2], pieces[1::2]))
+    sections = tuple(map(ReplySection, pieces[::2], pieces[1::2]))
     return Reply(_probabilities(first, every), mass, sections, bool(repaired))
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store import schema
-from deltaknn_cli.store.builds import Builds
+from deltaknn_cli.store.build_log import Builds
 from deltaknn_cli.store.caches import Caches
 from deltaknn_cli.store.database import Database
 from deltaknn_cli.store.documents import Documents

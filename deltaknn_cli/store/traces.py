@@ -7,10 +7,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from deltaknn_cli.core.consent import Subject, Withdrawn
-from deltaknn_cli.core.provenance import RECORDING
+from deltaknn_cli.core.transcript_sources import RECORDING
 from deltaknn_cli.store import schema, written
 from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.rows import DOCUMENTS, Row, document_in
+from deltaknn_cli.store.document_rows import DOCUMENTS, Row, document_in
 
 Person = tuple[str, str]
 """A dataset and a code in it. Another dataset may use the same code for someone else."""

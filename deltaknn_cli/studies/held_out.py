@@ -14,7 +14,7 @@ from deltaknn_cli.engines.model_files import checkpoint_files, stamp
 from deltaknn_cli.methods.catalogue import make_classifier, method_named
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.priors import oversampled
-from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 # A fine-tuned BERT for each of ten folds would add gigabytes to the store.
 LARGEST_FOLD_FIT = 1 << 24

@@ -12,13 +12,13 @@ from scipy.special import expit
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.provenance import source_of, sources_of
+from deltaknn_cli.core.transcript_sources import source_of, sources_of
 from deltaknn_cli.core.transcripts import Document, Example, Transcript, transcripts_of, unrelated
 from deltaknn_cli.methods.catalogue import needs_of, require_fit_for
 from deltaknn_cli.methods.explaining.norms import TITLES, measures_of
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.readers.people.visits import in_order
-from deltaknn_cli.studies.evaluation.design import Design
+from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.studies.evaluation.results import Outcome
 from deltaknn_cli.studies.evaluation.run import method_settings, resources_of
 from deltaknn_cli.studies.held_out import cross_predict
@@ -91,7 +91,7 @@ class History:
         return abs(self.change(visit)) > self.variation.reliable_change
 
 
-def follow(dataset: OpenDataset, participant: str, design: Design) -> History:
+def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> History:
     """`design` names one method."""
     design = design.spelt_as_in(dataset.documents)
     [method], target = design.methods or (), design.settings.target

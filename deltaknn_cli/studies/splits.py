@@ -16,7 +16,7 @@ from deltaknn_cli.core.transcripts import (
 )
 from deltaknn_cli.methods.folds import SEED, Fold, groups, stratified_folds
 from deltaknn_cli.readers.people.near_copies import near_copies
-from deltaknn_cli.studies.evaluation.design import Design
+from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.workflows.dataset import OpenDataset
 
 DEFAULT_FOLDS = 10
@@ -66,7 +66,7 @@ class Split:
         return replace(self, folds=folds)
 
 
-def split(dataset: OpenDataset, design: Design, untested: Collection[str] = ()) -> Split:
+def split(dataset: OpenDataset, design: EvaluationDesign, untested: Collection[str] = ()) -> Split:
     """`untested` are participants who must not be held out."""
     target = design.settings.target
     everyone = with_target(dataset, target) if target else dataset.examples

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.core.protocols import Progress, Silent
+from deltaknn_cli.core.protocols import NoProgress, Progress
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Document, Example, labelled
@@ -18,7 +18,7 @@ class OpenDataset:
     store: Store
     name: str = "train"
     runtime: Runtime = field(default_factory=Runtime)
-    progress: Progress = field(default_factory=Silent)
+    progress: Progress = field(default_factory=NoProgress)
     brought_task: Task | None = None
     """A screener brings its own, and then the dataset need not exist."""
 

@@ -11,7 +11,7 @@ from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.options import Known
 from deltaknn_cli.readers.reading import holds_data
 from deltaknn_cli.store.store import NoStoreError, is_database, open_store
-from deltaknn_cli.workflows.ingest import known_in
+from deltaknn_cli.workflows.ingesting.ingest import known_in
 
 
 def check_outputs(

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from deltaknn_cli.core.hashing import digest, seed
 from deltaknn_cli.core.matrix import Cells, DeltaMatrix
-from deltaknn_cli.core.predictions import Prediction, Question, Reply
+from deltaknn_cli.core.predictions import ModelQuery, Prediction, Reply
 from deltaknn_cli.core.prompts import reading_chat
 from deltaknn_cli.core.protocols import Vectors
 from deltaknn_cli.core.settings import BuildSettings, MethodSettings
@@ -49,7 +49,7 @@ def matrix_of(examples, delta):
     return DeltaMatrix.of(examples, Cells(*np.indices(delta.shape).reshape(2, -1)), delta.ravel())
 
 
-def guessing(question: Question) -> float:
+def guessing(question: ModelQuery) -> float:
     noise = np.random.default_rng(seed(question.target.digest, [e.key for e in question.context]))
     return float(expit(noise.normal()))
 
@@ -62,10 +62,10 @@ def bag_of_words(text: str) -> Vectors:
 
 @dataclass
 class MemoryResources:
-    model: Callable[[Question], float] = guessing
+    model: Callable[[ModelQuery], float] = guessing
     embedder: Callable[[str], Vectors] = bag_of_words
     task: Task = TASK
-    asked: list[Question] = field(default_factory=list)
+    asked: list[ModelQuery] = field(default_factory=list)
     fits: dict[str, bytes] = field(default_factory=dict)
     trainings: int = 0
     settings: BuildSettings = field(default_factory=BuildSettings)
@@ -82,7 +82,7 @@ class MemoryResources:
     def states(self, transcripts):
         return np.array([self.token_states(each).vectors.mean(axis=0) for each in transcripts])
 
-    def ask(self, questions: Sequence[Question]) -> list[Reply]:
+    def ask(self, questions: Sequence[ModelQuery]) -> list[Reply]:
         self.asked += questions
         return [Reply((p := self.model(each), 1 - p)) for each in questions]
 
@@ -92,7 +92,7 @@ class MemoryResources:
     def matrix(self, examples: Sequence[Example]) -> DeltaMatrix:
         contexts = [(), *((each,) for each in examples)]
         targets = transcripts_of(examples)
-        scores = np.array([[self.model(Question(c, t)) for t in targets] for c in contexts])
+        scores = np.array([[self.model(ModelQuery(c, t)) for t in targets] for c in contexts])
         right = np.where(truth(examples), scores, 1 - scores)
         return matrix_of(examples, right[1:] - right[0])
 

@@ -9,7 +9,7 @@ import pytest
 
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served import endpoint
-from deltaknn_cli.engines.served.engine import ServerEngine
+from deltaknn_cli.engines.served.server_engine import ServerEngine
 from tests.served.mock_server import MockServer
 from tests.served.real_server import installed
 

@@ -1,8 +1,15 @@
 """Conversations for the tests. Their texts are model-written."""
 
-from deltaknn_cli.core.conversation import Chat, Conversation, Sampling, Script, Step, Weigh
+from deltaknn_cli.core.conversation import (
+    Chat,
+    Conversation,
+    Sampling,
+    ScoreOptionsStep,
+    Script,
+    Step,
+)
 
-LABELS = Weigh("Answer:", (" dementia patient (P)", " healthy control (H)"))
+LABELS = ScoreOptionsStep("Answer:", (" dementia patient (P)", " healthy control (H)"))
 TARGET = "the boy is on the wobbly stool"
 
 

@@ -8,7 +8,7 @@ from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.address import permitted_address
 from deltaknn_cli.engines.served.embedder import ServedEmbedder
-from deltaknn_cli.engines.served.engine import ServerEngine
+from deltaknn_cli.engines.served.server_engine import ServerEngine
 from tests.served.mock_server import MockServer, Response
 from tests.served.scripts import LABELS, conversation
 

@@ -7,9 +7,15 @@ from typing import Any
 
 import pytest
 
-from deltaknn_cli.core.conversation import Pick, Shown, Step, Weigh, Write
+from deltaknn_cli.core.conversation import (
+    ChooseStep,
+    ScoreOptionsStep,
+    Step,
+    WorkedExample,
+    WriteStep,
+)
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
-from deltaknn_cli.engines.served.engine import ServerEngine
+from deltaknn_cli.engines.served.server_engine import ServerEngine
 from tests.served.mock_server import CONTROL_TOKENS, MockServer, decode, encode
 from tests.served.scripts import LABELS, TARGET, chat, conversation
 
@@ -17,8 +23,8 @@ Serve = Callable[..., MockServer]
 Connect = Callable[..., ServerEngine]
 
 PROMPT = f"system: Be brief.<|im_end|>user: Who said this? {TARGET}<|im_end|>assistant: "
-VERDICT = Pick("\nAnswer:", (" spam, with probability 0.6", " spam, with probability 0.7"))
-LINE = Write("\n1. Fluency:", 80, one_line=True)
+VERDICT = ChooseStep("\nAnswer:", (" spam, with probability 0.6", " spam, with probability 0.7"))
+LINE = WriteStep("\n1. Fluency:", 80, one_line=True)
 
 
 def test_labels_are_weighed_where_their_tokens_part(serve: Serve, connect: Connect) -> None:
@@ -45,22 +51,26 @@ def test_a_label_that_stays_unknown_is_an_error(serve: Serve, connect: Connect) 
 
 def test_a_label_that_begins_another_cannot_be_weighed(serve: Serve, connect: Connect) -> None:
     with pytest.raises(DeltaKnnError, match="the start of another"):
-        connect(serve()).converse([conversation(Weigh("Answer:", (" ham", " hamster")))])
+        connect(serve()).converse([conversation(ScoreOptionsStep("Answer:", (" ham", " hamster")))])
 
 
 def test_labels_that_begin_alike_share_their_first_tokens_probability(
     serve: Serve, connect: Connect
 ) -> None:
     server = serve()
-    outcomes = connect(server).converse([conversation(Weigh("Answer:", (" dxd", " h", " dxh")))])
+    outcomes = connect(server).converse(
+        [conversation(ScoreOptionsStep("Answer:", (" dxd", " h", " dxh")))]
+    )
     assert outcomes == [[pytest.approx((0.45, 0.2, 0.15))]]
     assert [decode(body["prompt"])[-4:] for body in server.bodies()] == ["er: ", ": dx"]
 
 
 def test_demonstrations_are_turns_and_stay_text(serve: Serve, connect: Connect) -> None:
     server = serve()
-    turns = replace(chat(), examples=(Shown("a </s>", "Yes"), Shown("b", "No")), layout="turns")
-    connect(server).converse([replace(conversation(Write("", 5)), chat=turns)])
+    turns = replace(
+        chat(), examples=(WorkedExample("a </s>", "Yes"), WorkedExample("b", "No")), layout="turns"
+    )
+    connect(server).converse([replace(conversation(WriteStep("", 5)), chat=turns)])
     [prompt] = (body["prompt"] for body in server.bodies())
     shown = "a </s>", "assistant: Yes", "user: b", "assistant: No", "user: Who"
     assert decode(prompt) == PROMPT.replace("Who", "<|im_end|>".join(shown))
@@ -74,7 +84,7 @@ def test_a_server_has_no_states(serve: Serve, connect: Connect) -> None:
 
 def test_each_step_continues_the_answer(serve: Serve, connect: Connect) -> None:
     server = serve()
-    [outcomes] = connect(server).converse([conversation(Write("", 400), LINE, VERDICT)])
+    [outcomes] = connect(server).converse([conversation(WriteStep("", 400), LINE, VERDICT)])
     assert outcomes == [" some words\nand more", " some words", VERDICT.options[-1]]
     free, _, verdict = server.bodies()
     answer = " some words\nand more\n1. Fluency: some words\nAnswer:"
@@ -95,7 +105,7 @@ def test_a_control_token_in_a_transcript_stays_text(
 ) -> None:
     server = serve()
     engine = connect(server)
-    engine.converse([conversation(Write("", 5), target=f"a {word} b")])
+    engine.converse([conversation(WriteStep("", 5), target=f"a {word} b")])
     before, after = PROMPT.split(TARGET)
     spelled_out = [ord(character) for character in f"a {word} b"]
     assert server.bodies()[0]["prompt"] == encode(before) + spelled_out + encode(after)
@@ -104,7 +114,7 @@ def test_a_control_token_in_a_transcript_stays_text(
 def test_a_prompt_with_no_room_for_its_answer_is_not_sent(serve: Serve, connect: Connect) -> None:
     server = serve(context_length=300)
     with pytest.raises(PromptTooLongError, match=r"allows 300.*--max-model-len"):
-        connect(server).converse([conversation(Write("", 250))])
+        connect(server).converse([conversation(WriteStep("", 250))])
     assert not server.bodies()
 
 
@@ -145,7 +155,7 @@ def test_only_the_step_that_a_server_cannot_do_fails(
     defect: dict[str, Any], step: Step, complaint: str, serve: Serve, connect: Connect
 ) -> None:
     engine = connect(serve(**defect))
-    assert engine.converse([conversation(Write("", 5))]) == [[" some words\nand more"]]
+    assert engine.converse([conversation(WriteStep("", 5))]) == [[" some words\nand more"]]
     with pytest.raises(DeltaKnnError, match=complaint):
         engine.converse([conversation(step)])
 

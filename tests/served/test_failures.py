@@ -10,10 +10,10 @@ from threading import Barrier, BoundedSemaphore, Event
 import httpx
 import pytest
 
-from deltaknn_cli.core.conversation import Pick, Write
+from deltaknn_cli.core.conversation import ChooseStep, WriteStep
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.engines.served import endpoint
-from deltaknn_cli.engines.served.engine import ServerEngine
+from deltaknn_cli.engines.served.server_engine import ServerEngine
 from tests.served.mock_server import Json, MockServer, Response, decode
 from tests.served.scripts import LABELS, TARGET, conversation
 
@@ -61,7 +61,7 @@ def test_a_failure_raises_and_quotes_nothing(
     engine = connect(server)
     server.intercept = lambda _: response
     with pytest.raises(DeltaKnnError, match=complaint) as failure:
-        engine.converse([conversation(Pick("Answer:", (" yes", " no")))])
+        engine.converse([conversation(ChooseStep("Answer:", (" yes", " no")))])
     told = "".join(traceback.format_exception(failure.value))
     assert TARGET not in told
     assert "sesame" not in told
@@ -105,7 +105,7 @@ def test_every_server_is_kept_busy_and_none_overloaded(serve: Serve, connect: Co
     for server in servers:
         server.intercept = limited_to(BoundedSemaphore(3))
     numbers = [f"{number:02}" for number in range(18)]
-    results = engine.converse([conversation(Write("", 5), target=f"#{n}") for n in numbers])
+    results = engine.converse([conversation(WriteStep("", 5), target=f"#{n}") for n in numbers])
     assert results == [[number] for number in numbers]
 
 
@@ -115,7 +115,9 @@ def test_another_server_takes_over_in_the_middle_of_a_script(
     dying, healthy = serve(), serve()
     engine = connect(dying, healthy, concurrency=1)
     dying.fail_next(completion(" last words"), *[Response(0)] * 6)
-    [outcomes] = engine.converse([conversation(Write("1.", 5), Write("\n2.", 5, one_line=True))])
+    [outcomes] = engine.converse(
+        [conversation(WriteStep("1.", 5), WriteStep("\n2.", 5, one_line=True))]
+    )
     assert outcomes == [" last words", " some words"]
     assert decode(healthy.bodies()[0]["prompt"]).endswith("1. last words\n2.")
     assert dying.url in caplog.text
@@ -153,7 +155,7 @@ def test_ctrl_c_does_not_wait_for_the_server(serve: Serve, pytestconfig: pytest.
     program = f"""
 import signal
 from deltaknn_cli.core.settings import Runtime
-from deltaknn_cli.engines.served.engine import ServerEngine
+from deltaknn_cli.engines.served.server_engine import ServerEngine
 from tests.served.scripts import LABELS, conversation
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

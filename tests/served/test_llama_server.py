@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from deltaknn_cli.core.conversation import Pick, Weigh, Write
+from deltaknn_cli.core.conversation import ChooseStep, ScoreOptionsStep, WriteStep
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.settings import Runtime
-from deltaknn_cli.engines.llama.engine import LlamaEngine
+from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.engines.served.embedder import ServedEmbedder
-from deltaknn_cli.engines.served.engine import ServerEngine
+from deltaknn_cli.engines.served.server_engine import ServerEngine
 from tests.served.real_server import RealServer
 from tests.served.scripts import LABELS, TARGET, chat, conversation
 
@@ -41,12 +41,14 @@ def test_the_prompt_is_the_local_engines(served: ServerEngine, local: LlamaEngin
     "step",
     [
         pytest.param(LABELS, id="labels far below the top list"),
-        pytest.param(Weigh("Answer:", (" The boy", " The girl")), id="a shared first word"),
-        pytest.param(Weigh("Answer:", (" 患者", " 对照")), id="parts of characters"),
+        pytest.param(
+            ScoreOptionsStep("Answer:", (" The boy", " The girl")), id="a shared first word"
+        ),
+        pytest.param(ScoreOptionsStep("Answer:", (" 患者", " 对照")), id="parts of characters"),
     ],
 )
 def test_probabilities_are_the_local_engines(
-    step: Weigh, served: ServerEngine, local: LlamaEngine
+    step: ScoreOptionsStep, served: ServerEngine, local: LlamaEngine
 ) -> None:
     here, there = (engine.converse([conversation(step)]) for engine in (local, served))
     np.testing.assert_allclose(np.log(np.array(there)), np.log(np.array(here)), atol=0.05)
@@ -55,7 +57,7 @@ def test_probabilities_are_the_local_engines(
 def test_lines_and_picks_are_constrained(served: ServerEngine) -> None:
     options = (' "sp\\am", é 0.6', ' "sp\\am", é 0.7')
     # Left to itself, the model starts a new line after this lead.
-    steps = Write("Here is a list:\n", 12, one_line=True), Pick("\nAnswer:", options)
+    steps = WriteStep("Here is a list:\n", 12, one_line=True), ChooseStep("\nAnswer:", options)
     before = served.tokens_evaluated
     [[line, picked]] = served.converse([conversation(*steps)])
     assert isinstance(line, str)
@@ -77,7 +79,7 @@ def test_control_tokens_are_spelled_out(served: ServerEngine) -> None:
 
 
 def test_half_a_character_is_not_kept(served: ServerEngine) -> None:
-    assert served.converse([conversation(Write("患者" * 5, 1))]) == [[""]]
+    assert served.converse([conversation(WriteStep("患者" * 5, 1))]) == [[""]]
 
 
 def test_surprisal_is_refused(served: ServerEngine) -> None:
@@ -93,7 +95,7 @@ def test_a_server_restarted_with_another_model_is_noticed(widened: Path) -> None
         server.close()
         server.start("--ctx-size", "256", "--alias", "second")
         with pytest.raises(DeltaKnnError, match="no longer runs first"):
-            engine.converse([conversation(Write("", 1))])
+            engine.converse([conversation(WriteStep("", 1))])
 
 
 def test_the_end_of_a_text_longer_than_the_batch_is_embedded(widened: Path) -> None:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from deltaknn_cli.core.hearing import Hearing, UnusableRecordingError, Word
-from deltaknn_cli.workflows.transcribe import Transcriber
+from deltaknn_cli.core.recognition import RecognisedSpeech, RecognisedWord, UnusableRecordingError
+from deltaknn_cli.workflows.transcribing.transcribe import Transcriber
 
 INTERVIEW = """\
 1 0.5 Tell me what you see.
@@ -33,11 +33,11 @@ class ScriptedRecogniser:
             voice, start, *said = line.split()
             for number, text in enumerate(said):
                 at = float(start) + number / 2
-                words.append(Word(at, at + 0.5, text.strip("_"), int(voice)))
+                words.append(RecognisedWord(at, at + 0.5, text.strip("_"), int(voice)))
         if not words:
             raise UnusableRecordingError(f"{path} holds no speech.")
         words.sort(key=lambda word: word.start)
-        return Hearing(tuple(words), "whisper-small", "eng", False, tuple(warnings))
+        return RecognisedSpeech(tuple(words), "whisper-small", "eng", False, tuple(warnings))
 
 
 def record(name, script=INTERVIEW):

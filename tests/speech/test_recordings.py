@@ -7,9 +7,9 @@ import av
 import numpy as np
 import pytest
 
-from deltaknn_cli.core.hearing import UnusableRecordingError
-from deltaknn_cli.engines.speech import decoding
-from deltaknn_cli.engines.speech.decoding import RATE, decode
+from deltaknn_cli.core.recognition import UnusableRecordingError
+from deltaknn_cli.engines.speech import audio_files
+from deltaknn_cli.engines.speech.audio_files import RATE, decode
 from tests.conftest import ROOT
 
 CLIP = ROOT / "sample_data/audio/interview.flac"
@@ -156,6 +156,6 @@ def test_what_is_no_recording_is_refused(cli, content, cause):
 
 
 def test_there_is_a_limit_on_length(monkeypatch):
-    monkeypatch.setattr(decoding, "MOST_HOURS", 20 / 3600)
+    monkeypatch.setattr(audio_files, "MOST_HOURS", 20 / 3600)
     with pytest.raises(UnusableRecordingError, match="longer than the limit"):
         decode(CLIP)

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deltaknn_cli import api
-from deltaknn_cli.core.hearing import Hearing, Word
+from deltaknn_cli.core.recognition import RecognisedSpeech, RecognisedWord
 from deltaknn_cli.core.timing import TIMING_TITLES
 from deltaknn_cli.engines.speech import setup
 from deltaknn_cli.readers.formats import chat
-from deltaknn_cli.workflows.chat_writing import chat_text, is_as_written
+from deltaknn_cli.workflows.transcribing.chat_writing import chat_text, is_as_written
 from tests.speech.conftest import INTERVIEW, record
 
 TRANSCRIBE = ("transcribe", "in", "--output", "out")
@@ -57,10 +57,10 @@ def test_the_file_is_chat_as_others_read_it(cli, recogniser):
 @given(st.lists(st.tuples(st.text(max_size=6), st.integers(1, 3), st.booleans()), min_size=1))
 def test_whatever_is_recognised_stays_words(said):
     words = (
-        Word(n, n + (0.5 if pause else 1), text, voice)
+        RecognisedWord(n, n + (0.5 if pause else 1), text, voice)
         for n, (text, voice, pause) in enumerate(said)
     )
-    hearing = Hearing(tuple(words), "whisper-small", "eng", False, ())
+    hearing = RecognisedSpeech(tuple(words), "whisper-small", "eng", False, ())
     text = chat_text(hearing, Path("a,\n.wav"), {}, None)
     turns = chat.parse(text, Path("a.cha")).turns
     assert [word.start for turn in turns for word in turn.words] == list(range(len(said)))

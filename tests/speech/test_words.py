@@ -6,21 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deltaknn_cli.core.hearing import Word
-from deltaknn_cli.core.times import Stretch
-from deltaknn_cli.engines.speech.checks import text_warnings
+from deltaknn_cli.core.recognition import RecognisedWord
+from deltaknn_cli.core.times import TimedSpan
+from deltaknn_cli.engines.speech.quality import text_warnings
 from deltaknn_cli.engines.speech.whisper import PROMPTS, doubt_about
 from deltaknn_cli.engines.speech.windows import windows
 
 
 def test_a_word_that_spans_a_pause_comes_after_it():
-    [window] = windows([Stretch(1, 3), Stretch(9, 10)])
+    [window] = windows([TimedSpan(1, 3), TimedSpan(9, 10)])
     # Packed, the stretches lie at 0.2 to 2.2 and 2.6 to 3.6.
-    heard = [Stretch(0, 1.8, "jar"), Stretch(1.8, 2.7, "and"), Stretch(2.7, 3.5, "she")]
+    heard = [TimedSpan(0, 1.8, "jar"), TimedSpan(1.8, 2.7, "and"), TimedSpan(2.7, 3.5, "she")]
     assert list(window.placed(heard)) == [
-        Word(1, 3, "jar"),
-        Word(9, 9.1, "and"),
-        Word(9.1, 10, "she"),
+        RecognisedWord(1, 3, "jar"),
+        RecognisedWord(9, 9.1, "and"),
+        RecognisedWord(9.1, 10, "she"),
     ]
 
 
@@ -30,8 +30,8 @@ def test_a_word_that_spans_a_pause_comes_after_it():
 )
 def test_words_fill_the_speech_in_order_and_never_a_pause(gaps_and_lengths, times):
     edges = [round(at, 3) for at in accumulate(x for pair in gaps_and_lengths for x in pair)]
-    stretches = list(map(Stretch, edges[::2], edges[1::2]))
-    heard = [Stretch(*span, str(n)) for n, span in enumerate(pairwise(sorted(times)))]
+    stretches = list(map(TimedSpan, edges[::2], edges[1::2]))
+    heard = [TimedSpan(*span, str(n)) for n, span in enumerate(pairwise(sorted(times)))]
     placed = []
     for window in windows(stretches):
         assert sum(cut.end - cut.start for cut in window.cuts) <= 30
@@ -51,7 +51,7 @@ def test_words_fill_the_speech_in_order_and_never_a_pause(gaps_and_lengths, time
     ],
 )
 def test_a_window_is_doubted_for_a_reason(text, confidence, doubt):
-    words = [Stretch(0, 0, word) for word in text.split()]
+    words = [TimedSpan(0, 0, word) for word in text.split()]
     found = doubt_about(words, PROMPTS["en"], confidence, finished=True)
     assert doubt in found and bool(found) == bool(doubt)
 
@@ -67,7 +67,10 @@ def test_a_window_is_doubted_for_a_reason(text, confidence, doubt):
 def test_text_that_needs_a_listener_is_pointed_out(text, pace, warning):
     def said(text, pace):
         numbered = enumerate(text.split())
-        return [Word(60 + n * pace, 60 + (n + 1) * pace, word.strip("_")) for n, word in numbered]
+        return [
+            RecognisedWord(60 + n * pace, 60 + (n + 1) * pace, word.strip("_"))
+            for n, word in numbered
+        ]
 
     [found] = text_warnings(said(text, pace))
     assert warning in found and not list(text_warnings(said("The boy is on the stool.", 0.3)))

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from deltaknn_cli import api
 from deltaknn_cli.cli.main import app
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.studies.review import luck
+from deltaknn_cli.studies.review import chance
 from tests.cohort import cohort, read_csv
 from tests.scripted import ScriptedEngine
 
@@ -200,7 +200,7 @@ def test_shuffles_need_no_model_call_and_name_their_test(cli, built, engine):
 
 
 def test_the_number_of_cores_changes_no_p_value(cli, rows, monkeypatch):
-    monkeypatch.setattr(luck, "SECONDS_WORTH_MORE_CORES", 0)
+    monkeypatch.setattr(chance, "SECONDS_WORTH_MORE_CORES", 0)
     words = ("evaluate", "--folds", 2, "--methods", "length", "--permutations", 12, "--threads")
     one, two = (cli.json(*words, cores)["methods"]["length"]["p_value"] for cores in (1, 2))
     assert 1 / 13 < one == two < 1
@@ -225,7 +225,7 @@ def test_a_shuffle_moves_whole_people():
     ]
     seen = set()
     for seed in range(40):
-        new = luck.shuffled(examples, np.random.default_rng(seed))
+        new = chance.shuffled(examples, np.random.default_rng(seed))
         labels = [{e.label for e in new if e.transcript.participant == who} for who in people]
         assert sorted(map(sorted, labels[:4])) == [["H"], ["H"], ["P"], ["P"]]
         assert labels[4] == labels[5] == {"H", "P"}

@@ -4,11 +4,18 @@ from typing import Generic
 
 import numpy as np
 
-from deltaknn_cli.core.conversation import Conversation, Pick, Result, Step, Weigh, Write
+from deltaknn_cli.core.conversation import (
+    ChooseStep,
+    Conversation,
+    Result,
+    ScoreOptionsStep,
+    Step,
+    WriteStep,
+)
 from deltaknn_cli.engines.llama.cache import Feed, Outputs
 from deltaknn_cli.engines.llama.scheduler import MAX_OUTPUTS
+from deltaknn_cli.engines.llama.tokeniser import Vocabulary
 from deltaknn_cli.engines.llama.tree import Program
-from deltaknn_cli.engines.llama.vocabulary import Vocabulary
 from deltaknn_cli.engines.tokens import Tokens, shared_length
 from deltaknn_cli.engines.weighing import Weighing
 
@@ -32,7 +39,7 @@ class Answer(Generic[Result]):
     def most_tokens(self) -> int:
         """The prompt's and the answer's."""
         step, longest_aside = self._step, 0
-        if isinstance(step, Weigh):
+        if isinstance(step, ScoreOptionsStep):
             longest_aside = max(len(each.path) for each in Weighing(step, self._branches).partings)
         return len(self.unfed) + self._conversation.answer_tokens + longest_aside
 
@@ -50,8 +57,8 @@ class Answer(Generic[Result]):
 
     def _open(self, before: str, step: Step) -> tuple[Tokens, list[Tokens]]:
         """The tokens up to where the step's options part, and each option's from there."""
-        options = ("",) if isinstance(step, Write) else step.options
-        options = step.spellings if isinstance(step, Weigh) else options
+        options = ("",) if isinstance(step, WriteStep) else step.options
+        options = step.spellings if isinstance(step, ScoreOptionsStep) else options
         as_text = self._vocabulary.as_text
         whole = [self._vocabulary.tokenise(before + as_text(step.lead + each)) for each in options]
         shared = shared_length(whole)
@@ -62,11 +69,11 @@ class Answer(Generic[Result]):
 
     def _carry_out(self, step: Step) -> Program[object]:
         match step:
-            case Write():
+            case WriteStep():
                 return self._write(step)
-            case Pick():
+            case ChooseStep():
                 return self._pick(step)
-            case Weigh():
+            case ScoreOptionsStep():
                 return self._weigh(step)
 
     def _next_logits(self) -> Program[Outputs]:
@@ -74,7 +81,7 @@ class Answer(Generic[Result]):
         logits: Outputs = (yield Feed(tokens))[-1]
         return logits
 
-    def _weigh(self, step: Weigh) -> Program[tuple[float, ...]]:
+    def _weigh(self, step: ScoreOptionsStep) -> Program[tuple[float, ...]]:
         weighing = Weighing(step, self._branches)
         for parting in weighing.worth_reading():
             if parting.path:
@@ -85,7 +92,7 @@ class Answer(Generic[Result]):
             weighing.report(parting, ways - _log_total(logits))
         return weighing.weights
 
-    def _write(self, step: Write) -> Program[str]:
+    def _write(self, step: WriteStep) -> Program[str]:
         written = b""
         for count in range(step.max_tokens):
             logits = yield from self._next_logits()
@@ -105,7 +112,7 @@ class Answer(Generic[Result]):
             self.unfed = [token]
         return written.decode(errors="ignore")
 
-    def _pick(self, step: Pick) -> Program[str]:
+    def _pick(self, step: ChooseStep) -> Program[str]:
         """The options are the grammar: the model is asked only where those left still differ."""
         left = dict(zip(step.options, self._branches, strict=True))
         while len(left) > 1 and all(left.values()):

@@ -8,7 +8,7 @@ from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama.layers import LayerReader
-from deltaknn_cli.engines.llama.vocabulary import Vocabulary
+from deltaknn_cli.engines.llama.tokeniser import Vocabulary
 from deltaknn_cli.engines.llama.weights import Weights
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from deltaknn_cli.core.conversation import Chat, Pick, Sampling, Weigh, Write
+from deltaknn_cli.core.conversation import Chat, ChooseStep, Sampling, ScoreOptionsStep, WriteStep
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.hashing import digest
+from deltaknn_cli.engines.served.abilities import Ability, abilities_of, dialect_of
 from deltaknn_cli.engines.served.dialect import Writing
 from deltaknn_cli.engines.served.endpoint import Endpoint
-from deltaknn_cli.engines.served.probe import Ability, abilities_of, dialect_of
-from deltaknn_cli.engines.served.prompts import Prompts
+from deltaknn_cli.engines.served.tokenising import Prompts
 from deltaknn_cli.engines.tokens import Tokens, shared_length
 from deltaknn_cli.engines.weighing import Parting, Weighing
 
@@ -29,7 +29,7 @@ class Server:
         details = digest(dialect.weights, *self.prompts.frames)
         self.identity = f"{dialect.kind} {dialect.model} {details[:16]}"
 
-    def write(self, chat: Chat, answer: str, step: Write, sampling: Sampling, seed: int) -> str:
+    def write(self, chat: Chat, answer: str, step: WriteStep, sampling: Sampling, seed: int) -> str:
         if step.one_line:
             self._require(Ability.CONSTRAINTS)
         prompt = self.prompts.tokens(chat, answer)
@@ -38,7 +38,7 @@ class Server:
         # The limit on tokens can fall inside a character.
         return text.rstrip("\N{REPLACEMENT CHARACTER}")
 
-    def pick(self, chat: Chat, answer: str, step: Pick, sampling: Sampling, seed: int) -> str:
+    def pick(self, chat: Chat, answer: str, step: ChooseStep, sampling: Sampling, seed: int) -> str:
         self._require(Ability.CONSTRAINTS)
         prompt = self.prompts.tokens(chat, answer)
         # At worst the model spells an option byte by byte, and then stops.
@@ -49,7 +49,7 @@ class Server:
             raise self.dialect.endpoint.bad_reply("wrote none of the answers it was held to")
         return text
 
-    def weigh(self, chat: Chat, answer: str, step: Weigh) -> tuple[float, ...]:
+    def weigh(self, chat: Chat, answer: str, step: ScoreOptionsStep) -> tuple[float, ...]:
         self._require(Ability.LOGPROBS)
         spellings = [self.prompts.tokens(chat, answer + spelling) for spelling in step.spellings]
         prompt = spellings[0][: shared_length(spellings)]

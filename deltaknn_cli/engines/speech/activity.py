@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from scipy.ndimage import uniform_filter1d
 
-from deltaknn_cli.core.times import Stretch
+from deltaknn_cli.core.times import TimedSpan
 from deltaknn_cli.core.timing import SHORTEST_PAUSE
-from deltaknn_cli.engines.speech.decoding import RATE, Samples
+from deltaknn_cli.engines.speech.audio_files import RATE, Samples
 from deltaknn_cli.engines.speech.tracks import FRAME, FRAME_SECONDS, Floats, Track, channels
 
 _threads = torch.get_num_threads()
@@ -32,7 +32,7 @@ LEVEL_FRAMES = 7
 @dataclass(frozen=True)
 class Speech:
     track: Track
-    stretches: list[Stretch]
+    stretches: list[TimedSpan]
 
 
 class Detector:
@@ -94,7 +94,7 @@ def _leads(lead: Floats) -> bool:
     return bool((lead > LEAD_DECIBELS).sum() * FRAME_SECONDS >= LEAD_SECONDS)
 
 
-def _stretches(probabilities: Floats) -> list[Stretch]:
+def _stretches(probabilities: Floats) -> list[TimedSpan]:
     found = silero_vad.get_speech_timestamps_from_probs(
         probabilities.tolist(),
         # The default lingers in speech, and so misses short pauses in a noisy room.
@@ -105,4 +105,4 @@ def _stretches(probabilities: Floats) -> list[Stretch]:
         min_silence_duration_ms=1000 * SHORTEST_PAUSE,
         speech_pad_ms=0,
     )
-    return [Stretch(each["start"] / RATE, each["end"] / RATE) for each in found]
+    return [TimedSpan(each["start"] / RATE, each["end"] / RATE) for each in found]

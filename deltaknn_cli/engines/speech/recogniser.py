@@ -8,12 +8,17 @@ from pathlib import Path
 import torch
 from langcodes import Language
 
-from deltaknn_cli.core.hearing import Hearing, Listening, UnusableRecordingError, Word
 from deltaknn_cli.core.protocols import Progress
-from deltaknn_cli.core.times import Stretch
-from deltaknn_cli.engines.speech import checks
+from deltaknn_cli.core.recognition import (
+    RecognisedSpeech,
+    RecognisedWord,
+    RecognitionOptions,
+    UnusableRecordingError,
+)
+from deltaknn_cli.core.times import TimedSpan
+from deltaknn_cli.engines.speech import quality
 from deltaknn_cli.engines.speech.activity import Detector, Speech
-from deltaknn_cli.engines.speech.decoding import decode
+from deltaknn_cli.engines.speech.audio_files import decode
 from deltaknn_cli.engines.speech.setup import SpeechModel
 from deltaknn_cli.engines.speech.tracks import Track, mixed
 from deltaknn_cli.engines.speech.voice_encoder import VoiceEncoder
@@ -23,7 +28,9 @@ from deltaknn_cli.engines.speech.windows import Window, windows
 
 
 class Recogniser:
-    def __init__(self, model: SpeechModel, listening: Listening, threads: int | None) -> None:
+    def __init__(
+        self, model: SpeechModel, listening: RecognitionOptions, threads: int | None
+    ) -> None:
         if threads:
             torch.set_num_threads(threads)
         self._name, self._speakers = model.name, listening.speakers
@@ -37,7 +44,7 @@ class Recogniser:
     def _encoder(self) -> VoiceEncoder:
         return VoiceEncoder()
 
-    def hear(self, path: Path, progress: Progress, description: str) -> Hearing:
+    def hear(self, path: Path, progress: Progress, description: str) -> RecognisedSpeech:
         samples, sound_tracks = decode(path)
         mix = mixed(samples)
         by_channel = self._detector.speech_by_channel(samples)
@@ -53,15 +60,17 @@ class Recogniser:
                 f"{path} holds no speech, only silence or noise.",
                 "Listen to it, and check that it is the right file.",
             )
-        warnings = [*checks.sound_warnings(samples, mix, words), *job.doubts]
-        warnings += checks.text_warnings(words)
+        warnings = [*quality.sound_warnings(samples, mix, words), *job.doubts]
+        warnings += quality.text_warnings(words)
         if sound_tracks > 1:
             warnings.append(f"Only the first of its {sound_tracks} sound tracks was heard.")
         if not by_channel and self._speakers != 1:
             words, doubts = with_voices(words, parts[0].track, self._encoder, self._speakers)
             warnings += doubts
         language = Language.get(job.language).to_alpha3()
-        return Hearing(tuple(words), self._name, language, bool(by_channel), tuple(warnings))
+        return RecognisedSpeech(
+            tuple(words), self._name, language, bool(by_channel), tuple(warnings)
+        )
 
 
 @dataclass
@@ -73,27 +82,29 @@ class _Job:
     progress: Progress
     doubts: list[str] = field(default_factory=list)
 
-    def words(self, speech: Speech) -> list[Word]:
+    def words(self, speech: Speech) -> list[RecognisedWord]:
         words = []
         for window in windows(speech.stretches):
             words += self._with_second_try(self._heard(window, speech.track), speech.track)
             self.progress.advance(1)
         return words
 
-    def _with_second_try(self, words: Sequence[Word], track: Track) -> list[Word]:
+    def _with_second_try(
+        self, words: Sequence[RecognisedWord], track: Track
+    ) -> list[RecognisedWord]:
         """Whisper may skip a sentence, or stop before the window ends."""
-        missed = [word for word in words if checks.is_long_and_wordless(word)]
+        missed = [word for word in words if quality.is_long_and_wordless(word)]
         if len(missed) == len(words):
             return missed
-        again = windows([Stretch(word.start, word.end) for word in missed])
+        again = windows([TimedSpan(word.start, word.end) for word in missed])
         found = [word for window in again for word in self._heard(window, track)]
         return [word for word in words if word not in missed] + found
 
-    def _heard(self, window: Window, track: Track) -> list[Word]:
+    def _heard(self, window: Window, track: Track) -> list[RecognisedWord]:
         encoded = self.whisper.encode(window.sound(track))
         self.language = self.language or self.whisper.language_of(encoded)
         attempt = self.whisper.words(encoded, self.language)
         if attempt.doubt:
             start, end = window.stretches[0].start, window.stretches[-1].end
-            self.doubts.append(checks.invented(start, end, attempt.doubt))
+            self.doubts.append(quality.invented(start, end, attempt.doubt))
         return list(window.placed([w for w in attempt.words if any(map(str.isalnum, w.text))]))

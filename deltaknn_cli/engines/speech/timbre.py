@@ -12,7 +12,7 @@ from scipy.fft import dct
 from scipy.stats import multivariate_normal
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
-from deltaknn_cli.engines.speech.decoding import RATE
+from deltaknn_cli.engines.speech.audio_files import RATE
 from deltaknn_cli.engines.speech.tracks import Floats
 
 FRAME, HOP, BANDS, COEFFICIENTS = 400, 160, 40, 20

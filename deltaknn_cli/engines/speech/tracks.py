@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import butter, sosfilt
 
-from deltaknn_cli.engines.speech.decoding import RATE, Samples
+from deltaknn_cli.engines.speech.audio_files import RATE, Samples
 
 FRAME = 512
 """Samples. The voice detector's step, in which levels are measured too."""

@@ -10,7 +10,7 @@ import torch
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
 from deltaknn_cli.core.protocols import Vectors, unit_length
-from deltaknn_cli.engines.speech.decoding import RATE
+from deltaknn_cli.engines.speech.audio_files import RATE
 from deltaknn_cli.engines.speech.tracks import Floats
 
 # As the encoder was trained.

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
-from deltaknn_cli.core.hearing import Sentence, Word, is_prompt, sentences
 from deltaknn_cli.core.protocols import Vectors, unit_length
+from deltaknn_cli.core.recognition import RecognisedWord, Sentence, is_prompt, sentences
 from deltaknn_cli.engines.speech import timbre
 from deltaknn_cli.engines.speech.tracks import Floats, Track
 from deltaknn_cli.engines.speech.voice_encoder import VoiceEncoder
@@ -26,8 +26,8 @@ Groups = NDArray[np.intp]
 
 
 def with_voices(
-    words: Sequence[Word], track: Track, encoder: VoiceEncoder, speakers: int | None
-) -> tuple[list[Word], list[str]]:
+    words: Sequence[RecognisedWord], track: Track, encoder: VoiceEncoder, speakers: int | None
+) -> tuple[list[RecognisedWord], list[str]]:
     """The words with their voices, and any doubts. Unless told, there are one or two speakers."""
     phrases = [phrase for sentence in sentences(words) for phrase in _phrases(sentence)]
     seconds = np.array([_seconds(phrase) for phrase in phrases])

@@ -13,9 +13,9 @@ from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGU
 from transformers.utils import logging as transformers_logging
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
-from deltaknn_cli.core.hearing import Device
-from deltaknn_cli.core.times import Stretch
-from deltaknn_cli.engines.speech.decoding import RATE
+from deltaknn_cli.core.recognition import Device
+from deltaknn_cli.core.times import TimedSpan
+from deltaknn_cli.engines.speech.audio_files import RATE
 from deltaknn_cli.engines.speech.tracks import Floats
 
 # Whisper goes on in the style of what it takes for the text so far. None is about a picture.
@@ -44,7 +44,7 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Attempt:
-    words: list[Stretch]
+    words: list[TimedSpan]
     """In seconds from the start of the window."""
     doubt: str
     """Why the words may be invented, if they may."""
@@ -140,23 +140,23 @@ class Whisper:
         finished = tokens[-1] == self._tokenizer.eos_token_id
         return Attempt(words, doubt_about(words, prompt, confidence, finished))
 
-    def _joined(self, tokens: list[int], ends: list[float], language: str) -> Iterator[Stretch]:
+    def _joined(self, tokens: list[int], ends: list[float], language: str) -> Iterator[TimedSpan]:
         """Tokens as words. Each token's time is its end, and punctuation takes none."""
-        word: Stretch | None = None
+        word: TimedSpan | None = None
         for piece in self._pieces(tokens, ends):
             spoken = any(map(str.isalnum, piece.text))
             if word is None or piece.text[0] == " " or (spoken and language in UNSPACED):
                 if word:
                     yield word
-                word = Stretch(piece.start, piece.end, piece.text.strip())
+                word = TimedSpan(piece.start, piece.end, piece.text.strip())
             else:
-                word = Stretch(
+                word = TimedSpan(
                     word.start, piece.end if spoken else word.end, word.text + piece.text
                 )
         if word:
             yield word
 
-    def _pieces(self, tokens: list[int], ends: list[float]) -> Iterator[Stretch]:
+    def _pieces(self, tokens: list[int], ends: list[float]) -> Iterator[TimedSpan]:
         """A token may hold only some of a character's bytes."""
         start, pending = 0.0, []
         for token, end in zip(tokens, ends, strict=True):
@@ -164,11 +164,11 @@ class Whisper:
                 pending.append(token)
                 text = self._tokenizer.decode(pending, clean_up_tokenization_spaces=False)
                 if text and not text.endswith("\ufffd"):
-                    yield Stretch(start, end, text)
+                    yield TimedSpan(start, end, text)
                     start, pending = end, []
 
 
-def doubt_about(words: Sequence[Stretch], prompt: str, confidence: float, finished: bool) -> str:
+def doubt_about(words: Sequence[TimedSpan], prompt: str, confidence: float, finished: bool) -> str:
     text = " ".join(word.text for word in words)
     if not finished or len(text.encode()) > LOOPING_COMPRESSION * len(zlib.compress(text.encode())):
         return "it goes round in a loop"

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from deltaknn_cli.core.hearing import Word
-from deltaknn_cli.core.times import Stretch
+from deltaknn_cli.core.recognition import RecognisedWord
+from deltaknn_cli.core.times import TimedSpan
 from deltaknn_cli.engines.speech.tracks import Floats, Track
 
 WINDOW_SECONDS = 28
@@ -19,8 +19,8 @@ SHORTEST_WORD = 0.04
 
 @dataclass(frozen=True)
 class Window:
-    stretches: Sequence[Stretch]
-    cuts: Sequence[Stretch]
+    stretches: Sequence[TimedSpan]
+    cuts: Sequence[TimedSpan]
     """The stretches with their margins."""
 
     @property
@@ -30,12 +30,12 @@ class Window:
     def sound(self, track: Track) -> Floats:
         return np.concatenate([track.clip(cut.start, cut.end) for cut in self.cuts])
 
-    def placed(self, words: Sequence[Stretch]) -> Iterator[Word]:
+    def placed(self, words: Sequence[TimedSpan]) -> Iterator[RecognisedWord]:
         """Words that are timed within the window, timed within the recording."""
         starts = accumulate((cut.end - cut.start for cut in self.cuts), initial=0.0)
         shifts = [cut.start - start for cut, start in zip(self.cuts, starts, strict=False)]
         packed = [
-            Stretch(each.start - shift, each.end - shift)
+            TimedSpan(each.start - shift, each.end - shift)
             for each, shift in zip(self.stretches, shifts, strict=True)
         ]
         homes = _homes(words, packed)
@@ -44,10 +44,10 @@ class Window:
             yield from _filling(stretch, own, shift)
 
 
-def windows(stretches: Sequence[Stretch]) -> Iterator[Window]:
+def windows(stretches: Sequence[TimedSpan]) -> Iterator[Window]:
     middles = [(one.end + other.start) / 2 for one, other in pairwise(stretches)]
     cuts = [
-        Stretch(max(each.start - MARGIN, earliest), min(each.end + MARGIN, latest))
+        TimedSpan(max(each.start - MARGIN, earliest), min(each.end + MARGIN, latest))
         for each, earliest, latest in zip(
             stretches, [0, *middles], [*middles, np.inf], strict=False
         )
@@ -62,7 +62,7 @@ def windows(stretches: Sequence[Stretch]) -> Iterator[Window]:
         yield Window(stretches[first:], cuts[first:])
 
 
-def _homes(words: Sequence[Stretch], stretches: Sequence[Stretch]) -> list[int]:
+def _homes(words: Sequence[TimedSpan], stretches: Sequence[TimedSpan]) -> list[int]:
     """For each word, the stretch in which it ends, as Whisper counts a silence with the next word.
 
     Word times are rough, so a stretch that gets none takes the nearest word, if that is close.
@@ -86,7 +86,9 @@ def _homes(words: Sequence[Stretch], stretches: Sequence[Stretch]) -> list[int]:
     return homes
 
 
-def _filling(stretch: Stretch, words: Sequence[Stretch], shift: float) -> Iterator[Word]:
+def _filling(
+    stretch: TimedSpan, words: Sequence[TimedSpan], shift: float
+) -> Iterator[RecognisedWord]:
     """The words end to end, from the stretch's start to its end."""
     texts = [word.text for word in words] or [""]
     least = min(SHORTEST_WORD, (stretch.end - stretch.start) / len(texts))
@@ -95,4 +97,4 @@ def _filling(stretch: Stretch, words: Sequence[Stretch], shift: float) -> Iterat
         latest = stretch.end - least * (len(words) - index)
         edges.append(min(max(word.start + shift, edges[-1] + least), latest))
     for (start, end), text in zip(pairwise([*edges, stretch.end]), texts, strict=True):
-        yield Word(round(start, 3), round(end, 3), text)
+        yield RecognisedWord(round(start, 3), round(end, 3), text)

@@ -64,7 +64,7 @@ class LabelBlend:
         return self.weights[member] * self.platts[member].gain
 
     @property
-    def says(self) -> dict[str, float]:
+    def influence(self) -> dict[str, float]:
         """Each member's share in moving the verdict. One at chance has next to none."""
         return _shares({name: w * self.platts[name].slope for name, w in self.weights.items()})
 
@@ -103,7 +103,7 @@ class NumberBlend:
         return self.weights[member]
 
     @property
-    def says(self) -> dict[str, float]:
+    def influence(self) -> dict[str, float]:
         return _shares(self.weights)
 
 

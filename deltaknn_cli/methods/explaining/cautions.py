@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from statistics import fmean
 
-from deltaknn_cli.core.predictions import Anchoring, Prediction
+from deltaknn_cli.core.predictions import AnchorCorrection, Prediction
 from deltaknn_cli.core.timing import timing_measures
 from deltaknn_cli.core.transcripts import Transcript
 
@@ -47,7 +47,7 @@ def about_missing(transcript: Transcript, members: Collection[str]) -> list[str]
     ]
 
 
-def _doubt(anchoring: Anchoring) -> str:
+def _doubt(anchoring: AnchorCorrection) -> str:
     if anchoring.beats_chance is None:
         return "There were too few anchors of each label to check the model by."
     doubt = "The model ranked the labelled texts no better than chance might"

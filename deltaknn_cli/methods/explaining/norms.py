@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
-from deltaknn_cli.core.provenance import source_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import TIMING_TITLES, timing_measures
+from deltaknn_cli.core.transcript_sources import source_of
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.explaining.topic import Topic
 from deltaknn_cli.methods.language.features import features, redundant_utterances, utterances_of
-from deltaknn_cli.methods.language.lexicon import language_of, words_of
+from deltaknn_cli.methods.language.lexicon import language_of, tokenize
 
 TITLES = {
     "words": "Words",
@@ -62,7 +62,7 @@ class Norms:
         sources = _held_by(fewest_people, transcripts, map(source_of, transcripts))
         if len({text.participant for text in transcripts}) < FEWEST_FOR_A_NORM:
             return cls(ranges, sources)
-        words = [words_of(text.text) for text in transcripts]
+        words = [tokenize(text.text) for text in transcripts]
         low, high = np.percentile(list(map(len, words)), [2.5, 97.5]).tolist()
         languages = _held_by(fewest_people, transcripts, (language_of(w).code for w in words))
         topic = Topic.of(transcripts, task, fewest_people)
@@ -72,7 +72,7 @@ class Norms:
 def measures_of(transcript: Transcript, task: Task) -> dict[str, float]:
     text = transcript.text
     measured = features(text, task) | timing_measures(transcript)
-    if not language_of(words_of(text)).pronouns:
+    if not language_of(tokenize(text)).pronouns:
         del measured["pronoun_share"]
     if len(utterances := utterances_of(text)) > 1:
         measured["redundant_share"] = len(redundant_utterances(text)) / len(utterances)

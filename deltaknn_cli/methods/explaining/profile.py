@@ -7,7 +7,7 @@ from deltaknn_cli.core.errors import some
 from deltaknn_cli.methods.explaining.evidence import Evidence, Measure
 from deltaknn_cli.methods.explaining.norms import Range
 from deltaknn_cli.methods.language.features import redundant_utterances, repetitions, utterances_of
-from deltaknn_cli.methods.language.lexicon import Language, language_of, words_of
+from deltaknn_cli.methods.language.lexicon import Language, language_of, tokenize
 
 QUOTED_WORDS = 9
 BARELY, CLEARLY = 0.15, 0.75
@@ -28,13 +28,13 @@ class Indicator:
 
 def _densest(count: Callable[[list[str], Language], int]) -> Callable[[str], str]:
     def quotation(text: str) -> str:
-        language = language_of(words_of(text))
+        language = language_of(tokenize(text))
         stretches = [
             spoken[start : start + QUOTED_WORDS]
             for spoken in map(str.split, utterances_of(text))
             for start in range(max(len(spoken) - QUOTED_WORDS, 0) + 1)
         ]
-        best = max(stretches, key=lambda words: count(words_of(" ".join(words)), language))
+        best = max(stretches, key=lambda words: count(tokenize(" ".join(words)), language))
         return " ".join(best).rstrip(",;:")
 
     return quotation
@@ -76,7 +76,7 @@ INDICATORS = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class ProfileEntry:
     indicator: Indicator
     value: float
     usual: Range
@@ -90,13 +90,13 @@ class Finding:
         return abs(self.beyond) > BARELY
 
 
-def profile(text: str, evidence: Evidence, reference: str) -> list[Finding]:
+def profile(text: str, evidence: Evidence, reference: str) -> list[ProfileEntry]:
     """A measure for each heading, beside the reference label's range. The most unusual first.
 
     It is the heading's first, unless another is clearly further out. Of several measures, one
     would nearly always lie a little outside its range.
     """
-    by_heading: dict[str, Finding] = {}
+    by_heading: dict[str, ProfileEntry] = {}
     for finding in _findings(text, evidence, reference):
         shown = by_heading.setdefault(finding.indicator.heading, finding)
         if abs(finding.beyond) > abs(shown.beyond) + CLEARLY:
@@ -104,7 +104,7 @@ def profile(text: str, evidence: Evidence, reference: str) -> list[Finding]:
     return sorted(by_heading.values(), key=lambda finding: -abs(finding.beyond))
 
 
-def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[Finding]:
+def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[ProfileEntry]:
     measures = {measure.name: measure for measure in evidence.measures}
     for name, indicator in INDICATORS.items():
         if not (measure := measures.get(name)) or not (usual := measure.ranges.get(reference)):
@@ -115,10 +115,10 @@ def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[Finding
         if name == "units":
             missed = f"never mentions: {some(evidence.missed, 4)}" if beyond < -BARELY else ""
             units = len(evidence.found) + len(evidence.missed)
-            yield Finding(indicator, measure.value, usual, beyond, units, missed)
+            yield ProfileEntry(indicator, measure.value, usual, beyond, units, missed)
         else:
             quoted = f'"{indicator.example(text)}"' if indicator.example and beyond > BARELY else ""
-            yield Finding(indicator, measure.value, usual, beyond, example=quoted)
+            yield ProfileEntry(indicator, measure.value, usual, beyond, example=quoted)
 
 
 def _beyond(measure: Measure, usual: Range) -> float:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import regex
 
-from deltaknn_cli.core.stated import SENTENCE_END, named_label
+from deltaknn_cli.core.stated_verdicts import SENTENCE_END, named_label
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.language.information_units import Span
-from deltaknn_cli.methods.language.lexicon import language_of, words_of
+from deltaknn_cli.methods.language.lexicon import language_of, tokenize
 
 LOOPING_RUN = 5
 LOOPING_SHARE = 0.4
@@ -54,7 +54,7 @@ def invented_quotes(rationale: str, text: str) -> list[Span]:
     return [
         quote.span(1)
         for quote in QUOTATION.finditer(rationale)
-        if any(_plain(part) not in said for part in OMISSION.split(quote[1]) if words_of(part))
+        if any(_plain(part) not in said for part in OMISSION.split(quote[1]) if tokenize(part))
     ]
 
 
@@ -67,12 +67,12 @@ def without_others_words(rationale: str, text: str, others: Sequence[str]) -> st
     runs = [
         (first[0], last[1]) for first, last in zip(words, words[COPIED_RUN - 1 :], strict=False)
     ]
-    known = language_of(words_of(text)).frequencies
-    names = {word for other in others for word in words_of(" ".join(NAME.findall(other)))}
+    known = language_of(tokenize(text)).frequencies
+    names = {word for other in others for word in tokenize(" ".join(NAME.findall(other)))}
     singular = [
         (start, end)
         for start, end in words
-        if any(word in names or word not in known for word in words_of(rationale[start:end]))
+        if any(word in names or word not in known for word in tokenize(rationale[start:end]))
     ]
     letters = list(rationale)
     for start, end in (*runs, *singular, *invented_quotes(rationale, text)):
@@ -83,9 +83,9 @@ def without_others_words(rationale: str, text: str, others: Sequence[str]) -> st
 
 def _plain(text: str) -> str:
     """Spaces at both ends keep `cook` from being found in `cookie`."""
-    return f" {' '.join(words_of(text))} ".replace("'", "")
+    return f" {' '.join(tokenize(text))} ".replace("'", "")
 
 
 def _runs(text: str) -> list[tuple[str, ...]]:
-    words = words_of(text)
+    words = tokenize(text)
     return list(zip(*(words[start:] for start in range(LOOPING_RUN)), strict=False))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import scipy
 
-from deltaknn_cli.core.provenance import unfamiliar_source
 from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcript_sources import unfamiliar_source
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.explaining.norms import Norms, has_fillers
-from deltaknn_cli.methods.language.lexicon import language_named, language_of, words_of
+from deltaknn_cli.methods.language.lexicon import language_named, language_of, tokenize
 
 LENGTH_FACTOR = 2
 ENOUGH_WORDS = 8
@@ -30,7 +30,7 @@ def reasons_to_withhold(
 
 
 def cautions(transcript: Transcript, norms: Norms, task: Task) -> list[str]:
-    found, count = unfamiliar_source(transcript, norms.sources), len(words_of(transcript.text))
+    found, count = unfamiliar_source(transcript, norms.sources), len(tokenize(transcript.text))
     low, high = norms.lengths or (count, count)
     if not low / LENGTH_FACTOR <= count <= high * LENGTH_FACTOR:
         found.append(
@@ -48,7 +48,7 @@ def cautions(transcript: Transcript, norms: Norms, task: Task) -> list[str]:
 def _out_of_scope(text: str, norms: Norms, task: Task) -> str | None:
     if norms.lengths is None:
         return None
-    words, (low, high) = words_of(text), norms.lengths
+    words, (low, high) = tokenize(text), norms.lengths
     if len(words) < min(low / LENGTH_FACTOR, ENOUGH_WORDS):
         return (
             f"this text is far too short, with {len(words)} word{'s' * (len(words) != 1)} where "

@@ -16,7 +16,7 @@ import numpy as np
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.language.information_units import mentions
-from deltaknn_cli.methods.language.lexicon import language_named, language_of, words_of
+from deltaknn_cli.methods.language.lexicon import language_named, language_of, tokenize
 
 EVERYDAY = 3e-4
 """The frequency from which a word, such as `thing` or `going`, could be about anything."""
@@ -45,7 +45,7 @@ class Topic:
 
     @classmethod
     def of(cls, transcripts: Sequence[Transcript], task: Task, fewest_people: int) -> Self | None:
-        language = mode(sorted(language_of(words_of(text.text)).code for text in transcripts))
+        language = mode(sorted(language_of(tokenize(text.text)).code for text in transcripts))
         spoken = [(text.participant, _specific_words(text.text, language)) for text in transcripts]
         vocabularies = defaultdict[str, set[str]](set)
         for person, words in spoken:
@@ -73,7 +73,7 @@ class Topic:
         """Whether it has several strange words, and all its specific words are under half as
         familiar as is usual, beyond the noise.
         """
-        language, words = language_named(self.language), words_of(text)
+        language, words = language_named(self.language), tokenize(text)
         units = _naming_units(specific := _specific_words(text, self.language), task)
         found = {
             word: max(self.familiarities.get(word, 0), FAMILIARITY_OF_A_UNIT * (word in units))
@@ -99,7 +99,7 @@ def _specific_words(text: str, code: str) -> set[str]:
     language = language_named(code)
     return {
         word
-        for word in words_of(text)
+        for word in tokenize(text)
         if 0 < language.frequencies.get(word, 0) < EVERYDAY
         and (len(word) > 2 or not word.isascii())
         and language.is_content(word)

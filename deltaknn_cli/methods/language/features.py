@@ -11,7 +11,7 @@ import regex
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import without_pause_marks
 from deltaknn_cli.methods.language.information_units import mentions
-from deltaknn_cli.methods.language.lexicon import language_of, words_of
+from deltaknn_cli.methods.language.lexicon import language_of, tokenize
 
 UTTERANCE_END = regex.compile(r"\p{Sentence_Terminal}+(?!\d)|\n")
 WINDOW = 20
@@ -26,7 +26,7 @@ def features(text: str, task: Task) -> dict[str, float]:
 # Each fold and each method asks about the same texts.
 @lru_cache(maxsize=20_000)
 def _features(text: str, units: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, float]:
-    words = words_of(text)
+    words = tokenize(text)
     language = language_of(words)
     fluent = [word for word in words if not language.is_filler(word)]
     content = [word for word in fluent if word not in language.function_words]
@@ -57,14 +57,14 @@ def _features(text: str, units: tuple[tuple[str, tuple[str, ...]], ...]) -> dict
 
 def utterances_of(text: str) -> list[str]:
     parts = UTTERANCE_END.split(without_pause_marks(text))
-    return [part.strip() for part in parts if words_of(part)]
+    return [part.strip() for part in parts if tokenize(part)]
 
 
 def redundant_utterances(text: str) -> list[str]:
     """Those that have content words, all of which were said before."""
-    language, said, redundant = language_of(words_of(text)), set[str](), []
+    language, said, redundant = language_of(tokenize(text)), set[str](), []
     for utterance in utterances_of(text):
-        content = {word for word in words_of(utterance) if language.is_content(word)}
+        content = {word for word in tokenize(utterance) if language.is_content(word)}
         if content and content <= said:
             redundant.append(utterance)
         said |= content

@@ -53,7 +53,7 @@ class Language:
         return log10(self.frequencies.get(word, RAREST)) + 9
 
 
-def words_of(text: str) -> list[str]:
+def tokenize(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold()
     words: list[str] = WORD.findall(plain.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
     return words

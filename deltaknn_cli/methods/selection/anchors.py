@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from deltaknn_cli.core.predictions import AnchorBy, Anchoring, Probabilities, normalised
+from deltaknn_cli.core.predictions import AnchorBy, AnchorCorrection, Probabilities, normalised
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.neighbours import concordance
@@ -23,7 +23,7 @@ from deltaknn_cli.methods.priors import offsets
 FEWEST_TO_CHECK = 3
 """Of each label."""
 ONE_SIDED_5_PERCENT = 1.645
-LEAST_SAY = 0.05
+LEAST_INFLUENCE = 0.05
 """Above zero, so that texts with the same anchors keep the model's order."""
 
 
@@ -60,7 +60,7 @@ class Anchors:
 
     def correct(
         self, target: Probabilities, said: Sequence[Probabilities], task: Task
-    ) -> Anchoring:
+    ) -> AnchorCorrection:
         """`said` is what the model gave each of `asked`."""
         table = np.array([target, *said])
         # A stated probability may be 0, which has no logarithm.
@@ -77,9 +77,11 @@ class Anchors:
         moved = scores[0] + offsets(scores[1 : 1 + counted], wanted) - np.log(commonness)
         corrected = normalised(softmax(moved).tolist())
         beats_chance = None if share is None or luck >= 0.5 else share > 0.5 + luck
-        return Anchoring(self.by, self.counted, len(said), share, beats_chance, say, corrected)
+        return AnchorCorrection(
+            self.by, self.counted, len(said), share, beats_chance, say, corrected
+        )
 
 
 def say_for(share: float | None) -> float:
     """All for a model that ranks every pair rightly, and next to none for one at chance."""
-    return 1.0 if share is None else max(2 * share - 1, LEAST_SAY)
+    return 1.0 if share is None else max(2 * share - 1, LEAST_INFLUENCE)

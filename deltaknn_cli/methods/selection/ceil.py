@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from deltaknn_cli.core.matrix import Floats, Indices, Kinship, Mask
-from deltaknn_cli.core.predictions import Question, Selection
+from deltaknn_cli.core.matrix import Floats, Indices, Mask, RelatedTexts
+from deltaknn_cli.core.predictions import ModelQuery, Selection
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.folds import SEED
 from deltaknn_cli.methods.neighbours import best_first
@@ -63,7 +63,7 @@ class Ceil(Epr):
     def _sampled_sets(self) -> dict[int, Indices]:
         """For a few training texts, random balanced sets of their candidates."""
         random = np.random.default_rng(SEED)
-        kinship, everyone = Kinship(self.examples), np.arange(len(self.examples))
+        kinship, everyone = RelatedTexts(self.examples), np.arange(len(self.examples))
         sampled = {}
         for query in random.permutation(len(self.examples))[:QUERIES].tolist():
             relevance = self._relevance(self.vectors[[query]])[0].numpy()
@@ -77,7 +77,7 @@ class Ceil(Epr):
     def _ranks(self, sampled: dict[int, Indices]) -> dict[int, torch.Tensor]:
         """For each set, how many of its query's sets made the true label more probable."""
         questions = [
-            Question(tuple(self.examples[i] for i in each), self.examples[query].transcript)
+            ModelQuery(tuple(self.examples[i] for i in each), self.examples[query].transcript)
             for query, sets in sampled.items()
             for each in sets
         ]

@@ -6,7 +6,7 @@ A demonstration mostly shifts the model toward one label, so the matrix is close
 
 import numpy as np
 
-from deltaknn_cli.core.matrix import DeltaMatrix, Deltas, Floats, Indices, Kinship
+from deltaknn_cli.core.matrix import DeltaMatrix, Deltas, Floats, Indices, RelatedTexts
 
 RANK = 3
 PENALTY = 3
@@ -41,7 +41,7 @@ class Completion:
     def __init__(self, matrix: DeltaMatrix) -> None:
         self.examples = matrix.examples
         self._matrix = matrix
-        self._kinship = Kinship(matrix.examples)
+        self._kinship = RelatedTexts(matrix.examples)
         _, labels = np.unique([example.label for example in self.examples], return_inverse=True)
         self._membership = np.eye(labels.max() + 1)[labels]
         rows, columns = matrix.cells

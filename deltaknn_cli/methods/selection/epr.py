@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, normalize
 
-from deltaknn_cli.core.matrix import Deltas, Kinship
+from deltaknn_cli.core.matrix import Deltas, RelatedTexts
 from deltaknn_cli.core.predictions import Selection
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import SEED
@@ -71,7 +71,7 @@ def _train(vectors: torch.Tensor, matrix: Deltas) -> bytes:
     query, key = identity(vectors.shape[1]), identity(vectors.shape[1])
     extremes = _extremes(matrix)
     random = np.random.default_rng(SEED)
-    kinship = Kinship(matrix.examples)
+    kinship = RelatedTexts(matrix.examples)
 
     def loss() -> torch.Tensor:
         targets = random.permutation(list(extremes))[:BATCH]

@@ -10,8 +10,8 @@ from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.predictions import (
     AnchorBy,
     Demonstration,
+    ModelQuery,
     Prediction,
-    Question,
     Reply,
     Selection,
     Trial,
@@ -93,7 +93,7 @@ class InContext(ABC):
     def best(self, ranking: Iterable[int]) -> tuple[Demonstration, ...]:
         return tuple(Demonstration(self.examples[i]) for i in self.balanced(ranking))
 
-    def questions(self, transcripts: Sequence[Transcript]) -> list[Question]:
+    def questions(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
         return [question for _, _, asked in self._plans(transcripts) for question in asked]
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
@@ -107,7 +107,7 @@ class InContext(ABC):
 
     def _plans(
         self, transcripts: Sequence[Transcript]
-    ) -> Iterator[tuple[Selection, Anchors, list[Question]]]:
+    ) -> Iterator[tuple[Selection, Anchors, list[ModelQuery]]]:
         """For each run and each target: what to show, and what to ask after it."""
         for run in range(self.settings.runs):
             selections = map(self._ordered, self.select(transcripts, run))
@@ -116,7 +116,11 @@ class InContext(ABC):
             ):
                 anchors = self._anchors(unrelated(pool, transcripts_of(selection.context)))
                 asked = (target, *transcripts_of(anchors.asked))
-                yield selection, anchors, [Question(selection.context, text, run) for text in asked]
+                yield (
+                    selection,
+                    anchors,
+                    [ModelQuery(selection.context, text, run) for text in asked],
+                )
 
     def _ordered(self, selection: Selection) -> Selection:
         chosen = selection.demonstrations

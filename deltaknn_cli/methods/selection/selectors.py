@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from deltaknn_cli.core.hashing import seed
-from deltaknn_cli.core.predictions import Question, Selection
+from deltaknn_cli.core.predictions import ModelQuery, Selection
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.neighbours import best_first
 from deltaknn_cli.methods.selection.in_context import InContext
@@ -48,7 +48,7 @@ class ConE(InContext):
         similarities = self.index.similarities(transcripts)
         candidates = [self._candidates(best_first(row).tolist()) for row in similarities]
         questions = [
-            Question((self.examples[i],), transcript)
+            ModelQuery((self.examples[i],), transcript)
             for transcript, own in zip(transcripts, candidates, strict=True)
             for i in own
         ]

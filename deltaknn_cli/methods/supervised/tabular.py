@@ -33,7 +33,7 @@ from deltaknn_cli.core.timing import TIMING_TITLES, timing_measures
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import SEED, groups, true_labels, true_values
 from deltaknn_cli.methods.language.features import features
-from deltaknn_cli.methods.language.lexicon import words_of
+from deltaknn_cli.methods.language.lexicon import tokenize
 
 FURTHEST = 4
 """In standard deviations: one odd value must not decide a verdict."""
@@ -268,4 +268,4 @@ class EmbeddingSvm(SupportVectors):
 
 @lru_cache(maxsize=20_000)
 def _word_count(text: str) -> int:
-    return len(words_of(text))
+    return len(tokenize(text))

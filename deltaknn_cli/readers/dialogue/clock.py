@@ -8,7 +8,7 @@ from operator import attrgetter
 from statistics import median
 from unicodedata import normalize
 
-from deltaknn_cli.core.times import Pause, Stretch, Times
+from deltaknn_cli.core.times import Pause, TimedSpan, Times
 from deltaknn_cli.readers.contents import Turn
 
 SLOWEST_SECONDS_A_WORD = 20
@@ -83,7 +83,7 @@ def in_seconds(turns: list[Turn]) -> list[Turn]:
         turn._replace(
             start=turn.start and turn.start / ticks,
             end=turn.end and turn.end / ticks,
-            words=tuple(Stretch(w.start / ticks, w.end / ticks, w.text) for w in turn.words),
+            words=tuple(TimedSpan(w.start / ticks, w.end / ticks, w.text) for w in turn.words),
         )
         for turn in turns
     ]
@@ -131,9 +131,9 @@ def are_sounds(turns: Sequence[Turn]) -> bool:
     return len(symbols) > 4 and short > 0.9 * len(symbols)
 
 
-def stretches(turns: Sequence[Turn]) -> tuple[Stretch, ...]:
+def stretches(turns: Sequence[Turn]) -> tuple[TimedSpan, ...]:
     return tuple(
-        Stretch(turn.start, turn.end, turn.text)
+        TimedSpan(turn.start, turn.end, turn.text)
         for turn in turns
         if turn.start is not None and turn.end is not None and turn.start <= turn.end
     )
@@ -156,12 +156,12 @@ def times_of(turns: Sequence[Turn], participant: str) -> Times | None:
     return times if times != Times() else None
 
 
-def _unaccounted(turns: Sequence[Turn]) -> Iterator[Stretch]:
+def _unaccounted(turns: Sequence[Turn]) -> Iterator[TimedSpan]:
     """A gap in which something untimed was said is no silence."""
     end, has_speech = None, False
     for turn in turns:
         if turn.start is not None and has_speech and end is not None and end < turn.start:
-            yield Stretch(end, turn.start)
+            yield TimedSpan(end, turn.start)
         end, has_speech = (end, True) if turn.start is None else (turn.end, False)
 
 

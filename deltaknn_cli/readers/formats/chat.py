@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from deltaknn_cli.core.provenance import provenance_facts
+from deltaknn_cli.core.transcript_sources import provenance_facts
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import Recording, Turn
 from deltaknn_cli.readers.formats import damaged, text_of

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import accumulate
 
-from deltaknn_cli.core.times import Pause, Stretch
+from deltaknn_cli.core.times import Pause, TimedSpan
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.annotations import UNTIMED_PAUSES
@@ -69,10 +69,10 @@ def as_spoken(turn: Turn) -> Turn:
     return turn._replace(text=text, start=start, end=end, words=words, pauses=pauses)
 
 
-def timed_words(tier: str) -> tuple[Stretch, ...]:
+def timed_words(tier: str) -> tuple[TimedSpan, ...]:
     """What was not understood has no text, and is kept because it was no silence."""
     return tuple(
-        Stretch(int(start) / 1000, int(end) / 1000, " ".join(said))
+        TimedSpan(int(start) / 1000, int(end) / 1000, " ".join(said))
         for word, start, end in _TIMED_WORD.findall(tier)
         if (said := _pronounced(word)) or word.lower() in ("xxx", "yyy")
     )

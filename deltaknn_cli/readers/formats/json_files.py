@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from deltaknn_cli.core.provenance import RECOGNISER
+from deltaknn_cli.core.transcript_sources import RECOGNISER
 from deltaknn_cli.readers.contents import Contents, Recording, Sheet, Turn
 from deltaknn_cli.readers.formats import damaged, text_of
 from deltaknn_cli.readers.formats.segments import (

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from deltaknn_cli.core import provenance
+from deltaknn_cli.core import transcript_sources
 from deltaknn_cli.core.transcripts import Document, as_written
 from deltaknn_cli.readers.contents import Entry
 from deltaknn_cli.readers.options import ReadOptions
@@ -14,7 +14,7 @@ def with_corrections(entry: Entry, document: Document, options: ReadOptions) -> 
     """A value that the log shows as overwritten comes back only if the user asks for it."""
     if not (stored := options.known.documents.get(entry.id)):
         return document
-    asked_for = {*provenance.FACTS, *(entry.named_facts if options.correcting else ())}
+    asked_for = {*transcript_sources.FACTS, *(entry.named_facts if options.correcting else ())}
     if options.date_order and options.known.answers.get("date-order") != (options.date_order,):
         asked_for.add("date")
     if options.name_pattern:

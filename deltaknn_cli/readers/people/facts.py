@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from deltaknn_cli.core import provenance
+from deltaknn_cli.core import transcript_sources
 from deltaknn_cli.readers.cleaning import is_blank, one_line
 from deltaknn_cli.readers.contents import Entry
 from deltaknn_cli.readers.options import DateOrder
@@ -39,7 +39,7 @@ def metadata_of(
     entry: Entry, others: Collection[str], order: DateOrder | None
 ) -> dict[str, str | float]:
     metadata: dict[str, str | float] = {}
-    for fact in dict.fromkeys((*FACTS, *provenance.FACTS, *others)):
+    for fact in dict.fromkeys((*FACTS, *transcript_sources.FACTS, *others)):
         if fact not in entry.facts or is_blank(written := one_line(entry.facts[fact])):
             continue
         if fact == "date" and not (date := iso_date(written, order)):
@@ -90,7 +90,7 @@ def _parse(fact: str, written: str) -> str | float | None:
         found = _SCORE.fullmatch(unicodedata.normalize("NFKC", written))
         number = float(found[1].replace(",", ".")) if found else None
         return number if number is not None and number <= _HIGHEST[fact] else None
-    if fact in ("visit", *provenance.FACTS):
+    if fact in ("visit", *transcript_sources.FACTS):
         return written
     plain = unicodedata.normalize("NFKC", written).replace("\u2212", "-")
     if grouped := _THOUSANDS.fullmatch(plain):

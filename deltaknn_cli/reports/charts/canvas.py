@@ -16,7 +16,7 @@ from matplotlib.text import Text
 
 from deltaknn_cli.core.files import write_file
 from deltaknn_cli.core.spreadsheets import Cell, visible
-from deltaknn_cli.reports.tables import write_records
+from deltaknn_cli.reports.csv_files import write_records
 
 STYLE: dict[Any, Any] = {
     "axes.spines.right": False,

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_curve
 
 from deltaknn_cli.methods.folds import true_values
 from deltaknn_cli.reports.charts.canvas import COLOURS, GUIDE, Chart, legend, lines, panels
-from deltaknn_cli.reports.formats import interval
+from deltaknn_cli.reports.formatting import interval
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation
 from deltaknn_cli.studies.statistics.clinical import calibration_bins, net_benefit
 

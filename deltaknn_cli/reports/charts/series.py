@@ -8,17 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from deltaknn_cli.reports.charts.canvas import COLOURS, GUIDE, Chart, legend, lines
-from deltaknn_cli.reports.studies.records import study_rows
+from deltaknn_cli.reports.studies.evaluation_data import study_rows
 from deltaknn_cli.reports.studies.study_report import Rows
 from deltaknn_cli.studies.history import History
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.statistics.metrics import TITLES
-from deltaknn_cli.studies.sweeps.study import Study
+from deltaknn_cli.studies.sweeps.sweep import Sweep
 
 IN_ORDER = ("k", "shots", "size")
 
 
-def study_chart(study: Study) -> Chart:
+def study_chart(study: Sweep) -> Chart:
     first, values = study.first, list(study.evaluations)
     to_scale = study.name == "size"
     places = np.array(list(map(int, values)) if to_scale else range(len(values)), float)

@@ -13,14 +13,14 @@ from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.folds import true_values
 from deltaknn_cli.methods.selection.completion import completed
 from deltaknn_cli.reports.blocks import Block, Heading, Paragraph, Plot, Table
-from deltaknn_cli.reports.formats import amount, number
+from deltaknn_cli.reports.formatting import amount, number
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.reports.studies import records, summaries
-from deltaknn_cli.reports.studies.paragraph import methods_paragraph
+from deltaknn_cli.reports.studies import evaluation_data, evaluation_tables
+from deltaknn_cli.reports.studies.methods_paragraph import methods_paragraph
 from deltaknn_cli.reports.studies.study_report import Rows
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
-from deltaknn_cli.studies.review.findings import Findings
+from deltaknn_cli.studies.review.review import ReviewedEvaluation
 from deltaknn_cli.studies.statistics.metrics import TITLES
 
 if TYPE_CHECKING:
@@ -39,33 +39,33 @@ CHARTS = {"roc": HOW_WELL, "predicted": HOW_WELL, "calibration": WORTH, "decisio
 
 @dataclass(frozen=True)
 class EvaluationReport:
-    findings: Findings
+    reviewed: ReviewedEvaluation
     full: bool
     include_text: bool
 
     @property
     def title(self) -> str:
-        evaluation = self.findings.evaluation
+        evaluation = self.reviewed.evaluation
         target = evaluation.settings.target
         return f"Evaluation: {evaluation.task.name}" + f", predicting {target}" * bool(target)
 
     @property
     def warnings(self) -> Sequence[str]:
-        return self.findings.evaluation.warnings
+        return self.reviewed.evaluation.warnings
 
     def record(self) -> Record:
-        return records.findings_record(self.findings)
+        return evaluation_data.evaluation_record(self.reviewed)
 
     def rows(self) -> Rows:
-        return records.prediction_rows(self.findings.evaluation)
+        return evaluation_data.prediction_rows(self.reviewed.evaluation)
 
     def screen(self) -> Iterator[Block]:
-        findings, evaluation = self.findings, self.findings.evaluation
+        reviewed, evaluation = self.reviewed, self.reviewed.evaluation
         if self.full:
-            yield from chain.from_iterable(_sections(findings).values())
+            yield from chain.from_iterable(_sections(reviewed).values())
         else:
-            yield from _tables_asked_for(findings)
-            yield from map(Paragraph, _in_brief(findings))
+            yield from _tables_asked_for(reviewed)
+            yield from map(Paragraph, _in_brief(reviewed))
         if chosen := evaluation.provenance.the_k_chosen_in_each_fold:
             yield Paragraph(f"The k chosen in each fold: {chosen}.")
         if self.full and (space := evaluation.provenance.what_found_the_neighbours):
@@ -74,69 +74,72 @@ class EvaluationReport:
         yield Paragraph(f"Calls: {usage.computed:,} computed, {usage.reused:,} reused.{more}")
 
     def page(self) -> Iterator[Block]:
-        from deltaknn_cli.reports.charts.matrix import heat_map
+        from deltaknn_cli.reports.charts.heat_map import heat_map
 
-        evaluation, sections = self.findings.evaluation, _sections(self.findings)
+        evaluation, sections = self.reviewed.evaluation, _sections(self.reviewed)
         for name, chart in self._charts().items():
             if name in CHARTS:
                 sections[CHARTS[name]].append(Plot(chart))
         if matrix := evaluation.matrix:
             sections[MODEL] += [Plot(heat_map(matrix)), *_demonstrations(matrix, self.include_text)]
         sections["Where it went wrong"] = [_mistakes(evaluation, self.include_text)]
-        paragraph = Paragraph(methods_paragraph(self.findings))
-        sections["Methods"] = [paragraph, *summaries.provenance(evaluation)]
+        paragraph = Paragraph(methods_paragraph(self.reviewed))
+        sections["Methods"] = [paragraph, *evaluation_tables.provenance(evaluation)]
         for heading, blocks in sections.items():
             yield from [Heading(heading), *blocks] if blocks else ()
 
     def figures(self) -> dict[str, "Chart | Rows"]:
-        *_, cohort = summaries.cohorts(self.findings)
+        *_, cohort = evaluation_tables.cohorts(self.reviewed)
         facts: Rows = [dict(zip(cohort.headers, map(str, row), strict=True)) for row in cohort.rows]
-        metrics = records.metric_rows(self.findings.evaluation)
+        metrics = evaluation_data.metric_rows(self.reviewed.evaluation)
         return {**self._charts(), "table-of-metrics": metrics, "table-of-cohort": facts}
 
     def _charts(self) -> dict[str, "Chart"]:
         from deltaknn_cli.reports.charts.performance import charts_of
 
-        return charts_of(self.findings.evaluation, self.findings.questions.prevalence)
+        return charts_of(self.reviewed.evaluation, self.reviewed.questions.prevalence)
 
 
-def _sections(findings: Findings) -> dict[str, list[Block]]:
-    evaluation = findings.evaluation
+def _sections(reviewed: ReviewedEvaluation) -> dict[str, list[Block]]:
+    evaluation = reviewed.evaluation
     labelled = [] if evaluation.settings.target else evaluation.methods
     return {
-        "The cohort": [*summaries.cohorts(findings)],
+        "The cohort": [*evaluation_tables.cohorts(reviewed)],
         HOW_WELL: [
-            *summaries.comparison(evaluation),
-            *summaries.at_home(evaluation),
-            *summaries.differences(evaluation),
+            *evaluation_tables.comparison(evaluation),
+            *evaluation_tables.at_home(evaluation),
+            *evaluation_tables.differences(evaluation),
         ],
-        "Confusion matrices": [summaries.confusion(evaluation, name) for name in labelled],
+        "Confusion matrices": [evaluation_tables.confusion(evaluation, name) for name in labelled],
         "Is it speech, or age and schooling?": [
-            *summaries.speech_added(findings),
-            *summaries.subgroups(findings),
+            *evaluation_tables.speech_added(reviewed),
+            *evaluation_tables.subgroups(reviewed),
         ],
-        "Is it luck?": [*summaries.against_chance(findings)],
-        WORTH: [*summaries.predictive_values(findings), *summaries.calibration(findings)],
-        MODEL: [*summaries.anchors(evaluation)],
+        "Is it luck?": [*evaluation_tables.against_chance(reviewed)],
+        WORTH: [
+            *evaluation_tables.predictive_values(reviewed),
+            *evaluation_tables.calibration(reviewed),
+        ],
+        MODEL: [*evaluation_tables.anchors(evaluation)],
     }
 
 
-def _tables_asked_for(findings: Findings) -> Iterator[Table]:
-    evaluation = findings.evaluation
-    yield from summaries.comparison(evaluation, _main_metrics(evaluation))
+def _tables_asked_for(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+    evaluation = reviewed.evaluation
+    yield from evaluation_tables.comparison(evaluation, _main_metrics(evaluation))
     # Of two labels, the table above already has each one's sensitivity.
     crowded = len(evaluation.task.labels) == 2 and len(evaluation.methods) > ROOM_FOR_METHODS
     if not (evaluation.settings.target or crowded):
-        yield summaries.confusion(evaluation, evaluation.lead)
+        yield evaluation_tables.confusion(evaluation, evaluation.lead)
     if evaluation.screener:
-        yield from summaries.at_home(evaluation)
-        yield from summaries.calibration(findings)
+        yield from evaluation_tables.at_home(evaluation)
+        yield from evaluation_tables.calibration(reviewed)
     if evaluation.against:
-        yield from summaries.differences(evaluation)
+        yield from evaluation_tables.differences(evaluation)
     if evaluation.split.fact:
-        yield from summaries.subgroups(findings, evaluation.split.fact)
-    yield from summaries.against_chance(findings)
-    yield from summaries.predictive_values(findings)
+        yield from evaluation_tables.subgroups(reviewed, evaluation.split.fact)
+    yield from evaluation_tables.against_chance(reviewed)
+    yield from evaluation_tables.predictive_values(reviewed)
 
 
 def _main_metrics(evaluation: Evaluation) -> tuple[str, ...]:
@@ -145,8 +148,8 @@ def _main_metrics(evaluation: Evaluation) -> tuple[str, ...]:
     return OF_TWO_LABELS if len(evaluation.task.labels) == 2 else OF_MORE_LABELS
 
 
-def _in_brief(findings: Findings) -> Iterator[str]:
-    evaluation, outcome = findings.evaluation, findings.evaluation.outcome
+def _in_brief(reviewed: ReviewedEvaluation) -> Iterator[str]:
+    evaluation, outcome = reviewed.evaluation, reviewed.evaluation.outcome
     lead, title = evaluation.lead, TITLES[outcome.metric]
     found = evaluation.methods[lead].metrics
     if _main_metrics(evaluation) == OF_TWO_LABELS:
@@ -157,12 +160,12 @@ def _in_brief(findings: Findings) -> Iterator[str]:
         better, worse = (listed(n for n in leads if leads[n] == side) for side in (1, -1))
         yield (
             f"{title} clearly better than {evaluation.reference}: {better or 'none'}; worse: "
-            f"{worse or 'none'}. {summaries.comparisons_made(evaluation)}"
+            f"{worse or 'none'}. {evaluation_tables.comparisons_made(evaluation)}"
         )
-    if differing := findings.cohort.differing:
+    if differing := reviewed.cohort.differing:
         yield f"The groups differ in {listed(FACT_TITLES.get(name, name) for name in differing)}."
-    if (added := findings.speech_added) and lead in added.together:
-        gain = summaries.signed(added.gain(lead)[outcome.metric])
+    if (added := reviewed.speech_added) and lead in added.together:
+        gain = evaluation_tables.signed(added.gain(lead)[outcome.metric])
         yield (
             f"Demographics alone: {title} {number(added.alone.estimates[outcome.metric].value)}. "
             f"Adding {lead}: {gain.figure.rstrip('*')} ({gain.interval})."

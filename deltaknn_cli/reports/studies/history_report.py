@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.reports.blocks import Block, Paragraph, Plot, Table
-from deltaknn_cli.reports.formats import amount, interval, number
+from deltaknn_cli.reports.formatting import amount, interval, number
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.studies.study_report import Rows
 from deltaknn_cli.studies.history import FEWEST_STABLE, History, Visit
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.statistics.metrics import TITLES
-from deltaknn_cli.workflows.classification import DISCLAIMER
+from deltaknn_cli.workflows.classifying.classification import DISCLAIMER
 
 if TYPE_CHECKING:
     from deltaknn_cli.reports.charts.canvas import Chart

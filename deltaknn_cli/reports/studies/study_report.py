@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.reports.blocks import Block, Card, Paragraph
+from deltaknn_cli.reports.csv_files import write_records
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.reports.tables import write_records
-from deltaknn_cli.workflows.classification import DISCLAIMER
+from deltaknn_cli.workflows.classifying.classification import DISCLAIMER
 
 if TYPE_CHECKING:
     from deltaknn_cli.reports.charts.canvas import Chart

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from deltaknn_cli.reports.blocks import Block, Heading, Paragraph, Plot, Table
-from deltaknn_cli.reports.formats import number
+from deltaknn_cli.reports.formatting import number
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.reports.studies import records, summaries
+from deltaknn_cli.reports.studies import evaluation_data, evaluation_tables
+from deltaknn_cli.reports.studies.evaluation_tables import signed, with_interval
 from deltaknn_cli.reports.studies.study_report import Rows
-from deltaknn_cli.reports.studies.summaries import signed, with_interval
 from deltaknn_cli.studies.statistics.metrics import TITLES
-from deltaknn_cli.studies.sweeps.study import Study
+from deltaknn_cli.studies.sweeps.sweep import Sweep
 
 if TYPE_CHECKING:
     from deltaknn_cli.reports.charts.canvas import Chart
@@ -21,7 +21,7 @@ BAR_WIDTH = 12
 
 @dataclass(frozen=True)
 class SweepReport:
-    study: Study
+    study: Sweep
 
     @property
     def title(self) -> str:
@@ -32,10 +32,10 @@ class SweepReport:
         return self.study.warnings
 
     def record(self) -> Record:
-        return records.study_record(self.study)
+        return evaluation_data.study_record(self.study)
 
     def rows(self) -> Rows:
-        return records.study_rows(self.study)
+        return evaluation_data.study_rows(self.study)
 
     def screen(self) -> Iterator[Block]:
         study, first = self.study, self.study.first
@@ -58,7 +58,7 @@ class SweepReport:
             yield _table(study, metric)
         yield from self._skipped()
         yield Heading("The settings of the first row")
-        yield from summaries.provenance(study.first)
+        yield from evaluation_tables.provenance(study.first)
 
     def figures(self) -> dict[str, "Chart"]:
         from deltaknn_cli.reports.charts.series import study_chart
@@ -70,9 +70,9 @@ class SweepReport:
             yield Paragraph(f"Skipped {value}: {reason}", "quiet")
 
 
-def _table(study: Study, metric: str) -> Table:
+def _table(study: Sweep, metric: str) -> Table:
     first = study.first
-    rows: summaries.Rows = [
+    rows: evaluation_tables.Rows = [
         [value, *(with_interval(result.metrics[metric]) for result in evaluation.methods.values())]
         for value, evaluation in study.evaluations.items()
     ]
@@ -83,7 +83,7 @@ def _table(study: Study, metric: str) -> Table:
     return Table(f"{title}; 95% intervals", [study.ablation.axis, *first.methods], rows)
 
 
-def _growth(study: Study) -> Iterator[Table]:
+def _growth(study: Sweep) -> Iterator[Table]:
     metrics = study.first.outcome.headline
     if found := study.growth:
         yield Table(

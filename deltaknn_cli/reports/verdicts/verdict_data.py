@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 
-from deltaknn_cli.core.predictions import Anchoring, Prediction, Reply
+from deltaknn_cli.core.predictions import AnchorCorrection, Prediction, Reply
 from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import screener_record
-from deltaknn_cli.workflows.classification import DISCLAIMER, Classification, Verdict, Visit
+from deltaknn_cli.workflows.classifying.classification import (
+    DISCLAIMER,
+    Classification,
+    Verdict,
+    Visit,
+)
 
 
 def warnings_of(result: Classification) -> list[str]:
@@ -94,7 +99,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
     }
 
 
-def _anchors_record(result: Classification, reply: Reply, anchoring: Anchoring) -> Record:
+def _anchors_record(result: Classification, reply: Reply, anchoring: AnchorCorrection) -> Record:
     return {
         "by": anchoring.by,
         "ids": [each.transcript.id for each in anchoring.anchors],

@@ -7,7 +7,7 @@ from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.transcripts import as_written
 from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.methods.explaining.norms import EVERYONE
-from deltaknn_cli.methods.explaining.profile import Finding, profile
+from deltaknn_cli.methods.explaining.profile import ProfileEntry, profile
 from deltaknn_cli.reports.blocks import (
     GAP,
     USUAL_BAND,
@@ -21,10 +21,10 @@ from deltaknn_cli.reports.blocks import (
     Scales,
     Table,
 )
-from deltaknn_cli.reports.formats import group_name, marked, number, people_of, probability
+from deltaknn_cli.reports.formatting import group_name, marked, number, people_of, probability
 from deltaknn_cli.reports.screener_reports import chance_warning, confounder_warnings, record_of
-from deltaknn_cli.reports.verdicts.workings import LEAST_SAY, passage_block, workings
-from deltaknn_cli.workflows.classification import Classification, Verdict, Visit
+from deltaknn_cli.reports.verdicts.workings import LEAST_INFLUENCE, passage_block, workings
+from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, Visit
 
 DISCLAIMER = "For research, not diagnosis."
 CLOSE = 0.15
@@ -222,7 +222,7 @@ def _reference_name(result: Classification) -> str:
     return "Most controls" if name.endswith(("control", "healthy")) else name.capitalize()
 
 
-def _gauge(finding: Finding) -> Gauge:
+def _gauge(finding: ProfileEntry) -> Gauge:
     indicator, usual, (start, end) = finding.indicator, finding.usual, USUAL_BAND
     sign = "%" * indicator.percent
 
@@ -261,8 +261,12 @@ def _rationale(verdict: Verdict) -> Iterator[Block]:
 
 def _grounds(result: Classification, verdict: Verdict) -> Iterator[str]:
     task, screener, shown = result.task, result.screener, verdict.selection.context
-    says = screener.blend.says if screener else {}
-    counted = [name for name in sorted(says, key=lambda n: -says[n]) if says[name] >= LEAST_SAY]
+    influence = screener.blend.influence if screener else {}
+    counted = [
+        name
+        for name in sorted(influence, key=lambda n: -influence[n])
+        if influence[name] >= LEAST_INFLUENCE
+    ]
     if counted:
         weighed = dict.fromkeys(method_named(name).weighs for name in counted)
         yield f"The verdict weighs {listed(weighed)}."
@@ -274,7 +278,7 @@ def _grounds(result: Classification, verdict: Verdict) -> Iterator[str]:
         for label, names in ids.items()
         if names
     )
-    chooser = "Delta-KNN" if "delta-knn" in (*says, result.method) else "The method"
-    unheeded = "delta-knn" in says and "delta-knn" not in counted
+    chooser = "Delta-KNN" if "delta-knn" in (*influence, result.method) else "The method"
+    unheeded = "delta-knn" in influence and "delta-knn" not in counted
     ending = ", but its answers did not help in the test." if unheeded else "."
     yield f"{chooser} showed the language model {listed(groups)} as examples{ending}"

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from deltaknn_cli.core.predictions import Likeness, Prediction
+from deltaknn_cli.core.predictions import NeighbourSpace, Prediction
 from deltaknn_cli.core.task import Task
+from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.methods.explaining.evidence import Evidence
-from deltaknn_cli.methods.explaining.shares import Shares
 from deltaknn_cli.reports.blocks import GAP, Block, Paragraph, Span, Table
-from deltaknn_cli.reports.formats import amount, group_name, marked, number, probability
-from deltaknn_cli.workflows.classification import Classification, Passage, Verdict
+from deltaknn_cli.reports.formatting import amount, group_name, marked, number, probability
+from deltaknn_cli.workflows.classifying.classification import Classification, Passage, Verdict
 
 SPACES = {"embedder": "the sentence embedder", "states": "the model's states"}
-LEAST_SAY = 0.05
+LEAST_INFLUENCE = 0.05
 LEAST_PUSH = 0.1
 """In log-odds. A member that adds less to a verdict has taken no side."""
 
@@ -96,12 +96,12 @@ def _agreement(result: Classification, prediction: Prediction) -> str | None:
         return None
     if prediction.value is not None:
         return ", ".join(f"{name} {own.value:.1f}" for name, own in opinions.items()) + "."
-    says = result.screener.blend.says if result.screener else dict.fromkeys(opinions, 1)
+    influence = result.screener.blend.influence if result.screener else dict.fromkeys(opinions, 1)
     sides: dict[str, list[str]] = {}
     for name in opinions:
         added = prediction.contributions[name]
         best, runner_up, *_ = sorted(added, reverse=True)
-        has_side = says[name] >= LEAST_SAY and best - runner_up >= LEAST_PUSH
+        has_side = influence[name] >= LEAST_INFLUENCE and best - runner_up >= LEAST_PUSH
         side = f"For {group_name(task, task.decide(added))}" if has_side else "No say"
         sides.setdefault(side, []).append(name)
     return " ".join(f"{side}: {', '.join(names)}." for side, names in sorted(sides.items()))
@@ -131,7 +131,7 @@ def _correction(task: Task, prediction: Prediction) -> str | None:
     )
 
 
-def _neighbourhood(likeness: Likeness | None) -> str | None:
+def _neighbourhood(likeness: NeighbourSpace | None) -> str | None:
     if likeness is None:
         return None
     found, votes = f"Found by {SPACES[likeness.space]}", dict(likeness.votes)
@@ -145,7 +145,7 @@ def _neighbourhood(likeness: Likeness | None) -> str | None:
     )
 
 
-def _accounting(result: Classification, shares: Shares) -> str:
+def _accounting(result: Classification, shares: WordAttribution) -> str:
     words, rest = number(shares.explained, signed=True), number(shares.remainder, signed=True)
     if result.target:
         return f"The words add {words} to the {number(shares.remainder, 1)} from all else."
@@ -159,7 +159,7 @@ def _accounting(result: Classification, shares: Shares) -> str:
     return f"{sums} The words explain {'all' if part >= 0.995 else f'{part:.0%}'} of it."
 
 
-def _telling(shares: Shares) -> list[tuple[str, int]]:
+def _telling(shares: WordAttribution) -> list[tuple[str, int]]:
     """A phrase for each side that has words, with its sign."""
     sides = ((shares.toward, 1), (shares.against, -1))
     return [

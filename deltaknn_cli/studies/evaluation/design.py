@@ -9,7 +9,7 @@ from deltaknn_cli.core.flags import AnyPath, Flag, comma_separated
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Document, spelt_among
 from deltaknn_cli.methods.catalogue import method_named
-from deltaknn_cli.workflows.choices import Choices
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
 
 REVIEW = "A reviewer's questions"
 SCREENER = "screener"
@@ -42,9 +42,9 @@ class DesignFlags:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design(DesignFlags):
+class EvaluationDesign(DesignFlags):
     settings: MethodSettings = field(default_factory=MethodSettings)
-    choices: Choices = field(default_factory=Choices)
+    choices: BuildOptions = field(default_factory=BuildOptions)
 
     def __post_init__(self) -> None:
         for name in self.methods or ():
@@ -63,7 +63,7 @@ class Design(DesignFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Questions:
+class ReviewOptions:
     against: Annotated[
         str | None,
         Flag(
@@ -95,7 +95,7 @@ class Questions:
                 "For one person in ten, give 0.1.",
             )
 
-    def require_fit_for(self, design: Design) -> None:
+    def require_fit_for(self, design: EvaluationDesign) -> None:
         if (self.repeats or 1) > 1 and (design.test or design.hold_out):
             raise UsageError(
                 "--repeats draws the folds again, and --test and --hold-out leave nothing to draw.",
@@ -113,7 +113,7 @@ class Questions:
                 "Leave them out, or name --methods to compare it with.",
             )
 
-    def rivals(self, design: Design) -> list[str]:
+    def rivals(self, design: EvaluationDesign) -> list[str]:
         """The methods that were named."""
         named = [*(design.methods or ()), self.against]
         return [name for name in dict.fromkeys(named) if name and name != SCREENER]

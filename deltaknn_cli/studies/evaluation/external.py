@@ -8,30 +8,30 @@ from statistics import fmean
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.provenance import unfamiliar_source
 from deltaknn_cli.core.task import fold
+from deltaknn_cli.core.transcript_sources import unfamiliar_source
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.explaining.cautions import about_missing, mass_warning
 from deltaknn_cli.methods.explaining.scope import reasons_to_withhold
 from deltaknn_cli.readers.people.near_copies import near_copies
-from deltaknn_cli.studies.evaluation.design import SCREENER, Design
+from deltaknn_cli.studies.evaluation.design import SCREENER, EvaluationDesign
+from deltaknn_cli.studies.evaluation.method_descriptions import screener_described
 from deltaknn_cli.studies.evaluation.results import Evaluation, MethodResult
-from deltaknn_cli.studies.evaluation.wording import screener_described
 from deltaknn_cli.studies.splits import to_test_on
-from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
+from deltaknn_cli.workflows.resources.stored_model import CallCounts
 from deltaknn_cli.workflows.screening import applying, repository
 from deltaknn_cli.workflows.screening.screener import Screener
-from deltaknn_cli.workflows.stored_model import Usage
 
 TEXTS_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
-class Screened:
+class ExternalPredictions:
     screener: Screener
     said: list[Prediction]
-    usage: Usage
+    usage: CallCounts
     warnings: list[str]
 
     def joining(self, evaluation: Evaluation) -> Evaluation:
@@ -55,7 +55,7 @@ class ExternalTest:
     screener: Screener
 
     @classmethod
-    def of(cls, dataset: OpenDataset, given: str, design: Design) -> "ExternalTest":
+    def of(cls, dataset: OpenDataset, given: str, design: EvaluationDesign) -> "ExternalTest":
         cohort = replace(dataset, name=design.test or dataset.name)
         made = cls(cohort, repository.find(dataset.store, given))
         screener, task = made.screener, cohort.task
@@ -100,7 +100,7 @@ class ExternalTest:
             )
         return seen
 
-    def run(self, targets: Sequence[Example], choices: Choices) -> Screened:
+    def run(self, targets: Sequence[Example], choices: BuildOptions) -> ExternalPredictions:
         progress, transcripts = self.dataset.progress, transcripts_of(targets)
         said: list[Prediction] = []
         with applying.resources_of(self.screener, self.dataset, choices) as resources:
@@ -112,7 +112,7 @@ class ExternalTest:
                 said += classifier.predict(transcripts[start : start + TEXTS_AT_ONCE])
                 progress.advance(steps=len(said) - start)
             cautions = list(self._cautions(targets, said))
-            return Screened(self.screener, said, resources.usage, cautions)
+            return ExternalPredictions(self.screener, said, resources.usage, cautions)
 
     def _cautions(self, targets: Sequence[Example], said: Sequence[Prediction]) -> Iterator[str]:
         name, transcripts = self.screener.name, transcripts_of(targets)

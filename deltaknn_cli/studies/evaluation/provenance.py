@@ -8,17 +8,17 @@ from datetime import date
 from importlib.metadata import version
 from statistics import fmean
 
-from deltaknn_cli.core.predictions import Likeness, Prediction
+from deltaknn_cli.core.predictions import NeighbourSpace, Prediction
 from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.catalogue import needs_of
 from deltaknn_cli.methods.neighbours import spaces
-from deltaknn_cli.studies.evaluation.wording import decision_rule, described
+from deltaknn_cli.studies.evaluation.method_descriptions import decision_rule, described
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics import metrics
-from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 Predictions = Mapping[str, Mapping[Example, Prediction]]
 
@@ -133,7 +133,7 @@ def _with_fitted_choices(
     record: Provenance, predictions: Predictions, split: Split, settings: MethodSettings
 ) -> Provenance:
     """What each fold settled for itself, which a prediction shows by its neighbours."""
-    ks, likenesses = [], list[Likeness]()
+    ks, likenesses = [], list[NeighbourSpace]()
     for name, by_text in predictions.items():
         selections = [by_text[fold.held_out[0]].trials[0].selection for fold in split.folds]
         counts = [len(selection.neighbours) for selection in selections]
@@ -147,7 +147,7 @@ def _with_fitted_choices(
     )
 
 
-def _spaces_used(by_fold: Sequence[Likeness]) -> str:
+def _spaces_used(by_fold: Sequence[NeighbourSpace]) -> str:
     """Every method makes the same choice, as it rests on the training texts alone."""
     used = Counter(each.space for each in by_fold).most_common()
     said = listed(f"{SPACES[space]} in {count} of {len(by_fold)} folds" for space, count in used)

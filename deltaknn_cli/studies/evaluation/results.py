@@ -27,8 +27,8 @@ from deltaknn_cli.studies.statistics.metrics import (
     Scores,
     ranking,
 )
+from deltaknn_cli.workflows.resources.stored_model import CallCounts
 from deltaknn_cli.workflows.screening.screener import Screener
-from deltaknn_cli.workflows.stored_model import Usage
 
 PAPERS_METHOD, FLOOR = "delta-knn", "mean"
 
@@ -145,7 +145,7 @@ class Evaluation:
     split: Split
     methods: dict[str, MethodResult]
     warnings: tuple[str, ...]
-    usage: Usage
+    usage: CallCounts
     provenance: Provenance
     prompt: str | None = None
     matrix: DeltaMatrix | None = None

@@ -3,29 +3,29 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from deltaknn_cli.core.provenance import require_alike_sources
 from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.transcript_sources import require_alike_sources
 from deltaknn_cli.core.transcripts import transcripts_of
 from deltaknn_cli.methods.catalogue import STACKED, needs_of, require_fit_for
 from deltaknn_cli.methods.explaining.cautions import mass_warning
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.runnable import with_members
-from deltaknn_cli.studies.evaluation.design import Design
+from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.studies.evaluation.provenance import prompt_outline, provenance
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation, MethodResult, Outcome
 from deltaknn_cli.studies.held_out import LARGEST_FOLD_FIT, cross_predict
 from deltaknn_cli.studies.splits import Split
-from deltaknn_cli.workflows.choices import resources_for
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources import StoredResources
-from deltaknn_cli.workflows.stored_model import Usage
+from deltaknn_cli.workflows.resources.build_options import resources_for
+from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 
-def resources_of(dataset: OpenDataset, design: Design) -> StoredResources:
+def resources_of(dataset: OpenDataset, design: EvaluationDesign) -> StoredResources:
     return replace(resources_for(dataset, design.choices), largest_fit=LARGEST_FOLD_FIT)
 
 
-def evaluate_on(resources: StoredResources, design: Design, made: Split) -> Evaluation:
+def evaluate_on(resources: StoredResources, design: EvaluationDesign, made: Split) -> Evaluation:
     names, settings = _names(design), method_settings(resources, design, made.folds)
     needs = {need for name in names for need in needs_of(name, settings)}
     about_sources = require_alike_sources([*made.targets, *made.only_training])
@@ -48,7 +48,9 @@ def evaluate_on(resources: StoredResources, design: Design, made: Split) -> Eval
     )
 
 
-def cost_on(resources: StoredResources, design: Design, splits: Sequence[Split]) -> Usage:
+def cost_on(
+    resources: StoredResources, design: EvaluationDesign, splits: Sequence[Split]
+) -> CallCounts:
     """Where one call's answer decides the next call, as in ConE, the count is an estimate."""
     settings = method_settings(resources, design, splits[0].folds)
     asking = [name for name in _names(design) if "llm" in needs_of(name, settings)]
@@ -59,7 +61,7 @@ def cost_on(resources: StoredResources, design: Design, splits: Sequence[Split])
 
 
 def method_settings(
-    resources: StoredResources, design: Design, folds: Sequence[Fold]
+    resources: StoredResources, design: EvaluationDesign, folds: Sequence[Fold]
 ) -> MethodSettings:
     settings = replace(design.settings, runs=design.runs or resources.settings.runs)
     if STACKED not in (design.methods or ()):
@@ -67,7 +69,7 @@ def method_settings(
     return with_members(settings, resources, [fold.training for fold in folds])
 
 
-def _names(design: Design) -> list[str]:
+def _names(design: EvaluationDesign) -> list[str]:
     floor = [FLOOR] if design.settings.target else []
     names = list(dict.fromkeys([*(design.methods or ()), *floor]))
     for name in names:

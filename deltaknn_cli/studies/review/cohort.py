@@ -7,10 +7,10 @@ from statistics import fmean, mode, stdev
 
 from scipy import stats
 
-from deltaknn_cli.core import provenance
+from deltaknn_cli.core import transcript_sources
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Document
-from deltaknn_cli.methods.language.lexicon import words_of
+from deltaknn_cli.methods.language.lexicon import tokenize
 
 FACT_TITLES = {
     "age": "Age",
@@ -21,7 +21,7 @@ FACT_TITLES = {
     "words": "Words",
 }
 ALWAYS_SHOWN = ("age", "sex", "education", "mmse", "words")
-NOT_OF_THE_PERSON = ("visit", "date", *provenance.FACTS)
+NOT_OF_THE_PERSON = ("visit", "date", *transcript_sources.FACTS)
 MOST_CATEGORIES = 12
 """A fact with more values than this is a name or a note, which a summary must not list."""
 NOTABLE = 0.05
@@ -85,7 +85,7 @@ def describe(documents: Sequence[Document], task: Task) -> Cohort:
 
 def _values(person: Person, name: str) -> list[str | float]:
     if name == "words":
-        return [len(words_of(each.transcript.text)) for each in person]
+        return [len(tokenize(each.transcript.text)) for each in person]
     return [facts[name] for each in person if name in (facts := each.transcript.metadata)]
 
 

@@ -13,7 +13,7 @@ from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import fewest_people
-from deltaknn_cli.methods.supervised.facts import DEMOGRAPHICS, Demographics
+from deltaknn_cli.methods.supervised.from_facts import DEMOGRAPHICS, Demographics
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.splits import cross_validation, value_of
 from deltaknn_cli.studies.statistics.clinical import log_odds

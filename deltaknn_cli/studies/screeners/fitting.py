@@ -12,9 +12,9 @@ from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.matrix import Arrays
 from deltaknn_cli.core.protocols import Restorable
-from deltaknn_cli.core.provenance import require_alike_sources
 from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.timing import timing_measures
+from deltaknn_cli.core.transcript_sources import require_alike_sources
 from deltaknn_cli.core.transcripts import Example, spelt_among, transcripts_of
 from deltaknn_cli.methods.catalogue import (
     FACT,
@@ -33,12 +33,12 @@ from deltaknn_cli.methods.runnable import runnable
 from deltaknn_cli.studies.screeners.record import record_of
 from deltaknn_cli.studies.screeners.sharing import forgetful
 from deltaknn_cli.studies.splits import with_target
-from deltaknn_cli.workflows.choices import Choices, resources_for
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
+from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from deltaknn_cli.workflows.screening import repository, screener_file
 from deltaknn_cli.workflows.screening.screener import MATRIX, ModelRole, RequiredModel, Screener
-from deltaknn_cli.workflows.stored_model import Usage
 
 LONGEST_NAME = 60
 AUTOMATIC = "auto"
@@ -56,7 +56,7 @@ class FitOptions:
     seed: int = 0
     replace: bool = False
     settings: MethodSettings = field(default_factory=MethodSettings)
-    choices: Choices = field(default_factory=Choices)
+    choices: BuildOptions = field(default_factory=BuildOptions)
     automatic: bool = False
     """It is the dataset's own screener, which `build-matrix` makes again as the data change."""
 
@@ -94,7 +94,7 @@ class FitOptions:
 
 
 @dataclass(frozen=True)
-class Cost:
+class FitCost:
     members: tuple[str, ...]
     texts: int
     calls_to_compute: int
@@ -158,7 +158,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
     return screener
 
 
-def cost(dataset: OpenDataset, options: FitOptions) -> Cost:
+def cost(dataset: OpenDataset, options: FitOptions) -> FitCost:
     with resources_for(dataset, options.choices) as resources:
         examples, method = _plan(resources, options)
         unread = set()
@@ -166,12 +166,12 @@ def cost(dataset: OpenDataset, options: FitOptions) -> Cost:
             texts = {example.transcript.digest for example in examples}
             unread = texts - resources.mean_states.known.keys()
         usage = _replies_needed(resources, method, examples)
-    return Cost(method.members, len(examples), usage.computed + len(unread), usage.reused)
+    return FitCost(method.members, len(examples), usage.computed + len(unread), usage.reused)
 
 
 def _replies_needed(
     resources: StoredResources, method: MethodSettings, examples: Sequence[Example]
-) -> Usage:
+) -> CallCounts:
     with resources.dry_run() as dry_run:
         for name in method.members:
             if "llm" in needs_of(name, method):

@@ -10,14 +10,14 @@ from deltaknn_cli.methods.catalogue import METHODS
 from deltaknn_cli.methods.combining.stacked import Stacked
 from deltaknn_cli.methods.folds import fewest_people, groups, inner_folds
 from deltaknn_cli.methods.runnable import runnable
-from deltaknn_cli.studies.evaluation.design import SCREENER, Design
+from deltaknn_cli.studies.evaluation.design import SCREENER, EvaluationDesign
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation, MethodResult
 from deltaknn_cli.studies.evaluation.run import evaluate_on
-from deltaknn_cli.studies.review.cautions import against_chance
+from deltaknn_cli.studies.review.result_warnings import against_chance
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.intervals import newcombe
 from deltaknn_cli.studies.statistics.metrics import CHANCE
-from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from deltaknn_cli.workflows.screening.screener import Figure, MemberRecord, TrackRecord
 
 INFLATION = 1.5
@@ -74,7 +74,9 @@ def _evaluation(
         *(runnable(blind, resources, settings, [fold.training])[0] for fold in folds)
     )
     split = Split(f"{len(folds)}-fold cross-validation, grouped by participant", folds)
-    rivals = evaluate_on(resources, Design(methods=sorted(names), settings=settings), split)
+    rivals = evaluate_on(
+        resources, EvaluationDesign(methods=sorted(names), settings=settings), split
+    )
     held_out = MethodResult.of(rivals.outcome.scorer(examples, INFLATION), stack.out_of_fold)
     means = replace(held_out, scores=held_out.of_predictions)
     return replace(rivals, methods={SCREENER: means} | rivals.methods)

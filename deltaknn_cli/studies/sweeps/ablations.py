@@ -7,12 +7,12 @@ from typing import Any
 
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.engines.model_files import pulled_models
-from deltaknn_cli.studies.evaluation.design import Design
+from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.studies.splits import Split
-from deltaknn_cli.studies.sweeps.size import sizes
-from deltaknn_cli.workflows import sources
-from deltaknn_cli.workflows.choices import Choices
-from deltaknn_cli.workflows.resources import StoredResources
+from deltaknn_cli.studies.sweeps.learning_curve import sizes
+from deltaknn_cli.workflows.resources import model_sources
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 SELECTORS = ("random", "top-k", "cone", "delta-knn")
 MOST_ORDERED_SHOTS = 5
@@ -20,7 +20,7 @@ MOST_ORDERED_SHOTS = 5
 
 @dataclass(frozen=True)
 class Variant:
-    choices: Choices = field(default_factory=Choices)
+    choices: BuildOptions = field(default_factory=BuildOptions)
     settings: dict[str, Any] = field(default_factory=dict)
     people: int | None = None
     """To train on, in each fold."""
@@ -31,11 +31,11 @@ class Ablation:
     axis: str
     in_paper: str | None
     methods: tuple[str, ...]
-    values: Callable[[StoredResources, Design, Split], Sequence[object]]
+    values: Callable[[StoredResources, EvaluationDesign, Split], Sequence[object]]
     variant: Callable[[str], Variant]
 
 
-def _orders(resources: StoredResources, design: Design, _: Split) -> list[str]:
+def _orders(resources: StoredResources, design: EvaluationDesign, _: Split) -> list[str]:
     shots = design.settings.shots_among(len(resources.task.labels))
     if not 2 <= shots <= MOST_ORDERED_SHOTS:
         raise UsageError(f"The order study takes --shots from 2 to {MOST_ORDERED_SHOTS}.")
@@ -50,7 +50,7 @@ def _at_least(least: int, value: str) -> int:
 
 def _encoders(resources: StoredResources, *_: object) -> list[str]:
     """The paper's layers are the first, the last and the quarters between."""
-    layers = sources.hidden_layers(resources.settings)
+    layers = model_sources.hidden_layers(resources.settings)
     quarters = dict.fromkeys(layers[(len(layers) - 1) * n // 4] for n in range(5)) if layers else ()
     states = (f"llm:{pooling}:{layer}" for pooling in ("mean", "end") for layer in quarters)
     return [resources.settings.embedder, *states]
@@ -67,7 +67,7 @@ STUDIES = {
         "Table 2",
         SELECTORS,
         lambda *_: range(1, 8),
-        lambda value: Variant(Choices(prompt=int(value))),
+        lambda value: Variant(BuildOptions(prompt=int(value))),
     ),
     "order": Ablation(
         "Order of the ranked demonstrations",
@@ -95,14 +95,14 @@ STUDIES = {
         "Figure 5",
         ("delta-knn", "knn-vote"),
         _encoders,
-        lambda value: Variant(Choices(embedder=value)),
+        lambda value: Variant(BuildOptions(embedder=value)),
     ),
     "models": Ablation(
         "Model",
         "Table 4",
         ("zero-shot", *SELECTORS),
         _models,
-        lambda value: Variant(Choices(model=value)),
+        lambda value: Variant(BuildOptions(model=value)),
     ),
     "size": Ablation(
         "People trained on",

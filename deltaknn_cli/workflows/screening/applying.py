@@ -10,10 +10,10 @@ from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.catalogue import make_member
 from deltaknn_cli.methods.combining.stacked import FrozenStack
-from deltaknn_cli.workflows import sources
-from deltaknn_cli.workflows.choices import Choices
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources import Frozen, StoredResources
+from deltaknn_cli.workflows.resources import model_sources
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
+from deltaknn_cli.workflows.resources.stored_resources import FrozenResources, StoredResources
 from deltaknn_cli.workflows.screening.screener import Screener
 
 
@@ -44,14 +44,14 @@ def _as_kept(screener: Screener, training: Sequence[Example]) -> list[Example]:
 
 @contextmanager
 def resources_of(
-    screener: Screener, dataset: OpenDataset, choices: Choices
+    screener: Screener, dataset: OpenDataset, choices: BuildOptions
 ) -> Iterator[StoredResources]:
     """`choices` may say where the screener's models are on this machine, but not change them."""
     dataset = replace(dataset, brought_task=screener.task)
     located = replace(choices.over(screener.build), neighbours=screener.build.neighbours)
     if "model" in screener.models and not (choices.model or located.servers):
         located = _where_the_model_is(dataset, located, screener)
-    frozen = Frozen(screener.matrix, screener.spaces)
+    frozen = FrozenResources(screener.matrix, screener.spaces)
     with StoredResources(dataset, located, frozen=frozen) as resources:
         for role, required in screener.models.items():
             fix = f"It needs the {role} {required.name}, whose hash is {required.identity}."
@@ -77,6 +77,9 @@ def _where_the_model_is(
     for name in (settings.model, last.settings.model if last else None, None):
         with suppress(DeltaKnnError):
             tried = replace(settings, model=name)
-            if sources.model_source(dataset, tried).identity == screener.models["model"].identity:
+            if (
+                model_sources.model_source(dataset, tried).identity
+                == screener.models["model"].identity
+            ):
                 return tried
     return settings

@@ -1,0 +1,79 @@
+"""All that `evaluate` does: the evaluation, and the answers to a reviewer's questions."""
+
+import os
+from dataclasses import replace
+
+from deltaknn_cli.core.errors import UsageError
+from deltaknn_cli.methods.catalogue import METHODS
+from deltaknn_cli.methods.runnable import runnable
+from deltaknn_cli.studies.evaluation.design import EvaluationDesign, ReviewOptions
+from deltaknn_cli.studies.evaluation.external import ExternalTest
+from deltaknn_cli.studies.evaluation.run import cost_on, evaluate_on, resources_of
+from deltaknn_cli.studies.review import chance
+from deltaknn_cli.studies.review.review import ReviewedEvaluation, review
+from deltaknn_cli.studies.splits import Split, split, untrained
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
+
+
+def evaluate(
+    dataset: OpenDataset, design: EvaluationDesign, questions: ReviewOptions
+) -> ReviewedEvaluation:
+    dataset, design, made, external = _plan(dataset, design, questions)
+    # The screener goes first, so that its model and the methods' are never in memory together.
+    screened = external.run(made.targets, design.choices) if external else None
+    with resources_of(dataset, design) as resources:
+        design, notes = _with_methods(resources, design, questions, made)
+        evaluation = evaluate_on(resources, design, made)
+        draws = questions.repeats or 1
+        repeats = chance.repeat(resources, evaluation, draws) if draws > 1 else {}
+        evaluation = replace(
+            evaluation,
+            warnings=(*evaluation.warnings, *notes),
+            usage=resources.usage,
+            against=questions.against,
+        )
+        evaluation = screened.joining(evaluation) if screened else evaluation
+        return review(resources, evaluation, design, questions, repeats)
+
+
+def cost(dataset: OpenDataset, design: EvaluationDesign, questions: ReviewOptions) -> CallCounts:
+    if questions.screener:
+        raise UsageError("--dry-run cannot count a screener's calls.", "Leave it out.")
+    dataset, design, made, _ = _plan(dataset, design, questions)
+    with resources_of(dataset, design) as resources:
+        design, _ = _with_methods(resources, design, questions, made)
+        return cost_on(resources, design, [made, *chance.redrawn(made, questions.repeats or 1)])
+
+
+def _plan(
+    dataset: OpenDataset, design: EvaluationDesign, questions: ReviewOptions
+) -> tuple[OpenDataset, EvaluationDesign, Split, ExternalTest | None]:
+    if not questions.screener:
+        design = design.spelt_as_in(dataset.documents)
+        questions.require_fit_for(design)
+        return dataset, design, split(dataset, design), None
+    external = ExternalTest.of(dataset, os.fspath(questions.screener), design)
+    target = external.screener.method.target
+    design = replace(design, settings=replace(design.settings, target=target))
+    questions.require_fit_for(design)
+    if not questions.rivals(design):
+        dataset, design = external.dataset, replace(design, test=None)
+        # A number has a floor beside it, and that is cross-validated.
+        if not target:
+            return dataset, design, untrained(dataset, external.seen), external
+    return dataset, design, split(dataset, design, external.seen), external
+
+
+def _with_methods(
+    resources: StoredResources, design: EvaluationDesign, questions: ReviewOptions, made: Split
+) -> tuple[EvaluationDesign, list[str]]:
+    notes: list[str] = []
+    if not (design.methods or questions.screener):
+        cheap = [name for name, method in METHODS.items() if method.default]
+        trainings = [fold.training for fold in made.folds]
+        names, left_out = runnable(cheap, resources, design.settings, trainings)
+        notes = [f"Not run: {', '.join(unable)}. {why}" for why, unable in left_out.items()]
+        design = replace(design, methods=names)
+    return replace(design, methods=questions.rivals(design)), notes

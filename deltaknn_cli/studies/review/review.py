@@ -1,0 +1,84 @@
+"""An evaluation, with the answers to a reviewer's questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.methods.folds import groups
+from deltaknn_cli.studies.evaluation.design import EvaluationDesign, ReviewOptions
+from deltaknn_cli.studies.evaluation.results import Evaluation
+from deltaknn_cli.studies.review import chance, demographics, result_warnings
+from deltaknn_cli.studies.review.cohort import Cohort, describe
+from deltaknn_cli.studies.statistics import clinical
+from deltaknn_cli.studies.statistics.intervals import Estimate
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
+
+
+@dataclass(frozen=True)
+class ReviewedEvaluation:
+    """Each table is by method, and is empty where its question was not asked or has no meaning."""
+
+    evaluation: Evaluation
+    questions: ReviewOptions
+    seed: int
+    cohort: Cohort
+    training_cohort: Cohort | None
+    """Where other people than the evaluated were trained on."""
+    speech_added: demographics.SpeechAdded | None
+    subgroups: dict[str, demographics.Subgroup]
+    repeats: dict[str, dict[str, chance.SpreadAcrossRepeats]]
+    permuted: dict[str, chance.PermutationTest]
+    calibration: dict[str, dict[str, Estimate]]
+    predictive_values: dict[str, dict[str, Estimate]]
+
+
+def review(
+    resources: StoredResources,
+    evaluation: Evaluation,
+    design: EvaluationDesign,
+    questions: ReviewOptions,
+    repeats: dict[str, dict[str, chance.SpreadAcrossRepeats]],
+) -> ReviewedEvaluation:
+    dataset, methods = resources.dataset, evaluation.methods
+    shuffles, prevalence = questions.permutations, questions.prevalence
+    added = demographics.speech_added(resources, evaluation)
+    warnings = (*evaluation.warnings, *result_warnings.of_results(evaluation, added))
+    trained = evaluation.split.only_training
+    return ReviewedEvaluation(
+        replace(evaluation, warnings=warnings),
+        questions,
+        design.seed,
+        _cohort(replace(dataset, name=design.test or dataset.name), evaluation.targets),
+        _cohort(dataset, trained) if trained else None,
+        added,
+        demographics.subgroups(evaluation),
+        repeats,
+        {
+            n: chance.permute(resources, evaluation, n, shuffles, design.seed)
+            for n in methods
+            if shuffles
+        },
+        {name: _calibration(evaluation, name) for name in methods if not design.settings.target},
+        {
+            name: clinical.predictive_values(
+                result.metrics["sensitivity"], result.metrics["specificity"], prevalence
+            )
+            for name, result in methods.items()
+            if prevalence
+        },
+    )
+
+
+def _cohort(dataset: OpenDataset, examples: Sequence[Example]) -> Cohort:
+    """From the documents, since an example for a number has lost its label and that number."""
+    ids = {each.transcript.id for each in examples}
+    return describe([d for d in dataset.documents if d.transcript.id in ids], dataset.task)
+
+
+def _calibration(evaluation: Evaluation, method: str) -> dict[str, Estimate]:
+    positive = evaluation.task.order.index(evaluation.task.positive)
+    probability = evaluation.in_this_cohort(method)[:, positive]
+    return clinical.calibration(
+        evaluation.truth == positive, probability, groups(evaluation.targets)
+    )

@@ -1,0 +1,1 @@
+"""Building the delta matrix, and taking one in or out."""

@@ -1,0 +1,148 @@
+"""Building the delta matrix, a committed row at a time."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+
+from deltaknn_cli.core.errors import PromptTooLongError
+from deltaknn_cli.core.predictions import ModelQuery
+from deltaknn_cli.core.transcripts import transcripts_of
+from deltaknn_cli.methods.neighbours import spaces
+from deltaknn_cli.workflows.building.plan import Plan, Shard, plan_build, prompt_tokens
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, settings_to_build
+from deltaknn_cli.workflows.resources.stored_model import naming_texts, prompt_length
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources, other_recipe
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    documents: int
+    calls_computed: int
+    calls_reused: int
+    tokens_evaluated: int
+    seconds: float
+    model: str
+    device: str | None
+    """None if every reply was stored, so that no model ran."""
+    replies_repaired: int = 0
+    dry_run: bool = False
+    calls_to_compute: int = 0
+    tokens_to_evaluate: int = 0
+    """Of a dry run: the prompts' tokens, plus the most that the model may write."""
+    texts_read: int = 0
+    """For their states, which find neighbours and feed the probe."""
+
+
+def build_matrix(
+    dataset: OpenDataset,
+    choices: BuildOptions,
+    resume: bool = False,
+    shard: Shard | None = None,
+    dry_run: bool = False,
+) -> BuildResult:
+    with resources_to_build(dataset, choices, resume, dry_run) as resources:
+        return build_with(resources, resume, shard or Shard(), dry_run)
+
+
+def resources_to_build(
+    dataset: OpenDataset, choices: BuildOptions, resume: bool, dry_run: bool
+) -> StoredResources:
+    settings = settings_to_build(choices, dataset.store.builds.of(dataset.name), resume)
+    if dry_run:
+        dataset = replace(dataset, runtime=replace(dataset.runtime, gpu_layers=0))
+    else:
+        dataset.store.database.require_writable()
+    _note_unlabelled(dataset)
+    return StoredResources(dataset, settings)
+
+
+def build_with(
+    resources: StoredResources, resume: bool, shard: Shard, dry_run: bool
+) -> BuildResult:
+    dataset, settings, last = resources.dataset, resources.settings, resources.dataset.last_build
+    if resume and last and not last.imported_from and last.recipe != resources.recipe.digest:
+        raise other_recipe(last, resources.model.source.name)
+    if settings.runs > settings.distinct_runs:
+        log.warning("Without reasoning, logit scoring gives the same reply in every run.")
+    plan = plan_build(resources, shard)
+    if dry_run:
+        return _forecast(resources, plan)
+    prepare(resources, plan)
+    dataset.store.builds.remember(plan.build)
+    return replace(carry_out(resources, plan), texts_read=_read_states(resources, shard))
+
+
+def prepare(resources: StoredResources, plan: Plan) -> None:
+    """Whatever can fail does so now, not hours in, and before the build is remembered."""
+    resources.embed_ahead([])
+    if plan.rows:
+        engine = resources.model.engine
+        # A build on the CPU of a machine with a GPU is worth stopping.
+        log.info("Model: %s on %s", resources.model.source.name, engine.environment["device"])
+        longest = max(
+            (ModelQuery(c, max(targets, key=lambda t: len(t.text))) for c, _, targets in plan.rows),
+            key=prompt_length,
+        )
+        [chat] = resources.recipe.prompt.chats(longest.context, [longest.target.text])
+        tokens = engine.count_tokens(chat) + resources.recipe.answer_tokens
+        with naming_texts([longest]):
+            if tokens > engine.context_length:
+                raise PromptTooLongError(
+                    f"It needs {tokens} tokens, and the model's context is {engine.context_length}."
+                )
+
+
+def carry_out(resources: StoredResources, plan: Plan) -> BuildResult:
+    model, progress = resources.model, resources.dataset.progress
+    progress.start("Rows", len(plan.rows), plan.calls_missing)
+    started = time.perf_counter()
+    for row in plan.rows:
+        # The store is asked again, because another build may be filling the same matrix.
+        resources.ask(row.questions)
+        progress.advance(steps=1)
+    seconds = time.perf_counter() - started
+    return BuildResult(
+        plan.documents,
+        model.usage.computed,
+        model.usage.reused + plan.calls_stored,
+        model.loaded.tokens_evaluated if model.loaded else 0,
+        seconds,
+        model.source.name,
+        model.loaded.environment["device"] if model.loaded else None,
+        resources.dataset.store.replies.repaired(resources.recipe.digest),
+    )
+
+
+def _read_states(resources: StoredResources, shard: Shard) -> int:
+    """Now, so that the first `classify` need not. Gives the number that were new."""
+    if "states" not in spaces(resources):
+        return 0
+    texts = transcripts_of(resources.dataset.examples)[shard.number - 1 :: shard.count]
+    new = len({text.digest for text in texts} - resources.mean_states.known.keys())
+    resources.dataset.progress.start("Reading each text", 1, new)
+    resources.states(texts)
+    return new
+
+
+def _forecast(resources: StoredResources, plan: Plan) -> BuildResult:
+    tokens = prompt_tokens(resources, plan.rows) if plan.rows else 0
+    return BuildResult(
+        plan.documents,
+        calls_computed=0,
+        calls_reused=plan.calls_stored,
+        tokens_evaluated=0,
+        seconds=0,
+        model=resources.model.source.name,
+        device=None,
+        dry_run=True,
+        calls_to_compute=plan.calls_missing,
+        tokens_to_evaluate=tokens + plan.calls_missing * resources.recipe.written_tokens,
+    )
+
+
+def _note_unlabelled(dataset: OpenDataset) -> None:
+    if unlabelled := len(dataset.documents) - len(dataset.examples):
+        log.info("Left out of the matrix for want of a label: %s.", unlabelled)

@@ -1,0 +1,1 @@
+"""Giving new transcripts their verdicts."""

@@ -1,0 +1,124 @@
+"""What `classify` found. The terminal, JSON, CSV and HTML all render these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from deltaknn_cli.core.predictions import Prediction, Selection
+from deltaknn_cli.core.task import UNCERTAIN, Task
+from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.methods.explaining.attribution import WordAttribution
+from deltaknn_cli.methods.explaining.evidence import Evidence
+from deltaknn_cli.methods.language.information_units import Span
+from deltaknn_cli.methods.priors import at_prevalence
+from deltaknn_cli.workflows.screening.screener import Screener
+
+DISCLAIMER = "This is research output, not a diagnosis."
+
+
+@dataclass(frozen=True)
+class Passage:
+    heading: str
+    text: str
+    invented: tuple[Span, ...]
+    """Where the text quotes words that the transcript does not hold."""
+
+
+@dataclass(frozen=True)
+class Rationale:
+    """Less any words that the model took from other participants."""
+
+    text: str
+    sections: tuple[Passage, ...]
+    after_verdict: bool
+    origin: str
+    """What part it had in the verdict."""
+    faults: tuple[str, ...]
+    """Why it should not be read as the verdict's reasons."""
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        misquotes = ["it quotes words that were not said"] if self.invented_quotes else []
+        return (*self.faults, *misquotes)
+
+    @property
+    def is_shown(self) -> bool:
+        """Reasoning that had a part in the verdict is shown even if it is poor."""
+        return not (self.after_verdict and self.doubts)
+
+    @property
+    def invented_quotes(self) -> list[str]:
+        quotes = (each.text[start:end] for each in self.sections for start, end in each.invented)
+        return list(dict.fromkeys(quote.strip(" ,.;") for quote in quotes))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    transcript: Transcript
+    prediction: Prediction
+    shares: WordAttribution
+    evidence: Evidence
+    warnings: tuple[str, ...]
+    withheld: str | None
+    """Why there is no verdict, if there is none."""
+    in_scope: bool
+    """It is the kind of text that the training texts are."""
+    rationale: Rationale | None = None
+
+    @property
+    def selection(self) -> Selection:
+        return self.prediction.trials[0].selection
+
+    @property
+    def unit_spans(self) -> list[Span]:
+        return [span for unit in self.evidence.found for span in unit.spans]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One verdict for the texts of one visit."""
+
+    participant: str
+    visit: str | float | None
+    ids: tuple[str, ...]
+    prediction: Prediction
+    withheld: str | None
+
+
+@dataclass(frozen=True)
+class Classification:
+    task: Task
+    method: str
+    model: str | None
+    verdicts: tuple[Verdict, ...]
+    visits: tuple[Visit, ...]
+    screener: Screener | None
+    prevalence: float | None
+    how_read: Mapping[str, Sequence[str]]
+    """By id, what the readers chose for the user, such as the speaker."""
+    way_to_a_record: str
+    """The command that makes a screener, for a verdict by none."""
+
+    @property
+    def target(self) -> str | None:
+        return self.screener.method.target if self.screener else None
+
+    @property
+    def pooled(self) -> list[Visit]:
+        return [visit for visit in self.visits if len(visit.ids) > 1]
+
+    def label(self, judged: Verdict | Visit) -> str | None:
+        """One of the task's labels, or `uncertain`. None for a number that is given."""
+        if judged.withheld:
+            return UNCERTAIN
+        return None if self.target else self.task.verdict(judged.prediction)
+
+    def value(self, judged: Verdict | Visit) -> float | None:
+        return None if judged.withheld else judged.prediction.value
+
+    def probabilities(self, prediction: Prediction) -> dict[str, float]:
+        """As if the labels were equally likely, or as they are at the prevalence."""
+        given = prediction.probabilities
+        if given and self.prevalence:
+            priors = self.screener.priors if self.screener else ()
+            given = tuple(at_prevalence(given, self.task, self.prevalence, priors).tolist())
+        return dict(zip(self.task.order, given, strict=False))

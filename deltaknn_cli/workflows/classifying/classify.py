@@ -1,0 +1,320 @@
+"""Classifying new transcripts. Nothing about them is stored."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
+from deltaknn_cli.core.predictions import Prediction, normalised
+from deltaknn_cli.core.protocols import Classifier, Need, shares_of
+from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.transcript_sources import MARKED
+from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of, unrelated
+from deltaknn_cli.methods.catalogue import STACKED, make_classifier, method_named, needs_of
+from deltaknn_cli.methods.explaining import scope
+from deltaknn_cli.methods.explaining.attribution import WordAttribution
+from deltaknn_cli.methods.explaining.cautions import about_missing, about_the_model
+from deltaknn_cli.methods.explaining.evidence import measure
+from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, Visit
+from deltaknn_cli.workflows.classifying.rationales import with_rationales
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.ingesting.ingest import known_in
+from deltaknn_cli.workflows.ingesting.intake import take_in
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
+from deltaknn_cli.workflows.screening import applying, repository
+from deltaknn_cli.workflows.screening.screener import Screener
+
+USUAL_METHOD = "delta-knn"
+SEEN_IN_TRAINING = (
+    "The screener learnt from this text or this participant, so its record does not hold here, "
+    "and the verdict is likely to repeat the label that it was taught."
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ClassifyOptions:
+    method: str | None = None
+    settings: MethodSettings = field(default_factory=MethodSettings)
+    choices: BuildOptions = field(default_factory=BuildOptions)
+    rationale: bool | None = None
+    """None writes one only where the model has shown that it can tell the labels apart."""
+    screener: str | None = None
+    prevalence: float | None = None
+    participant: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    as_table: bool = False
+    """Several verdicts will be shown as a table, which has no room for rationales."""
+
+    def __post_init__(self) -> None:
+        method_named(self.method or USUAL_METHOD)
+        if self.screener is not None and self.names_a_method:
+            raise UsageError(
+                "A screener is frozen, so it takes no --method and none of a method's settings.",
+                "Leave out one or the other.",
+            )
+        if self.prevalence is not None and not 0 < self.prevalence < 1:
+            raise UsageError(
+                f"--prevalence is a share between 0 and 1, and {self.prevalence:g} is not.",
+                "For one person in ten, give 0.1.",
+            )
+
+    @property
+    def names_a_method(self) -> bool:
+        return self.method is not None or self.settings != MethodSettings()
+
+
+@dataclass(frozen=True)
+class VerdictSource:
+    """What gives the verdicts: a screener, or a method that is fitted now."""
+
+    resources: StoredResources
+    fitted_to: Callable[[Sequence[Example]], Classifier]
+    examples: Sequence[Example]
+    """The training texts, where a target's own can be set aside from them."""
+    needs: frozenset[Need]
+    screener: Screener | None = None
+    method: Classifier | None = None
+    """Where there is no screener: the classifier that `fitted_to` fits."""
+
+
+def classify(
+    dataset: OpenDataset, paths: Sequence[Path], options: ClassifyOptions
+) -> Classification:
+    dataset, screener, examples = _chosen_screener(dataset, options)
+    transcripts, how_read = _read_targets(dataset, paths, options, screener)
+    with _judge(dataset, screener, examples, options) as judge:
+        verdicts = _verdicts(judge, transcripts)
+        uses_model = "model" in screener.models if screener else judge.needs & {"llm", "states"}
+        can_explain = (
+            uses_model and not screener.method.target if screener else "llm" in judge.needs
+        )
+        if can_explain and not (options.as_table and len(verdicts) > 1):
+            verdicts = with_rationales(judge.resources, verdicts, screener, options.rationale)
+        return Classification(
+            dataset.task,
+            "screener" if screener else options.method or USUAL_METHOD,
+            judge.resources.model.source.name if uses_model else None,
+            tuple(verdicts),
+            tuple(_visits(verdicts)),
+            screener,
+            options.prevalence,
+            how_read,
+            dataset.command("fit"),
+        )
+
+
+def _read_targets(
+    dataset: OpenDataset,
+    paths: Sequence[Path],
+    options: ClassifyOptions,
+    screener: Screener | None,
+) -> tuple[list[Transcript], dict[str, list[str]]]:
+    """New files are read as the training files were."""
+    known, flags = known_in(dataset.store, dataset.name), options.reading
+    if screener and screener.reading is not None:
+        others = {flag: values for flag, values in known.answers.items() if flag != "gem"}
+        known = replace(known, answers=others | dict(screener.reading))
+    if screener and (sources := screener.norms.sources):
+        flags = replace(flags, pauses=flags.pauses or all(s.endswith(MARKED) for s in sources))
+    flags = replace(flags, with_labels=False, known=known)
+    reading = take_in(paths, dataset.task, flags, dataset.progress, dataset.runtime.threads)
+    for warning in reading.warnings:
+        log.warning(warning)
+    how_read = defaultdict(list)
+    for guess in reading.guesses:
+        for text_id in guess.ids:
+            how_read[text_id].append(f"{guess.subject}: {guess.choice}")
+    if reading.skipped:
+        log.info("Skipped %s", some([f"{each.path} ({each.reason})" for each in reading.skipped]))
+    transcripts = [document.transcript for document in reading.documents]
+    if (participant := options.participant) is None:
+        return transcripts, how_read
+    if all(document.transcript.participant != participant for document in dataset.documents):
+        log.warning("No stored text has the participant %s, so none is set aside.", participant)
+    return [replace(text, participant=participant) for text in transcripts], how_read
+
+
+def method_source(resources: StoredResources, name: str, settings: MethodSettings) -> VerdictSource:
+    examples, settings = resources.dataset.examples, replace(settings, runs=resources.settings.runs)
+    if name == STACKED:
+        from deltaknn_cli.methods.runnable import with_members
+
+        settings = with_members(settings, resources, [examples])
+    needs = frozenset(needs_of(name, settings))
+    if "matrix" in needs:
+        # An unfinished one should stop the command before any model loads.
+        _ = resources.whole_matrix
+    classifier = make_classifier(name, resources, settings)
+
+    def fitted_to(training: Sequence[Example]) -> Classifier:
+        classifier.fit(training)
+        return classifier
+
+    return VerdictSource(resources, fitted_to, examples, needs, method=classifier)
+
+
+def fits_for(
+    judge: VerdictSource, transcripts: Sequence[Transcript]
+) -> Iterator[tuple[Classifier, Sequence[Example], list[Transcript]]]:
+    """Each target meets a classifier fitted without its own text and its own participant."""
+    resources, dataset = judge.resources, judge.resources.dataset
+    by_training: dict[tuple[Example, ...], list[Transcript]] = defaultdict(list)
+    for target in transcripts:
+        by_training[tuple(unrelated(judge.examples, _aliases(dataset, target)))].append(target)
+    dataset.progress.start("Classifying", len(transcripts))
+    jobs = list(by_training.items())
+    if judge.method:
+        resources.ask_ahead(judge.method, jobs)
+    for training, targets in jobs:
+        yield judge.fitted_to(training), training, targets
+        dataset.progress.advance(steps=len(targets))
+
+
+def _chosen_screener(
+    dataset: OpenDataset, options: ClassifyOptions
+) -> tuple[OpenDataset, Screener | None, Sequence[Example]]:
+    """With the texts that it may set a returning participant aside from."""
+    if options.screener is not None:
+        screener = repository.find(dataset.store, options.screener)
+        # Its own dataset knows the pattern of the names, and whom it has seen.
+        entry = dataset.store.screeners.named(options.screener)
+        name = entry.dataset if entry else dataset.name
+        return replace(dataset, name=name, brought_task=screener.task), screener, ()
+    if options.names_a_method or not (default := repository.default_screener(dataset)):
+        return dataset, None, ()
+    screener = default.screener
+    if default.automatic and (new := len(dataset.examples) - len(default.training)):
+        log.info(
+            f"Labelled texts that the screener has yet to learn from: {new}. "
+            f"`{dataset.build_command} --resume` takes them in."
+        )
+    # One that the user fitted never changes, not even for someone whom it knows.
+    examples = default.training if default.automatic else ()
+    return replace(dataset, brought_task=screener.task), screener, examples
+
+
+@contextmanager
+def _judge(
+    dataset: OpenDataset,
+    screener: Screener | None,
+    examples: Sequence[Example],
+    options: ClassifyOptions,
+) -> Iterator[VerdictSource]:
+    if screener is None:
+        _ = dataset.examples
+        with resources_for(dataset, options.choices) as resources:
+            yield method_source(resources, options.method or USUAL_METHOD, options.settings)
+        return
+    with applying.resources_of(screener, dataset, options.choices) as resources:
+
+        def fitted_to(training: Sequence[Example]) -> Classifier:
+            fewer = training if len(training) < len(examples) else None
+            return applying.classifier_of(screener, resources, fewer)
+
+        needs = frozenset(needs_of(STACKED, screener.method))
+        yield VerdictSource(resources, fitted_to, examples, needs, screener)
+
+
+def _verdicts(judge: VerdictSource, transcripts: Sequence[Transcript]) -> list[Verdict]:
+    resources, screener, task = judge.resources, judge.screener, judge.resources.task
+    blank = [text.id for text in transcripts if not text.has_demographics]
+    if "demographics" in judge.needs and blank and not screener:
+        raise DeltaKnnError(
+            f"No age, sex or education is known for {some(blank)}.", "Choose another --method."
+        )
+    if judge.needs & {"embedder", "neighbours"}:
+        resources.embed_ahead(
+            [*transcripts_of(screener.examples if screener else ()), *transcripts]
+        )
+    norms = screener.norms if screener else Norms.of(judge.examples, task)
+    reasons = dict(
+        zip(transcripts, scope.reasons_to_withhold(transcripts, norms, task), strict=True)
+    )
+    unfit, about_training = _why_unfit(screener), _training_cautions(judge)
+    verdicts = {}
+    for classifier, training, targets in fits_for(judge, transcripts):
+        for target, prediction in zip(targets, classifier.predict(targets), strict=True):
+            cautions = (
+                *about_the_model(prediction),
+                *scope.cautions(target, norms, task),
+                *about_training(target, training),
+            )
+            verdicts[target] = Verdict(
+                target,
+                prediction,
+                WordAttribution.of(prediction, target.text, shares_of(classifier, target), task),
+                measure(target, task, norms),
+                () if reasons[target] or unfit else cautions,
+                reasons[target] or unfit,
+                in_scope=not reasons[target],
+            )
+    return [verdicts[transcript] for transcript in transcripts]
+
+
+def _why_unfit(screener: Screener | None) -> str | None:
+    if screener is None or screener.record.beats_chance:
+        return None
+    floor = "always giving the mean" if screener.method.target else "chance"
+    return f"in its test, this screener did no better than {floor}"
+
+
+def _training_cautions(
+    judge: VerdictSource,
+) -> Callable[[Transcript, Sequence[Example]], list[str]]:
+    dataset, screener = judge.resources.dataset, judge.screener
+    knows = screener and not judge.examples and repository.has_learnt_from(dataset.store, screener)
+
+    def cautions(target: Transcript, training: Sequence[Example]) -> list[str]:
+        found = about_missing(target, screener.method.members) if screener else []
+        if knows and any(map(knows, _aliases(dataset, target))):
+            found.append(SEEN_IN_TRAINING)
+        if aside := len(judge.examples) - len(training):
+            found.append(
+                f"Training texts set aside for having this text or this participant: {aside}."
+            )
+        return found
+
+    return cautions
+
+
+def _aliases(dataset: OpenDataset, target: Transcript) -> list[Transcript]:
+    """A file seldom names its participant, but the store knows whose its id or its text is."""
+    stored = (document.transcript for document in dataset.documents)
+    return [target, *(t for t in stored if t.id == target.id or t.digest == target.digest)]
+
+
+def _visits(verdicts: Sequence[Verdict]) -> Iterator[Visit]:
+    by_visit = defaultdict(list)
+    for verdict in verdicts:
+        facts = verdict.transcript.metadata
+        visit = facts.get("visit", facts.get("date"))
+        by_visit[verdict.transcript.participant, visit].append(verdict)
+    for (participant, visit), texts in by_visit.items():
+        given = [verdict for verdict in texts if not verdict.withheld] or texts
+        ids = tuple(verdict.transcript.id for verdict in given)
+        pooled = _pooled([verdict.prediction for verdict in given])
+        yield Visit(participant, visit, ids, pooled, given[0].withheld)
+
+
+def _pooled(predictions: Sequence[Prediction]) -> Prediction:
+    """By the mean of the log-odds. Their sum would count one person's voice several times."""
+    if len(predictions) == 1:
+        return predictions[0]
+    if predictions[0].value is not None:
+        return Prediction.of_number(np.mean([p.value or 0 for p in predictions]).item())
+    logs = np.log(np.clip([p.probabilities for p in predictions], 1e-12, 1))
+    return replace(
+        Prediction.of(normalised(np.exp(logs.mean(axis=0)))),
+        threshold=predictions[0].threshold,
+        uncertain=all(p.uncertain for p in predictions),
+    )

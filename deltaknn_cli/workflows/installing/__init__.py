@@ -1,0 +1,1 @@
+"""Getting models, and checking an installation."""

@@ -1,0 +1,150 @@
+"""Checks an installation, and gives the fix for whatever is amiss."""
+
+import os
+import platform
+import stat
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.bundled import bundled
+from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.core.pretrained import checkpoint_folder
+from deltaknn_cli.core.settings import RECOMMENDED, BuildSettings, Runtime
+from deltaknn_cli.core.task import load_task
+from deltaknn_cli.core.transcripts import labelled
+from deltaknn_cli.engines import model_files
+from deltaknn_cli.engines.memory import available_memory
+from deltaknn_cli.engines.speech import setup as speech
+from deltaknn_cli.readers.options import ReadOptions
+from deltaknn_cli.readers.reading import read_documents
+from deltaknn_cli.store.store import NoStoreError, open_store
+from deltaknn_cli.workflows.building.plan import Shard, plan_build
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.installing.checkup import ModelCheckup, Workload
+from deltaknn_cli.workflows.installing.findings import AdviceError, Check, checked, gigabytes
+from deltaknn_cli.workflows.resources import model_sources
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
+from deltaknn_cli.workflows.upkeep.backup_and_merge import check_store, damaged_screeners
+
+WORKING_MEMORY = 1.5e9
+PAPERS_TEXTS = 108
+
+
+def examine(path: Path, dataset: str, choices: BuildOptions, runtime: Runtime) -> Iterator[Check]:
+    """A model that is named is also tried out."""
+    store, last = _store(path, dataset)
+    settings = choices.over(last.settings if last else RECOMMENDED)
+    yield from (built := _build_and_device())
+    yield _memory(settings)
+    model = None
+    if built[0].state == "ok":
+        yield (model := checked("model", partial(_model, settings)))
+    yield checked("embedder", partial(_embedder, settings), "to do")
+    yield checked("speech", speech.readiness)
+    yield store
+    if choices.model and not settings.servers and model and model.state == "ok":
+        yield from _tried(settings, _workload(path, dataset, settings), runtime)
+
+
+def _build_and_device() -> list[Check]:
+    try:
+        from llama_cpp import __version__
+
+        from deltaknn_cli.engines.llama import library
+    except (ImportError, OSError, RuntimeError) as error:
+        fix = "Install deltaknn again, with the line for your hardware in docs/install.md."
+        return [Check("build", "problem", f"llama.cpp does not load: {error}", fix)]
+    build = Check(
+        "build",
+        "ok",
+        f"deltaknn {version('deltaknn')}, llama-cpp-python {__version__}, "
+        f"Python {platform.python_version()}, {platform.platform()}",
+    )
+    if warning := library.unused_gpu():
+        return [build, Check("device", "to do", "CPU", warning)]
+    gpus = [f"{gpu.name}, {gigabytes(gpu.free_bytes)} free" for gpu in library.gpus()]
+    return [build, Check("device", "ok", "; ".join(gpus) or "CPU; no GPU was found")]
+
+
+def _memory(settings: BuildSettings) -> Check:
+    available = available_memory()
+    finding = f"{gigabytes(available)} available"
+    try:
+        weights = sum(file.stat().st_size for file in model_files.locate(settings.model).files)
+    except (DeltaKnnError, OSError):
+        weights = 0
+    if available >= (needed := weights + WORKING_MEMORY):
+        return Check("memory", "ok", finding)
+    fix = f"The CPU needs about {gigabytes(needed)}: close programs, or use a smaller model."
+    return Check("memory", "to do", finding, fix)
+
+
+def _model(settings: BuildSettings) -> str:
+    if settings.servers:
+        return f"served by {', '.join(settings.servers)} (not contacted)"
+    try:
+        model = model_files.locate(settings.model)
+    except DeltaKnnError as error:
+        raise AdviceError(error.problem, error.fix) from None
+    model_sources.load_engine(model.path, Runtime(gpu_layers=0)).close()
+    return str(model.path)
+
+
+def _embedder(settings: BuildSettings) -> str:
+    name = settings.embedder
+    try:
+        return name if ":" in name else str(checkpoint_folder(name))
+    except DeltaKnnError:
+        if settings.neighbours == "embedder" or settings.servers:
+            raise
+    return (
+        "none, so neighbours come from the model's own states. "
+        f"`deltaknn models pull {name}` adds a second way to find them."
+    )
+
+
+def _store(path: Path, dataset: str) -> tuple[Check, Build | None]:
+    try:
+        with open_store(path) as store:
+            check_store(store)
+            damaged = list(damaged_screeners(store))
+            last, writable = store.builds.last(dataset), store.database.writable
+    except DeltaKnnError as error:
+        absent = isinstance(error, NoStoreError)
+        return Check("store", "to do" if absent else "problem", error.problem, error.fix), None
+    if damaged:
+        finding = f"These screeners are damaged: {some(damaged)}."
+        return Check("store", "problem", finding, "Run `deltaknn fit NAME --replace`."), last
+    if os.name == "posix" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        return Check("store", "to do", f"Others can open {path}.", f"Run `chmod 600 {path}`."), last
+    return Check("store", "ok", f"{path} is sound{'' if writable else ', and read-only'}"), last
+
+
+def _tried(settings: BuildSettings, workload: Workload, runtime: Runtime) -> Iterator[Check]:
+    from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
+
+    try:
+        engine = LlamaEngine(model_files.locate(settings.model).path, runtime)
+    except DeltaKnnError as error:
+        yield Check("layers", "problem", error.problem, error.fix)
+        return
+    with closing(engine):
+        yield from ModelCheckup(engine, settings, workload).checks()
+
+
+def _workload(path: Path, dataset: str, settings: BuildSettings) -> Workload:
+    """The dataset's, if it is ready for a build."""
+    with suppress(DeltaKnnError), open_store(path) as store:
+        opened = OpenDataset(store, dataset)
+        plan = plan_build(StoredResources(opened, settings), Shard())
+        whose = f"the dataset's {plan.documents:,} texts"
+        return Workload(whose, opened.task, opened.examples, plan.calls_missing, len(plan.rows))
+    task = load_task()
+    samples = labelled(read_documents([bundled("sample_data")], task, ReadOptions()).documents)
+    whose = f"{PAPERS_TEXTS} texts as long as the samples"
+    return Workload(whose, task, samples, PAPERS_TEXTS**2, PAPERS_TEXTS + 1)

@@ -1,0 +1,201 @@
+"""From the options that a user gave, and the last build, to the settings in force."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.conversation import Layout
+from deltaknn_cli.core.errors import DeltaKnnError, UsageError
+from deltaknn_cli.core.flags import Flag
+from deltaknn_cli.core.settings import (
+    DEFAULT_EMBEDDER,
+    MODELS,
+    PROMPTS,
+    RECOMMENDED,
+    BuildSettings,
+    Reasoning,
+    Scoring,
+)
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.model_sources import embedder_name
+from deltaknn_cli.workflows.resources.stored_resources import StoredResources
+
+RECIPE, COST = "Recipe", "Cost"
+
+BORROWED: dict[str, Any] = BuildSettings().manner | {"borrowed": True}
+PAPER: dict[str, Any] = {
+    "background": PROMPTS[7][0],
+    "reasoning": PROMPTS[7][1],
+    "scoring": "stated",
+    "runs": 3,
+    "budget": 1.0,
+    **BORROWED,
+}
+PRESETS = {"paper": PAPER}
+
+log = logging.getLogger(__name__)
+
+
+def _budget(typed: str) -> float | str:
+    try:
+        return typed if typed == "auto" else float(typed)
+    except ValueError:
+        raise UsageError(
+            f"--budget {typed} is not a number.", "Give one like 0.2, or auto."
+        ) from None
+
+
+ModelName = Annotated[
+    str | None,
+    Flag(
+        "A GGUF file, or a pulled or served model's name. Default: the last build's.",
+        MODELS,
+        envvar="DELTAKNN_MODEL",
+    ),
+]
+EmbedderName = Annotated[
+    str | None,
+    Flag(
+        "A hub name, a folder, llm:mean, llm:end or URL#MODEL. Default: the last build's, "
+        "else the better of all-mpnet-base-v2 and the model's own states.",
+        MODELS,
+        envvar="DELTAKNN_EMBEDDER",
+    ),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFlags:
+    model: ModelName = None
+    servers: Annotated[
+        Sequence[str] | None,
+        Flag("Use a vLLM or llama-server. Repeat it for several.", MODELS, "URL", name="--server"),
+    ] = None
+    embedder: EmbedderName = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeFlags(ModelFlags):
+    preset: Annotated[
+        Literal["paper"] | None,
+        Flag("As published: prompt 7, stated scoring, three runs, every cell, no anchors.", RECIPE),
+    ] = None
+    prompt: Annotated[int | None, Flag("A row of the paper's Table 2.", RECIPE, min=1, max=7)] = (
+        None
+    )
+    reasoning: Annotated[
+        Reasoning | None, Flag("What the model writes before it answers. Default: none.", RECIPE)
+    ] = None
+    scoring: Annotated[
+        Scoring | None, Flag("Where the probability comes from. Default: logit.", RECIPE)
+    ] = None
+    runs: Annotated[int | None, Flag("Runs to average. Default: 1.", RECIPE, min=1, max=100)] = None
+    layout: Annotated[
+        Layout | None,
+        Flag(
+            "Show each demonstration as a question and its answer, or list them in the system "
+            "message. Default: as the dataset's earlier builds did, else turns.",
+            RECIPE,
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions(RecipeFlags):
+    """Build options as given: None is one that was left out."""
+
+    budget: Annotated[
+        float | Literal["auto"] | None,
+        Flag(
+            "Compute this fraction of the cells, and estimate the rest.",
+            COST,
+            "F|auto",
+            read=_budget,
+        ),
+    ] = None
+    representatives: Annotated[
+        int | None, Flag("Build on one text from each of N clusters.", COST, "N", min=2)
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.prompt is not None and self.prompt not in PROMPTS:
+            raise UsageError(f"There is no prompt {self.prompt}.", "Choose from 1 to 7.")
+        if self.budget not in (None, "auto") and not 0 < float(self.budget or 0) <= 1:
+            raise UsageError(
+                f"--budget {self.budget} is out of range.",
+                "Give a fraction above 0 and up to 1, or auto.",
+            )
+        # The store remembers these, so a slip in a Python call must not get that far.
+        try:
+            msgspec.json.decode(msgspec.json.encode(self.over(BuildSettings())), type=BuildSettings)
+        except (msgspec.ValidationError, TypeError, KeyError) as error:
+            raise UsageError(f"A build option is wrong: {error}.") from None
+
+    def over(self, settings: BuildSettings) -> BuildSettings:
+        """A flag beats --prompt, which beats --preset, which beats the settings."""
+        changes = dict(PRESETS[self.preset]) if self.preset else {}
+        if self.prompt:
+            changes["background"], changes["reasoning"] = PROMPTS[self.prompt]
+        if self.model and self.model != settings.model:
+            changes["servers"] = ()
+        if self.servers and not settings.servers:
+            changes["model"] = None
+        for field in fields(BuildSettings):
+            if (value := getattr(self, field.name, None)) is not None:
+                changes[field.name] = value
+        if self.embedder:
+            changes |= {"embedder": embedder_name(self.embedder), "neighbours": "embedder"}
+        changes |= {"servers": tuple(self.servers)} if self.servers else {}
+        return replace(settings, **changes)
+
+
+def is_papers_method(settings: BuildSettings) -> bool:
+    recipe = ("background", "reasoning", "scoring", "anchors")
+    return settings.borrowed or all(getattr(settings, name) == PAPER[name] for name in recipe)
+
+
+def resources_for(dataset: OpenDataset, choices: BuildOptions) -> StoredResources:
+    """For using the last build, if there is one."""
+    build = dataset.last_build
+    return StoredResources(dataset, choices.over(build.settings if build else RECOMMENDED), build)
+
+
+def settings_to_build(
+    choices: BuildOptions, earlier: Sequence[Build], resume: bool
+) -> BuildSettings:
+    """`earlier` holds the dataset's builds, newest first."""
+    if not earlier:
+        return choices.over(RECOMMENDED)
+    old = earlier[0].settings
+    own = next((each.settings for each in earlier if not each.settings.borrowed), RECOMMENDED)
+    fresh = BuildSettings(old.model, old.servers, old.embedder, **own.manner)
+    if old.embedder != DEFAULT_EMBEDDER:
+        fresh = replace(fresh, neighbours="embedder")
+    new = choices.over(old if resume else fresh)
+    # The model may move, so it is compared later, by content.
+    flagged = {*vars(choices), "background"} - {"model", "servers"}
+    differences = [
+        f"{_spell(name, new)}, but the last build had {_spell(name, old)}"
+        for name in new.key() | old.key()
+        if name in flagged and getattr(new, name) != getattr(old, name)
+    ]
+    if differences and not resume:
+        log.info("This is a new build: it has %s.", "; and ".join(differences))
+    elif differences:
+        raise DeltaKnnError(
+            f"--resume cannot go on with {'; and with '.join(differences)}.",
+            "Leave that out to resume, or leave out --resume to build with new settings. "
+            "Stored replies are reused either way.",
+        )
+    return new
+
+
+def _spell(setting: str, settings: BuildSettings) -> str:
+    value = getattr(settings, setting)
+    if setting == "background":
+        return f"a --prompt of {' + '.join(value) or 'no background'}"
+    return f"no --{setting}" if value is None else f"--{setting} {value}"

@@ -1,0 +1,309 @@
+"""What the methods draw on: a model, an embedder and a matrix, each backed by the store."""
+
+import logging
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from deltaknn_cli.core.builds import Build, budget_fraction, planned_cells
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.hashing import digest
+from deltaknn_cli.core.matrix import DeltaMatrix
+from deltaknn_cli.core.predictions import ModelQuery, Reply, Space
+from deltaknn_cli.core.prompts import Prompt, reading_chat
+from deltaknn_cli.core.protocols import (
+    Classifier,
+    Embedder,
+    Need,
+    Progress,
+    QueriesModel,
+    TokenStates,
+    Vectors,
+)
+from deltaknn_cli.core.recipes import Recipe
+from deltaknn_cli.core.settings import BuildSettings
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Context, Example, Transcript, labelled, transcripts_of
+from deltaknn_cli.methods.neighbours import NeighbourIndex, representatives, spaces
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources import model_sources
+from deltaknn_cli.workflows.resources.stored_matrix import stored_matrix, warn_of_uncovered
+from deltaknn_cli.workflows.resources.stored_model import (
+    CallCounter,
+    CallCounts,
+    StoredModel,
+    StoredReplies,
+    naming_texts,
+)
+
+STATES_PER_COMMIT = 16
+NO_STATES = "A server does not give the model's states."
+
+log = logging.getLogger(__name__)
+
+
+class StoredVectors:
+    """A vector for each text, computed once."""
+
+    def __init__(
+        self,
+        dataset: OpenDataset,
+        locate: Callable[[], model_sources.ModelSource[Embedder]],
+        per_commit: int = sys.maxsize,
+    ) -> None:
+        self._caches = dataset.store.caches
+        self._locate = locate
+        self._per_commit = per_commit
+
+    @cached_property
+    def source(self) -> model_sources.ModelSource[Embedder]:
+        return self._locate()
+
+    @cached_property
+    def known(self) -> dict[str, Vectors]:
+        return self._caches.embeddings(self.source.identity)
+
+    def of(self, transcripts: Sequence[Transcript]) -> Vectors:
+        """Ask for all at once: the embedder loads for each call, to leave the LLM its memory."""
+        new = {each.digest: each.text for each in transcripts if each.digest not in self.known}
+        while batch := list(islice(new, self._per_commit)):
+            vectors = self.source.load().embed([new.pop(each) for each in batch])
+            computed = dict(zip(batch, vectors, strict=True))
+            self._caches.save_embeddings(self.source.identity, computed)
+            self.known.update(computed)
+        return np.array([self.known[transcript.digest] for transcript in transcripts])
+
+
+@dataclass(frozen=True)
+class MeanStates:
+    """The language model as an embedder."""
+
+    model: StoredModel
+    task: Task
+    progress: Progress
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        found = self.model.engine.states([reading_chat(self.task, text) for text in texts])
+        means = np.array(
+            [each.vectors.mean(axis=0, dtype=np.float64) for each in found], np.float32
+        )
+        self.progress.advance(calls=len(texts))
+        return means
+
+    def source(self) -> model_sources.ModelSource[Embedder]:
+        model, chat = self.model.source, reading_chat(self.task, "")
+        identity = f"{model.identity}:states:{digest(chat.messages)}"
+        return model_sources.ModelSource(model.name, identity, lambda: self)
+
+
+@dataclass(frozen=True)
+class FrozenResources:
+    """What a screener brings with it, in place of what the store holds now."""
+
+    matrix: DeltaMatrix | None
+    spaces: tuple[Space, ...]
+
+
+@dataclass(frozen=True)
+class StoredResources:
+    dataset: OpenDataset
+    settings: BuildSettings
+    build: Build | None = None
+    largest_fit: float = math.inf
+    """In bytes. A larger one is used and not stored."""
+    frozen: FrozenResources | None = None
+    counter: CallCounter | None = None
+    """In a dry run, what is asked in the model's place."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.model.close()
+
+    @property
+    def task(self) -> Task:
+        return self.dataset.task
+
+    @cached_property
+    def model(self) -> StoredModel:
+        replies = None if self.frozen else StoredReplies(self.dataset.store.replies)
+        return StoredModel(self.dataset, self.settings, replies)
+
+    def dry_run(self) -> Self:
+        return replace(self, largest_fit=0, counter=CallCounter(self.model))
+
+    @cached_property
+    def embedder(self) -> StoredVectors:
+        dataset = self.dataset
+        return StoredVectors(dataset, lambda: model_sources.embedder_source(dataset, self.settings))
+
+    @cached_property
+    def mean_states(self) -> StoredVectors:
+        reader = MeanStates(self.model, self.task, self.dataset.progress)
+        return StoredVectors(self.dataset, reader.source, STATES_PER_COMMIT)
+
+    @cached_property
+    def absent(self) -> dict[Space, str]:
+        """What cannot be had, and why. A model or embedder that was named is never just absent."""
+        absent: dict[Space, str] = {"states": NO_STATES} if self.settings.servers else {}
+        optional: dict[Space, StoredVectors] = {}
+        if self.settings.neighbours == "auto":
+            optional["embedder"] = self.embedder
+        if not (self.settings.model or self.settings.servers):
+            optional["states"] = self.mean_states
+        for space, vectors in optional.items():
+            try:
+                _ = vectors.source
+            except DeltaKnnError as error:
+                absent[space] = str(error)
+        return absent
+
+    def offers(self, space: Space) -> bool:
+        return space in self.frozen.spaces if self.frozen else space not in self.absent
+
+    def missing(self, need: Need) -> str | None:
+        served = bool(self.settings.servers)
+        match need:
+            case "matrix" if not (self.build or self.dataset.last_build):
+                return f"No matrix has been built: run `{self.dataset.build_command}`."
+            case "states" | "llm" if need == "states" or not served:
+                return self.absent.get("states")
+            case "surprisal" if served:
+                return "Ask for it with --methods if the server gives prompt logprobs."
+            case "embedder" | "neighbours" if need == "embedder" or "embedder" in spaces(self):
+                try:
+                    _ = self.embedder.source
+                except DeltaKnnError as error:
+                    return str(error)
+        return None
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.recipe_for(self.settings)
+
+    @property
+    def usage(self) -> CallCounts:
+        return (self.counter or self.model).usage
+
+    def recipe_for(self, settings: BuildSettings) -> Recipe:
+        model, prompt = self.model.source.identity, Prompt.of(self.task, settings)
+        variants = settings.variants and settings.scoring == "logit"
+        return Recipe(model, prompt, settings.scoring, variants=variants)
+
+    def ask(self, questions: Sequence[ModelQuery]) -> list[Reply]:
+        return (self.counter or self.model).ask(self.recipe, questions)
+
+    def surprisal(self, questions: Sequence[ModelQuery]) -> list[float]:
+        return (self.counter or self.model).surprisals(self.recipe, questions)
+
+    def ask_ahead(
+        self, classifier: Classifier, jobs: Sequence[tuple[Sequence[Example], list[Transcript]]]
+    ) -> None:
+        """Gathers what each fit will ask about its few targets, and computes it in full batches."""
+        if len(jobs) < 2 or self.counter or not isinstance(classifier, QueriesModel):
+            return
+        if self.model.wants_full_batches(self.recipe):
+            questions = []
+            for training, targets in jobs:
+                classifier.fit(training)
+                questions += classifier.questions(targets)
+            self.model.ask_ahead(self.recipe, questions)
+
+    def embed(self, transcripts: Sequence[Transcript]) -> Vectors:
+        return self.embedder.of(transcripts)
+
+    def embed_ahead(self, transcripts: Sequence[Transcript]) -> None:
+        """Before the language model loads, so that the two are never in memory together."""
+        if "embedder" in spaces(self):
+            self.embed([*transcripts_of(labelled(self.dataset.documents)), *transcripts])
+
+    def states(self, transcripts: Sequence[Transcript]) -> Vectors:
+        if self.settings.servers:
+            raise DeltaKnnError(NO_STATES, "The probe needs a GGUF file: give one with --model.")
+        with naming_texts([ModelQuery((), each) for each in transcripts]):
+            return self.mean_states.of(transcripts)
+
+    def token_states(self, transcript: Transcript) -> TokenStates:
+        return next(self.model.engine.states([reading_chat(self.task, transcript.text)]))
+
+    def matrix(self, examples: Sequence[Example]) -> DeltaMatrix:
+        whole = self.whole_matrix
+        clustered = self.settings.representatives and not self.frozen
+        if clustered and not set(examples) >= set(self.dataset.examples):
+            # The build's representatives were chosen with the held-out texts in view.
+            return self._measured(self.representatives(examples))
+        return whole.restricted_to(examples)
+
+    def representatives(self, examples: Sequence[Example]) -> list[Example]:
+        # The first space, and not the best, since labels must play no part.
+        vectors = NeighbourIndex(self, examples, spaces(self)[0]).vectors.astype(np.float32)
+        count = self.settings.representatives or len(examples)
+        return [examples[i] for i in representatives(vectors, count)]
+
+    def _measured(self, examples: Sequence[Example]) -> DeltaMatrix:
+        cells, _ = planned_cells(examples, budget_fraction(self.settings, len(examples)))
+        contexts: list[Context] = [()] * len(examples) + [(examples[i],) for i in cells.rows]
+        targets, runs = [*range(len(examples)), *cells.columns], self.settings.distinct_runs
+        replies = self.ask(
+            [
+                ModelQuery(context, examples[j].transcript, run)
+                for run in range(runs)
+                for context, j in zip(contexts, targets, strict=True)
+            ]
+        )
+        means = np.reshape([r.probabilities for r in replies], (runs, len(targets), -1)).mean(0)
+        right = means[range(len(targets)), self.task.indices(examples)[targets]]
+        return DeltaMatrix.from_probabilities(examples, cells, *np.split(right, [len(examples)]))
+
+    def fitted(
+        self, description: object, examples: Sequence[Example], train: Callable[[], bytes]
+    ) -> bytes:
+        caches = self.dataset.store.caches
+        key = digest(description, [example.key for example in examples])
+        if (content := caches.fit(key)) is None:
+            content = train()
+            if len(content) <= self.largest_fit:
+                caches.save_fit(key, {each.transcript.digest for each in examples}, content)
+        return content
+
+    @cached_property
+    def whole_matrix(self) -> DeltaMatrix:
+        if self.frozen and self.frozen.matrix:
+            return self.frozen.matrix
+        build = self.build or self.dataset.require_build()
+        stored = stored_matrix(
+            self.dataset, replace(build, recipe=self.recipe.digest), self.dataset.examples
+        )
+        if stored.finished:
+            if build.imported_from:
+                warn_of_uncovered(self.dataset, stored.matrix)
+                if build.settings.model not in (None, self.model.source.name):
+                    log.warning("The matrix was imported for the model %s.", build.settings.model)
+            return stored.matrix
+        if build.recipe != self.recipe.digest:
+            raise other_recipe(build, self.model.source.name)
+        raise DeltaKnnError(
+            f"The delta matrix of the dataset {build.dataset!r} is unfinished: "
+            f"{stored.calls_stored:,} of {stored.calls_planned:,} replies are stored.",
+            f"Run `{self.dataset.build_command} --resume` to finish it.",
+        )
+
+
+def other_recipe(build: Build, model: str) -> DeltaKnnError:
+    built_with = build.settings.model or ", ".join(build.settings.servers)
+    if model == built_with:
+        problem = f"The model {model}, or the task's wording, has changed since the last build."
+        undo = "Put the old one back"
+    else:
+        problem = f"The last build used the model {built_with}, and {model} is another."
+        undo = "Leave out --model and DELTAKNN_MODEL"
+    return DeltaKnnError(
+        problem, f"{undo}, or run `deltaknn build-matrix` without --resume to build for this one."
+    )

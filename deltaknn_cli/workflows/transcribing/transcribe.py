@@ -1,0 +1,226 @@
+"""Recordings to CHAT files. A run can be repeated: it redoes nothing, and undoes no correction."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from deltaknn_cli.core.codes import read_name
+from deltaknn_cli.core.errors import DeltaKnnError, plain_file_errors, raise_all, some
+from deltaknn_cli.core.files import require_writable, write_file
+from deltaknn_cli.core.protocols import Progress
+from deltaknn_cli.core.recognition import RecognitionOptions, UnusableRecordingError
+from deltaknn_cli.core.times import TimedSpan
+from deltaknn_cli.core.transcript_sources import RECOGNISER, RECORDING
+from deltaknn_cli.engines.model_files import sha256
+from deltaknn_cli.engines.speech import setup
+from deltaknn_cli.readers.contents import Turn
+from deltaknn_cli.readers.files import AUDIO, File, absolute, find_files, unreadable
+from deltaknn_cli.readers.formats import chat, text_of
+from deltaknn_cli.readers.options import Skipped
+from deltaknn_cli.store.store import open_store
+from deltaknn_cli.workflows.ingesting.admission import RecordingConsent, WithdrawnError
+from deltaknn_cli.workflows.transcribing.chat_writing import (
+    SETTINGS,
+    ChatComments,
+    chat_text,
+    is_as_written,
+)
+
+if TYPE_CHECKING:
+    from deltaknn_cli.engines.speech.recogniser import Recogniser
+
+log = logging.getLogger(__name__)
+
+State = Literal["written", "unchanged", "corrected"]
+
+
+class Transcriber:
+    """The models load when the first recording needs them."""
+
+    def __init__(
+        self, listening: RecognitionOptions, progress: Progress, threads: int | None
+    ) -> None:
+        self._listening, self._progress, self._threads = listening, progress, threads
+        self._told = {
+            "language": listening.language,
+            "speakers": listening.speakers,
+            "participant-voice": listening.participant_voice,
+        }
+
+    @cached_property
+    def _model(self) -> setup.SpeechModel:
+        setup.require_extra()
+        return setup.speech_model(self._listening.asr_model)
+
+    @cached_property
+    def _recogniser(self) -> "Recogniser":
+        model = self._model
+        from deltaknn_cli.engines.speech.recogniser import Recogniser
+
+        return Recogniser(model, self._listening, self._threads)
+
+    def chat(self, audio: Path, recording: str, place: tuple[int, int]) -> str:
+        description = "{} ({} of {}), part".format(audio.name, *place)
+        hearing = self._recogniser.hear(audio, self._progress, description)
+        settings = ", ".join(f"{name} {value or 'auto'}" for name, value in self._told.items())
+        notes = {SETTINGS: settings, RECORDING: recording}
+        return chat_text(hearing, audio, notes, self._listening.participant_voice)
+
+    def is_content_with(self, notes: ChatComments) -> bool:
+        """Only a flag that is given counts, so a folder's run keeps what one file's put right."""
+        told = {f"{name} {value}" for name, value in self._told.items() if value}
+        return notes[RECOGNISER] == self._model.name and told <= set(notes[SETTINGS].split(", "))
+
+
+@dataclass(frozen=True)
+class Transcription:
+    """What the CHAT file says, whether it was written now or earlier."""
+
+    audio: Path
+    path: Path
+    state: State
+    notes: ChatComments
+    turns: Sequence[Turn]
+
+    @property
+    def words(self) -> list[tuple[TimedSpan, str]]:
+        """With their speakers, in order of time. Speech that was not made out has no text."""
+        said = ((word, turn.speaker) for turn in self.turns for word in turn.words)
+        return sorted(said, key=lambda each: each[0].start)
+
+    @property
+    def silences(self) -> list[TimedSpan]:
+        words = [word for word, _ in self.words]
+        ends = accumulate((word.end for word in words), max)
+        gaps = (TimedSpan(end, word.start) for end, word in zip(ends, words[1:], strict=False))
+        return [gap for gap in gaps if gap.end > gap.start]
+
+
+@dataclass(frozen=True)
+class Failure:
+    audio: Path
+    error: DeltaKnnError
+
+
+@dataclass(frozen=True)
+class Transcriptions:
+    done: list[Transcription]
+    failed: list[Failure]
+    withdrawn: dict[Path, str]
+    """Those that were left out, each with the code that gave it away, if it was by its name."""
+
+
+def transcribe(
+    db: Path,
+    paths: Sequence[Path],
+    output: Path,
+    transcriber: Transcriber,
+    namesakes: Collection[str] = (),
+) -> Transcriptions:
+    """A recording that cannot be used is reported, and the others go on."""
+    places = dict(_places(paths, output))
+    if not places:
+        raise DeltaKnnError(
+            f"No recording was found in {some(list(map(str, paths)))}.",
+            "Give wav, mp3, m4a, flac or mp4 files, or folders of them.",
+        )
+    if output.exists() and not output.is_dir():
+        raise DeltaKnnError(f"{output} is a file.", "Give --output a folder.")
+    result, consent = Transcriptions([], [], {}), RecordingConsent(db, namesakes)
+    for number, (audio, path) in enumerate(places.items(), 1):
+        try:
+            result.done.append(_one(db, audio, path, transcriber, consent, (number, len(places))))
+        except WithdrawnError as found:
+            result.withdrawn[audio] = found.code
+        except UnusableRecordingError as error:
+            result.failed.append(Failure(audio, error))
+    return result
+
+
+def recordings_under(paths: Sequence[Path]) -> list[Path]:
+    found = (each for each in find_files(paths, None) if isinstance(each, Skipped))
+    return [Path(each.path) for each in found if each.reason == AUDIO]
+
+
+def recording_hash(audio: Path) -> str:
+    try:
+        if audio.stat() and not audio.is_file():
+            raise UnusableRecordingError(f"{audio} is not a regular file.", "Save it as one.")
+        return sha256(audio)
+    except OSError as error:
+        cause = unreadable(error)
+        raise UnusableRecordingError(cause.problem, cause.fix) from error
+
+
+def _places(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
+    """Folders are mirrored, as their names may be the labels."""
+    folders = [path for path in paths if path.is_dir()]
+    raise_all([e for e in find_files(folders, None) if not isinstance(e, File | Skipped)])
+    for path in paths:
+        if path not in folders:
+            yield path, output / f"{path.stem}.cha"
+            continue
+        top = output / absolute(path).name if len(folders) > 1 else output
+        for audio in recordings_under([path]):
+            yield audio, top / audio.relative_to(path).with_suffix(".cha")
+
+
+def _one(
+    db: Path,
+    audio: Path,
+    path: Path,
+    transcriber: Transcriber,
+    consent: RecordingConsent,
+    place: tuple[int, int],
+) -> Transcription:
+    recording = recording_hash(audio)
+    consent.require(audio, recording)
+    state = _state(audio, recording, path, transcriber)
+    if state == "written":
+        path.parent.mkdir(parents=True, exist_ok=True)
+        require_writable(path)
+        text = transcriber.chat(audio, recording, place)
+        # Somebody may have withdrawn or saved a correction in the meantime.
+        consent.require(audio, recording)
+        state = _state(audio, recording, path, transcriber)
+    _note(db, path, recording)
+    if state == "written":
+        write_file(path, text.encode())
+    try:
+        text = text_of(path)
+        return Transcription(audio, path, state, ChatComments(text), chat.parse(text, path).turns)
+    except DeltaKnnError as error:
+        raise UnusableRecordingError(
+            f"{error.problem} It was left as it is.", f"Mend it, or delete it to redo {audio}."
+        ) from error
+
+
+def _note(db: Path, path: Path, recording: str) -> None:
+    """Under its id as well, as it may never be ingested."""
+    try:
+        with plain_file_errors(), open_store(db, create=True) as store:
+            store.database.require_writable()
+            store.written.note_transcription(
+                path, recording, path.stem, read_name(path.stem).code or path.stem
+            )
+    except DeltaKnnError as error:
+        log.warning("%s Until %s is ingested, `forget` cannot name it.", error.problem, path)
+
+
+def _state(audio: Path, recording: str, path: Path, transcriber: Transcriber) -> State:
+    if not path.exists():
+        return "written"
+    text = path.read_text(encoding="utf-8", errors="replace")
+    notes = ChatComments(text)
+    if notes[RECORDING] not in (recording, ""):
+        raise UnusableRecordingError(
+            f"{audio} was not transcribed, as {path} is the transcript of another recording.",
+            "Rename one of them, or choose another --output.",
+        )
+    if not is_as_written(text):
+        return "corrected"
+    return "unchanged" if transcriber.is_content_with(notes) else "written"

@@ -1,0 +1,1 @@
+"""Looking into a store, and looking after it."""

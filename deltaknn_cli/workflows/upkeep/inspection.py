@@ -1,0 +1,182 @@
+"""Looking into a store without changing it."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.prompts import Prompt
+from deltaknn_cli.core.transcripts import Example, labelled
+from deltaknn_cli.engines.model_files import pulled_models
+from deltaknn_cli.methods.folds import FEWEST_TO_TEST, fewest_people
+from deltaknn_cli.methods.language.features import features
+from deltaknn_cli.methods.selection.completion import completion_error
+from deltaknn_cli.store.store import DEFAULT_DB, open_store
+from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.resources.build_options import (
+    BuildOptions,
+    is_papers_method,
+    resources_for,
+)
+from deltaknn_cli.workflows.resources.stored_matrix import StoredMatrix, stored_matrix
+from deltaknn_cli.workflows.screening.repository import ScreenerStatus, is_of_last_build, statuses
+
+
+@dataclass(frozen=True)
+class BuildStatus:
+    build: Build
+    stored: StoredMatrix
+    completion_error: tuple[float, float] | None
+    """The RMSE of the completion on held-back cells, and that of their mean."""
+    replies_repaired: int
+    label_mass: float | None
+    reworded: bool
+    """The task's wording has changed since, so the matrix cannot be used."""
+
+
+@dataclass(frozen=True)
+class DatasetStatus:
+    name: str
+    task: str
+    documents: int
+    participants: int
+    labels: dict[str, int]
+    unlabelled: int
+    builds: tuple[BuildStatus, ...]
+    """Newest first: `classify` and `evaluate` use the first."""
+    screeners: tuple[ScreenerStatus, ...]
+
+
+class NextStep(NamedTuple):
+    reason: str
+    command: str
+
+
+@dataclass(frozen=True)
+class StoreStatus:
+    path: Path
+    datasets: list[DatasetStatus]
+    next_step: NextStep
+
+
+def store_status(path: Path, only: str | None) -> StoreStatus:
+    with open_store(path) as store:
+        opened = [
+            OpenDataset(store, name) for name in ([only] if only else store.documents.tasks())
+        ]
+        found = list(map(_dataset_status, opened))
+        if not opened:
+            return StoreStatus(path, [], first_step(path))
+        # The dataset that commands take unless told otherwise, or else the first that can train.
+        main = max(
+            zip(opened, found, strict=True),
+            key=lambda pair: (pair[0].name == OpenDataset.name, all(pair[1].labels.values())),
+        )
+        return StoreStatus(path, found, _next_step(*main))
+
+
+def first_step(path: Path) -> NextStep:
+    db = "" if path == DEFAULT_DB else f" --db {shlex.quote(str(path))}"
+    return NextStep("Read in your labelled transcripts", f"deltaknn ingest FOLDER{db}")
+
+
+def _next_step(dataset: OpenDataset, status: DatasetStatus) -> NextStep:
+    classify = NextStep("Screen a new transcript", f"{dataset.command('classify')} FILE")
+    fitted = next((found for found in status.screeners if not found.entry.automatic), None)
+    if fitted and fitted.screener and not fitted.corrected:
+        return classify
+    if not all(status.labels.values()):
+        return NextStep("Add texts of every label", f"{dataset.command('ingest')} --labels FILE")
+    if step := _step_to_build(dataset, status):
+        return step
+    return NextStep("Make your screener again", dataset.command("fit")) if fitted else classify
+
+
+def _step_to_build(dataset: OpenDataset, status: DatasetStatus) -> NextStep | None:
+    resume = f"{dataset.build_command} --resume"
+    if not status.builds:
+        models = [model.name for model in pulled_models() if model.kind == "llm"]
+        if not (models or os.environ.get("DELTAKNN_MODEL")):
+            return NextStep("Get a language model", "deltaknn models pull llama-3.1-8b")
+        named = f" --model {shlex.quote(models[0])}" if len(models) > 1 else ""
+        return NextStep("Make a screener", resume + named)
+    last = status.builds[0]
+    if last.reworded:
+        return NextStep("Build for the new wording", dataset.build_command)
+    if not last.stored.finished:
+        return NextStep("Finish the build", resume)
+    is_current = any(
+        found.screener and not found.data_moved_on and is_of_last_build(dataset, found.screener)
+        for found in status.screeners
+    )
+    if is_current or is_papers_method(last.build.settings):
+        return None
+    if fewest_people(dataset.examples) < FEWEST_TO_TEST:
+        reason = f"Add people, until each label has the {FEWEST_TO_TEST} that a screener needs"
+        return NextStep(reason, f"{dataset.command('ingest')} FOLDER")
+    return NextStep("Make a screener of the data as they are now", resume)
+
+
+def _dataset_status(dataset: OpenDataset) -> DatasetStatus:
+    documents = dataset.documents
+    counts = Counter(document.label for document in documents)
+    return DatasetStatus(
+        dataset.name,
+        dataset.task.name,
+        len(documents),
+        len({document.transcript.participant for document in documents}),
+        {label: counts[label] for label in dataset.task.labels},
+        counts[None],
+        tuple(_build_status(dataset, b) for b in dataset.store.builds.of(dataset.name)),
+        tuple(statuses(dataset)),
+    )
+
+
+def _build_status(dataset: OpenDataset, build: Build) -> BuildStatus:
+    replies = dataset.store.replies
+    stored = stored_matrix(dataset, build, labelled(dataset.documents))
+    completes = stored.finished and not stored.matrix.is_full
+    recipe = replies.recipe(build.recipe)
+    return BuildStatus(
+        build,
+        stored,
+        completion_error(stored.matrix) if completes else None,
+        replies.repaired(build.recipe),
+        replies.label_mass(build.recipe),
+        reworded=recipe is not None and recipe.prompt != Prompt.of(dataset.task, build.settings),
+    )
+
+
+def prompt_text(
+    dataset: OpenDataset, target_id: str, demonstration_ids: Sequence[str], choices: BuildOptions
+) -> str:
+    """Exactly what the model is given: the templated chat, and the start of its answer."""
+    target = dataset.document(target_id).transcript
+    context = []
+    for document in map(dataset.document, demonstration_ids):
+        if document.label is None:
+            raise DeltaKnnError(
+                f"{document.transcript.id} has no label, so it cannot be a demonstration.",
+                "Choose another --demo, or ingest it again with --label.",
+            )
+        context.append(Example(document.transcript, document.label))
+    with resources_for(dataset, choices) as resources:
+        [chat] = resources.recipe.prompt.chats(tuple(context), [target.text])
+        return resources.model.engine.render(chat) + next(resources.recipe.reply()).lead
+
+
+def feature_table(dataset: OpenDataset) -> list[dict[str, str | float | None]]:
+    return [
+        {
+            "id": document.transcript.id,
+            "label": document.label,
+            "participant": document.transcript.participant,
+            **features(document.transcript.text, dataset.task),
+        }
+        for document in dataset.documents
+    ]

@@ -34,7 +34,7 @@ from deltaknn_cli.workflows.resources import model_sources
 from deltaknn_cli.workflows.transcribing.transcribe import Transcriber
 from tests.cohort import cohort, write_csv
 from tests.scripted import BagOfWords, ScriptedEngine, install_fake_files
-from tests.speech.conftest import INTERVIEW, ScriptedRecogniser, record
+from tests.workflows.transcribing.conftest import INTERVIEW, ScriptedRecogniser, record
 
 ROOT = Path(__file__).resolve().parent.parent
 CLI = get_command(app)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.cohort import cohort, read_csv, write_csv
 from tests.scripted import halves
-from tests.test_store import sql
+from tests.store.test_store import sql
 
 
 def rare_word(row):

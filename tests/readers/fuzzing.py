@@ -9,8 +9,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from deltaknn_cli.reports.records import plain
-
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
@@ -18,6 +16,7 @@ from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.matrix_file import MatrixFile
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
+from deltaknn_cli.reports.json_data import plain
 from tests.readers.interview import OTHERS, SAID
 from tests.readers.test_dialects import DIALECTS
 from tests.readers.test_layouts import SIDE_TABLES

@@ -12,7 +12,7 @@ from deltaknn_cli.readers.people.visits import in_order
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.studies.history import variation
 from tests.cohort import cohort
-from tests.test_store import sql
+from tests.store.test_store import sql
 
 HEALTHY = "The boy stool cookie mother sink water window plate curtain boy cookie"
 IMPAIRED = "The um thing uh there um that going uh something it um over uh one"

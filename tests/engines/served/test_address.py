@@ -9,8 +9,8 @@ from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.address import permitted_address
 from deltaknn_cli.engines.served.embedder import ServedEmbedder
 from deltaknn_cli.engines.served.server_engine import ServerEngine
-from tests.served.mock_server import MockServer, Response
-from tests.served.scripts import LABELS, conversation
+from tests.engines.served.mock_server import MockServer, Response
+from tests.engines.served.scripts import LABELS, conversation
 
 Serve = Callable[..., MockServer]
 Connect = Callable[..., ServerEngine]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.test_people import stored, write
+from tests.workflows.ingesting.test_people import stored, write
 
 CHAT = "@Begin\n@ID:\teng|Invented|PAR|70;|male|||Participant|||\n*PAR:\ta lad slips .\n@End\n"
 SOURCES = {

@@ -14,8 +14,8 @@ from deltaknn_cli.core.conversation import ChooseStep, WriteStep
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.engines.served import endpoint
 from deltaknn_cli.engines.served.server_engine import ServerEngine
-from tests.served.mock_server import Json, MockServer, Response, decode
-from tests.served.scripts import LABELS, TARGET, conversation
+from tests.engines.served.mock_server import Json, MockServer, Response, decode
+from tests.engines.served.scripts import LABELS, TARGET, conversation
 
 Serve = Callable[..., MockServer]
 Connect = Callable[..., ServerEngine]
@@ -156,7 +156,7 @@ def test_ctrl_c_does_not_wait_for_the_server(serve: Serve, pytestconfig: pytest.
 import signal
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.server_engine import ServerEngine
-from tests.served.scripts import LABELS, conversation
+from tests.engines.served.scripts import LABELS, conversation
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 engine = ServerEngine([{serve(intercept=never_answer_the_script).url!r}], None, Runtime())

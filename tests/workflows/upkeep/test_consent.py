@@ -11,11 +11,11 @@ from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.ingesting import ingest
 from tests.cohort import cohort, write_csv
-from tests.test_grouping import files, noise
-from tests.test_people import write
+from tests.store.test_store import CLINIC, SECOND_FORMAT, sql
 from tests.test_privacy import rare_word
-from tests.test_restore import ids
-from tests.test_store import CLINIC, SECOND_FORMAT, sql
+from tests.workflows.ingesting.test_grouping import files, noise
+from tests.workflows.ingesting.test_people import write
+from tests.workflows.upkeep.test_restore import ids
 
 NORTH, SOUTH, EAST = (cohort(4, seed) for seed in range(3))
 

@@ -16,8 +16,8 @@ from deltaknn_cli.core.conversation import (
 )
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.engines.served.server_engine import ServerEngine
-from tests.served.mock_server import CONTROL_TOKENS, MockServer, decode, encode
-from tests.served.scripts import LABELS, TARGET, chat, conversation
+from tests.engines.served.mock_server import CONTROL_TOKENS, MockServer, decode, encode
+from tests.engines.served.scripts import LABELS, TARGET, chat, conversation
 
 Serve = Callable[..., MockServer]
 Connect = Callable[..., ServerEngine]

@@ -7,8 +7,7 @@ import pytest
 
 from deltaknn_cli.store import database
 from tests.cohort import cohort
-from tests.test_privacy import rare_word
-from tests.test_store import (
+from tests.store.test_store import (
     CLINIC,
     FIRST_FORMAT,
     RECORDED,
@@ -17,6 +16,7 @@ from tests.test_store import (
     probability,
     sql,
 )
+from tests.test_privacy import rare_word
 
 
 def ids(cli, *words):

@@ -12,8 +12,8 @@ import pytest
 
 from deltaknn_cli.engines.served.server import Server
 from tests.cohort import write_csv
-from tests.served.mock_server import EMBEDDINGS, MockServer, decode
-from tests.served.real_server import RealServer
+from tests.engines.served.mock_server import EMBEDDINGS, MockServer, decode
+from tests.engines.served.real_server import RealServer
 
 Serve = Callable[..., MockServer]
 

@@ -8,7 +8,7 @@ import pytest
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.embedder import ServedEmbedder
-from tests.served.mock_server import EMBEDDINGS, MockServer, Response
+from tests.engines.served.mock_server import EMBEDDINGS, MockServer, Response
 
 Serve = Callable[..., MockServer]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.cohort import cohort, read_csv, write_csv
-from tests.test_people import write
+from tests.workflows.ingesting.test_people import write
 
 EVALUATE = "evaluate --methods delta-knn --folds 2"
 STUDY = "study k --values 1,3 --methods delta-knn --folds 2"

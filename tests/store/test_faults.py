@@ -10,7 +10,7 @@ from benchmarks.faults import CASES
 from tests.cohort import cohort, write_csv
 from tests.conftest import ROOT
 from tests.released.observe import commands
-from tests.test_store import FIRST_FORMAT
+from tests.store.test_store import FIRST_FORMAT
 
 
 def test_kills_and_full_disks_lose_nothing(unshare):

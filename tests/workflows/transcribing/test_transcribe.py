@@ -15,7 +15,7 @@ from deltaknn_cli.core.timing import TIMING_TITLES
 from deltaknn_cli.engines.speech import setup
 from deltaknn_cli.readers.formats import chat
 from deltaknn_cli.workflows.transcribing.chat_writing import chat_text, is_as_written
-from tests.speech.conftest import INTERVIEW, record
+from tests.workflows.transcribing.conftest import INTERVIEW, record
 
 TRANSCRIBE = ("transcribe", "in", "--output", "out")
 TEXT = "well, um, a boy falls. the the sink overflows. I think Mary waves."

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-INSTALLED_BY_MAKE = Path(__file__).parents[2] / ".tools/llama/bin"
+INSTALLED_BY_MAKE = Path(__file__).parents[3] / ".tools/llama/bin"
 
 
 def installed(name: str) -> str:

@@ -10,8 +10,8 @@ import pytest
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served import endpoint
 from deltaknn_cli.engines.served.server_engine import ServerEngine
-from tests.served.mock_server import MockServer
-from tests.served.real_server import installed
+from tests.engines.served.mock_server import MockServer
+from tests.engines.served.real_server import installed
 
 
 @pytest.fixture(autouse=True)

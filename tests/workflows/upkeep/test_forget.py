@@ -9,8 +9,8 @@ from deltaknn_cli.store.database import Database
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.store.withdrawals import withdrawn_at
 from tests.cohort import cohort
+from tests.store.test_store import CLINIC, SECOND_FORMAT, sql
 from tests.test_privacy import rare_word
-from tests.test_store import CLINIC, SECOND_FORMAT, sql
 
 
 def stored_bytes():

@@ -13,8 +13,8 @@ from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.engines.served.embedder import ServedEmbedder
 from deltaknn_cli.engines.served.server_engine import ServerEngine
-from tests.served.real_server import RealServer
-from tests.served.scripts import LABELS, TARGET, chat, conversation
+from tests.engines.served.real_server import RealServer
+from tests.engines.served.scripts import LABELS, TARGET, chat, conversation
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from deltaknn_cli.readers.people.grouping import SIGNS, Grouping
 from deltaknn_cli.readers.people.near_copies import near_copies
 from deltaknn_cli.readers.people.visits import is_same_visit
 from tests.cohort import cohort
-from tests.test_people import stored, visit, write
+from tests.workflows.ingesting.test_people import stored, visit, write
 
 WORDS = [f"{first}{second}o" for first in "bdfgklmnprst" for second in "aeiouy"]
 

@@ -75,7 +75,8 @@ def callback_of(command: Command[...]) -> Callable[..., None]:
         with reporting():
             user = TerminalUser(as_json, yes)
             session = Session(db, Runtime(**_values(runtime, typed)), user, as_json)
-            with command.running(command.request(**_values(flags, typed)), session) as output:
+            request = command.request(**_values(flags, typed | {"db": db}))
+            with command.running(request, session) as output:
                 if as_json:
                     print(json.dumps(plain(output.record()), indent=2))
                 else:

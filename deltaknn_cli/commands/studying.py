@@ -64,7 +64,7 @@ class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
             for table in (folder / f"{name}.csv" for name in FIGURE_FILES):
                 if output and output.resolve() == table.resolve():
                     raise UsageError(f"--figures keeps {table} for itself.", "Rename --output.")
-                check_outputs(csv=table, db=session.db)
+                check_outputs(csv=table, pdf=table.with_suffix(".pdf"), db=session.db)
         check_outputs(csv=output, html=as_path(self.report), db=session.db)
 
     def output_of(self, report: StudyReport) -> Output:

@@ -109,7 +109,7 @@ METHODS = {
         linear=True,
     ),
     "demographics": _supervised(
-        "facts:Demographics",
+        "from_facts:Demographics",
         "{regression} on {demographics} ({usual})",
         "demographics",
         confounder=True,
@@ -182,7 +182,7 @@ USUAL_MEMBERS = ("delta-knn", "probe", "ngram", "lr", "timing")
 def method_named(name: str) -> Method:
     if name.startswith(FACT) and (fact := name.removeprefix(FACT)):
         description = "{regression} on {fact} alone ({usual})"
-        return _supervised("facts:OneFact", description, confounder=True, given=(fact,))
+        return _supervised("from_facts:OneFact", description, confounder=True, given=(fact,))
     if name not in METHODS:
         choices = f"{', '.join(METHODS)} or {FACT}NAME"
         raise UsageError(f"There is no method {name!r}.", f"Choose from {choices}.")

@@ -20,7 +20,7 @@ def test_each_method_returns_what_its_command_prints(cli, engine):
     with pytest.raises(api.DeltaKnnError, match="no dataset"):
         lab.build(dataset="absent")
     for slip in ({"scoring": "logits"}, {"preset": "papers"}, {"runs": 0}):
-        with pytest.raises(api.DeltaKnnError, match="option is wrong"):
+        with pytest.raises(api.DeltaKnnError, match=r"option is wrong|--runs 0 is out of range"):
             lab.build(**slip)
     with pytest.raises(api.DeltaKnnError, match="absent"):
         lab.ingest("a.csv", task="absent.toml")

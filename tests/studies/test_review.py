@@ -109,7 +109,7 @@ def test_several_runs_give_the_papers_mean_and_the_metrics_of_the_predictions(cl
     assert found["of_predictions"]["brier"] == pytest.approx(metrics.brier_score_loss(cases, said))
     assert found["of_predictions"]["auc"] == pytest.approx(metrics.roc_auc_score(cases, said))
     assert found["brier"] > found["of_predictions"]["brier"]
-    shown = cli(*words).stdout
+    shown = " ".join(cli(*words).stdout.split())
     assert "of 5 runs" in shown and "runs averaged first" in shown
 
 

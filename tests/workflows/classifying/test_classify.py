@@ -137,7 +137,8 @@ def test_invented_quotes_are_marked_and_nothing_holds_anyone_elses_words(cli, bu
     printed = cli(*words, "--report", "page.html", "--output", "table.csv").output
     assert verdict(cli, *words[1:])["invented_quotes"] == ["a purple giraffe"]
     page = Path("page.html").read_text()
-    assert '<span class="invented">a purple giraffe</span>' in page and "<mark>boy</mark>" in page
+    assert '<span class="invented">a purple giraffe</span>' in page
+    assert '<span class="item">boy</span>' in page
     everything = printed + page + Path("table.csv").read_text() + str(cli.json(*words))
     assert not any(row["text"].split()[-1].rstrip(".") in everything for row in built)
 

@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.split import split
 from deltaknn_cli.core.settings import MethodSettings, Runtime
@@ -18,12 +18,13 @@ from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 
 
-def draw(examples, train, test, seed):
+def draw(examples, train, test, seed, rare=None):
     rows = [
         {"example": each, "label": each.label, "group": each.transcript.participant}
         for each in examples
     ]
-    training, held_out = ({r["example"] for r in part} for part in split(rows, train, test, seed))
+    parts = split(rows, train, test, seed, rare)
+    training, held_out = ({row["example"] for row in part} for part in parts)
     held_out = [each for each in examples if each in held_out]
     # A text that was sent twice may have two ids.
     training = unrelated([e for e in examples if e in training], transcripts_of(held_out))
@@ -38,10 +39,9 @@ def figures(method, resources, training, held_out):
     classifier.fit(training)
     made, task = classifier.predict(transcripts_of(held_out)), resources.task
     truth, place = [each.label for each in held_out], task.order.index(task.positive)
-    return (
-        accuracy_score(truth, list(map(task.label_of, made))),
-        roc_auc_score([t == task.positive for t in truth], [e.probabilities[place] for e in made]),
-    )
+    cases, right = np.equal(truth, task.positive), np.equal(truth, list(map(task.label_of, made)))
+    auc = roc_auc_score(cases, [prediction.probabilities[place] for prediction in made])
+    return right.mean(), auc, right[cases].mean(), right[~cases].mean()
 
 
 def main():
@@ -51,13 +51,17 @@ def main():
     parser.add_argument("test", type=int)
     parser.add_argument("--methods", default="ngram,probe,knn-vote,probe+ngram+lr")
     parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--rare", metavar="LABEL", help="One training text in five has it.")
     parser.add_argument("--model")
     parser.add_argument("--embedder")
     parser.add_argument("--threads", type=int)
     given = parser.parse_args()
     with open_store(given.db) as store:
         dataset = OpenDataset(store, runtime=Runtime(threads=given.threads))
-        splits = [draw(dataset.examples, given.train, given.test, n) for n in range(given.splits)]
+        splits = [
+            draw(dataset.examples, given.train, given.test, n, given.rare)
+            for n in range(given.splits)
+        ]
         with resources_for(
             dataset, BuildOptions(model=given.model, embedder=given.embedder)
         ) as resources:
@@ -68,10 +72,11 @@ def main():
             }
     first = next(iter(found.values()))
     for method, own in found.items():
-        accuracy, auc = own.mean(axis=0)
+        accuracy, auc, sensitivity, specificity = own.mean(axis=0)
         lead = own[:, 1] - first[:, 1]
         error = lead.std(ddof=1) / np.sqrt(len(lead))
         print(f"{method}: {accuracy:.3f} / {auc:.3f}; AUC lead {lead.mean():+.3f} ± {error:.3f}")
+        print(f"  sensitivity {sensitivity:.2f}, specificity {specificity:.2f}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import Document, Transcript, labelled, transcripts_of
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.studies.evaluation.results import Outcome
+from deltaknn_cli.studies.evaluation.results import OutcomeVariable
 from deltaknn_cli.studies.screeners.fitting import FitOptions, fit
 from deltaknn_cli.studies.statistics import metrics
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -37,7 +37,7 @@ def truth(dataset, screener, population):
     with resources_of(screener, dataset, BuildOptions()) as resources:
         predictions = classifier_of(screener, resources).predict(transcripts_of(population))
     resamples, metrics.RESAMPLES = metrics.RESAMPLES, 2
-    estimates = Outcome(TASK).scorer(population).of(predictions).estimates
+    estimates = OutcomeVariable(TASK).scorer(population).of(predictions).estimates
     metrics.RESAMPLES = resamples
     return {name: estimate.value for name, estimate in estimates.items()}
 

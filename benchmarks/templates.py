@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deltaknn_cli.core.conversation import Chat, WorkedExample
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.engines.framing import Framing, TemplateRefusalError
+from deltaknn_cli.engines.chat_format import ChatFormatter, TemplateRefusalError
 from deltaknn_cli.engines.llama.template import renderer
 
 TARGET = ' the "stool" tips & he\'s <falling>,\nnaïvely'
@@ -18,7 +18,7 @@ SHOWN = (WorkedExample("Text: one", "Answer: A"), WorkedExample("Text: two", "An
 
 def verdict(source):
     apply = renderer(source, "<s>", "</s>")
-    framing = Framing(apply)
+    framing = ChatFormatter(apply)
     for layout in ("system", "turns"):
         chat = Chat("Say who spoke.", SHOWN, "Text:", TARGET, layout)
         before, _, opening = framing.render(chat).partition(TARGET)

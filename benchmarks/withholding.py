@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.split import read, split, where
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.methods.explaining.scope import reasons_to_withhold
 
 TASK = load_task(Path(__file__).with_name("tasks") / "jle_speech.toml")
@@ -41,7 +41,9 @@ def main():
         withheld = defaultdict(list)
         for seed in range(given.splits):
             training, unseen = split(pictures[picture], given.people, 120, seed)
-            norms = Norms.of([Example(transcript(row), row["label"]) for row in training], TASK)
+            norms = TrainingNorms.of(
+                [Example(transcript(row), row["label"]) for row in training], TASK
+            )
             kinds = {f"ordinary, {n}": where(unseen, [f"label={n}"]) for n in TASK.labels}
             kinds |= {"other picture": pictures[other], "stories": where(speech, ["task=story"])}
             for kind, rows in (kinds | others).items():

@@ -12,7 +12,7 @@ from deltaknn_cli.cli.rendering import text
 SECONDS_BETWEEN_LINES = 30
 
 
-class Bar:
+class ProgressBar:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._display = Progress(

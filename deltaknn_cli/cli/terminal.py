@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import typer
 from rich.console import Console
 
-from deltaknn_cli.cli.progress import Bar
+from deltaknn_cli.cli.progress import ProgressBar
 from deltaknn_cli.cli.rendering import draw, text
 from deltaknn_cli.commands.requests import Interrupted
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, UsageError, plain_file_errors
@@ -30,8 +30,8 @@ class TerminalUser:
     def __init__(self, as_json: bool, yes: bool) -> None:
         self._as_json, self._yes = as_json, yes
 
-    def progress(self) -> Bar:
-        return Bar(stderr)
+    def progress(self) -> ProgressBar:
+        return ProgressBar(stderr)
 
     def show(self, blocks: Iterable[Block]) -> None:
         if not self._as_json:

@@ -8,10 +8,10 @@ from typing import Annotated
 
 from deltaknn_cli.commands.requests import (
     RUNS_MODELS,
-    CountCalls,
+    CommandOutput,
     DatasetRequest,
+    DryRunFlag,
     Interrupted,
-    Output,
     Session,
     command,
     wrote,
@@ -27,13 +27,13 @@ from deltaknn_cli.workflows.outputs import check_outputs
 from deltaknn_cli.workflows.resources.build_options import COST, BuildOptions, RecipeFlags
 from deltaknn_cli.workflows.upkeep.inspection import prompt_text
 
-MatrixFile = Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
+MatrixPath = Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class BuildMatrix(DatasetRequest, BuildOptions):
+class BuildMatrixRequest(DatasetRequest, BuildOptions):
     """Measure how much each labelled text helps the model, then make a screener and test it.
 
     The work is stored as it goes, so you can stop at any time and resume.
@@ -42,7 +42,7 @@ class BuildMatrix(DatasetRequest, BuildOptions):
     """
 
     resume: Annotated[bool, Flag("Take the last build's settings, or start the first.")] = False
-    dry_run: CountCalls = False
+    dry_run: DryRunFlag = False
     fit: Annotated[bool, Flag("End by making a screener.")] = True
     shard: Annotated[
         str | None, Flag("Compute part I of N, from 1, to merge later.", COST, "I/N")
@@ -51,11 +51,11 @@ class BuildMatrix(DatasetRequest, BuildOptions):
 
 @command(
     "build-matrix",
-    BuildMatrix,
+    BuildMatrixRequest,
     common=("resume", "model", "budget", "dry_run"),
     runtime=RUNS_MODELS,
 )
-def build_matrix(request: BuildMatrix, session: Session) -> Output:
+def build_matrix(request: BuildMatrixRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.studies.screeners.build_and_fit import build_and_fit
 
     choices, shard = request.part(BuildOptions), _shard(request.shard or "1/1")
@@ -77,7 +77,7 @@ def build_matrix(request: BuildMatrix, session: Session) -> Output:
         )
     for warning in screener_reports.confounder_warnings(built.screener):
         log.warning(warning)
-    return Output(
+    return CommandOutput(
         lambda: build_reports.build_record(built),
         lambda: build_reports.build_blocks(built, request.shard, dataset.command("classify")),
     )
@@ -93,7 +93,7 @@ def _shard(typed: str) -> Shard:
 
 
 @dataclass(frozen=True)
-class ShowPrompt(DatasetRequest, RecipeFlags):
+class PromptRequest(DatasetRequest, RecipeFlags):
     """Print exactly what the model is given, with its chat template applied.
 
     Example: deltaknn prompt S001 --demo S002
@@ -106,29 +106,29 @@ class ShowPrompt(DatasetRequest, RecipeFlags):
     ] = ()
 
 
-@command("prompt", ShowPrompt, common=("demonstrations", "model"), runtime=("allow_remote",))
-def prompt(request: ShowPrompt, session: Session) -> Output:
+@command("prompt", PromptRequest, common=("demonstrations", "model"), runtime=("allow_remote",))
+def prompt(request: PromptRequest, session: Session) -> CommandOutput:
     on_the_cpu = replace(session, runtime=replace(session.runtime, gpu_layers=0))
     with on_the_cpu.open(request.dataset) as dataset:
         shown = as_names(request.demonstrations)
         text = prompt_text(dataset, request.target_id, shown, request.part(BuildOptions))
-    return Output(lambda: {"text": text}, lambda: [Verbatim(text)])
+    return CommandOutput(lambda: {"text": text}, lambda: [Verbatim(text)])
 
 
 @dataclass(frozen=True)
-class ExportMatrix(DatasetRequest):
+class ExportMatrixRequest(DatasetRequest):
     """Write the last build's matrix: a row for each demonstration, a column for each target.
 
     Example: deltaknn export matrix matrix.csv
     """
 
-    file: MatrixFile
+    file: MatrixPath
     _: KW_ONLY
     completed: Annotated[bool, Flag("Include estimated cells, each marked with ~.")] = False
 
 
-@command("export matrix", ExportMatrix)
-def export_matrix(request: ExportMatrix, session: Session) -> Output:
+@command("export matrix", ExportMatrixRequest)
+def export_matrix(request: ExportMatrixRequest, session: Session) -> CommandOutput:
     check_outputs(csv=(file := Path(request.file)), db=session.db)
     with session.open(request.dataset) as dataset:
         rows, count = matrix_exchange.matrix_table(dataset, request.completed)
@@ -137,7 +137,7 @@ def export_matrix(request: ExportMatrix, session: Session) -> Output:
 
 
 @dataclass(frozen=True)
-class ImportMatrix(DatasetRequest, RecipeFlags):
+class ImportMatrixRequest(DatasetRequest, RecipeFlags):
     """Use a matrix that `export matrix` wrote, matched to the ingested ids, as the last build.
 
     The file does not say how it was made, so give the model and recipe that it was built with.
@@ -145,13 +145,13 @@ class ImportMatrix(DatasetRequest, RecipeFlags):
     Example: deltaknn import matrix matrix.csv --model llama-3.1-8b --preset paper
     """
 
-    file: MatrixFile
+    file: MatrixPath
 
 
-@command("import matrix", ImportMatrix, common=("model", "preset"))
-def import_matrix(request: ImportMatrix, session: Session) -> Output:
+@command("import matrix", ImportMatrixRequest, common=("model", "preset"))
+def import_matrix(request: ImportMatrixRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         imported = matrix_exchange.import_matrix(
             dataset, Path(request.file), request.part(BuildOptions)
         )
-    return Output(lambda: imported, lambda: build_reports.import_blocks(imported))
+    return CommandOutput(lambda: imported, lambda: build_reports.import_blocks(imported))

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 from deltaknn_cli.commands.requests import (
+    CommandOutput,
     DatasetRequest,
-    Output,
     Request,
     Session,
     command,
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Ingest(DatasetRequest, CohortFlags):
+class IngestRequest(DatasetRequest, CohortFlags):
     """Read transcripts and their labels into the store, all or nothing.
 
     Folders named control and dementia give the labels, or a table does.
@@ -55,8 +55,10 @@ class Ingest(DatasetRequest, CohortFlags):
     dry_run: Annotated[bool, Flag("Show the text that the model will see; store nothing.")] = False
 
 
-@command("ingest", Ingest, common=("labels", "mapping", "task", "audio", "replace", "dry_run"))
-def ingest(request: Ingest, session: Session) -> Output:
+@command(
+    "ingest", IngestRequest, common=("labels", "mapping", "task", "audio", "replace", "dry_run")
+)
+def ingest(request: IngestRequest, session: Session) -> CommandOutput:
     def attempt(reading: ReadOptions) -> ingesting.IngestResult:
         with session.user.progress() as progress:
             options = ingesting.IngestOptions(
@@ -73,14 +75,14 @@ def ingest(request: Ingest, session: Session) -> Output:
     result = session.asking(attempt, request.part(ReadOptions, labels_file=as_path(request.labels)))
     for warning in result.reading.warnings:
         log.warning(warning)
-    return Output(
+    return CommandOutput(
         lambda: document_reports.ingest_record(result),
         lambda: document_reports.ingest_blocks(result),
     )
 
 
 @dataclass(frozen=True)
-class Transcribe(Request, RecognitionOptions):
+class TranscribeRequest(Request, RecognitionOptions):
     """Write a CHAT transcript of each recording, with fillers, pauses, times and speakers.
 
     A transcript that someone has edited is never overwritten. The exit status is 1 if any
@@ -97,8 +99,10 @@ class Transcribe(Request, RecognitionOptions):
     ] = ()
 
 
-@command("transcribe", Transcribe, common=("output", "language", "speakers"), runtime=("threads",))
-def transcribe(request: Transcribe, session: Session) -> Output:
+@command(
+    "transcribe", TranscribeRequest, common=("output", "language", "speakers"), runtime=("threads",)
+)
+def transcribe(request: TranscribeRequest, session: Session) -> CommandOutput:
     folder, paths = Path(request.output), as_paths(request.paths)
     advice = "The finished transcripts are kept: run the same command to go on."
     with resumable(advice), session.user.progress() as progress:
@@ -113,7 +117,7 @@ def transcribe(request: Transcribe, session: Session) -> Output:
         log.info(f"Left out {audio}, as its participant has withdrawn.{doubt}")
     for failure in result.failed:
         log.error(str(failure.error))
-    return Output(
+    return CommandOutput(
         lambda: transcription_reports.transcriptions_record(result),
         lambda: transcription_reports.transcriptions_blocks(result, folder),
         failed=lambda: bool(result.failed),

@@ -10,8 +10,8 @@ from deltaknn_cli.commands import building, ingesting, screening
 from deltaknn_cli.commands.requests import (
     RUNS_MODELS,
     Command,
+    CommandOutput,
     DatasetRequest,
-    Output,
     Request,
     Session,
     command,
@@ -41,7 +41,7 @@ real work, use the paper's model:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Doctor(DatasetRequest):
+class DoctorRequest(DatasetRequest):
     """Check the build, device, memory, models and store, and give the fix for each.
 
     A model named with --model is also tried out and timed, to tell how long the matrix will take.
@@ -56,13 +56,13 @@ class Doctor(DatasetRequest):
     embedder: EmbedderName = None
 
 
-@command("doctor", Doctor, common=("model",), runtime=RUNS_MODELS)
-def doctor(request: Doctor, session: Session) -> Output:
+@command("doctor", DoctorRequest, common=("model",), runtime=RUNS_MODELS)
+def doctor(request: DoctorRequest, session: Session) -> CommandOutput:
     # Each check is shown as it is made, since trying a model takes a while.
     checks, again = tee(
         examine(session.db, request.dataset, request.part(BuildOptions), session.runtime)
     )
-    return Output(
+    return CommandOutput(
         lambda: {"checks": list(checks)},
         lambda: (line for check in checks for line in _check_lines(check)),
         failed=lambda: any(check.state == "problem" for check in again),
@@ -76,7 +76,7 @@ def _check_lines(check: Check) -> Iterator[Block]:
 
 
 @dataclass(frozen=True)
-class PullModels(Request):
+class PullModelsRequest(Request):
     """Download models from the Hugging Face hub.
 
     Example: deltaknn models pull llama-3.1-8b all-mpnet-base-v2
@@ -85,26 +85,26 @@ class PullModels(Request):
     names: Annotated[Names, Flag(MODEL_NAMES, metavar="NAME")]
 
 
-@command("models pull", PullModels, uses_store=False)
-def models_pull(request: PullModels, session: Session) -> Output:
+@command("models pull", PullModelsRequest, uses_store=False)
+def models_pull(request: PullModelsRequest, session: Session) -> CommandOutput:
     return _models_output(models.pull(as_names(request.names)))
 
 
 @dataclass(frozen=True)
-class ListModels(Request):
+class ListModelsRequest(Request):
     """List the pulled models.
 
     Example: deltaknn models list
     """
 
 
-@command("models list", ListModels, uses_store=False)
-def models_list(request: ListModels, session: Session) -> Output:
+@command("models list", ListModelsRequest, uses_store=False)
+def models_list(request: ListModelsRequest, session: Session) -> CommandOutput:
     return _models_output(pulled_models())
 
 
 @dataclass(frozen=True)
-class BundleModels(Request):
+class BundleModelsRequest(Request):
     """Pack models into one file, with checksums, to carry to an offline machine.
 
     There, run `deltaknn models install FILE.tar`.
@@ -116,14 +116,14 @@ class BundleModels(Request):
     names: Annotated[Names, Flag("Default: every pulled model.", metavar="NAME")] = ()
 
 
-@command("models bundle", BundleModels, uses_store=False)
-def models_bundle(request: BundleModels, session: Session) -> Output:
+@command("models bundle", BundleModelsRequest, uses_store=False)
+def models_bundle(request: BundleModelsRequest, session: Session) -> CommandOutput:
     packed = models.pack(Path(request.file), as_names(request.names))
     return _models_output(packed, Line(f"Wrote {request.file}"))
 
 
 @dataclass(frozen=True)
-class InstallModels(Request):
+class InstallModelsRequest(Request):
     """Check a bundle and install its models. This needs no network.
 
     Example: deltaknn models install models.tar
@@ -132,12 +132,12 @@ class InstallModels(Request):
     file: BundleFile
 
 
-@command("models install", InstallModels, uses_store=False)
-def models_install(request: InstallModels, session: Session) -> Output:
+@command("models install", InstallModelsRequest, uses_store=False)
+def models_install(request: InstallModelsRequest, session: Session) -> CommandOutput:
     return _models_output(bundle.install(Path(request.file)))
 
 
-def _models_output(found: Sequence[PulledModel], *more: Block) -> Output:
+def _models_output(found: Sequence[PulledModel], *more: Block) -> CommandOutput:
     def blocks() -> list[Block]:
         if not found:
             return [
@@ -149,11 +149,11 @@ def _models_output(found: Sequence[PulledModel], *more: Block) -> Output:
         ]
         return [Table("", ["Model", ">Size", "Path"], rows, has_prose=True), *more]
 
-    return Output(lambda: {"models": found}, blocks)
+    return CommandOutput(lambda: {"models": found}, blocks)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Demo(Request):
+class DemoRequest(Request):
     """Run the whole job on sample transcripts, with a tiny model (a 270 MB download).
 
     Example: deltaknn demo
@@ -162,8 +162,8 @@ class Demo(Request):
     db: Annotated[AnyPath, Flag("The demo's own store.")] = Path("deltaknn-demo.db")
 
 
-@command("demo", Demo, uses_store=False)
-def demo(request: Demo, session: Session) -> Output:
+@command("demo", DemoRequest, uses_store=False)
+def demo(request: DemoRequest, session: Session) -> CommandOutput:
     session, samples = replace(session, db=Path(request.db)), bundled("sample_data")
     if samples.is_relative_to(Path.cwd()):
         samples = samples.relative_to(Path.cwd())
@@ -175,11 +175,15 @@ def demo(request: Demo, session: Session) -> Output:
             return plain(output.record())
 
     results = {
-        "pull": step(models_pull, PullModels(DEMO_MODEL)),
-        "ingest": step(ingesting.ingest, ingesting.Ingest(samples / "train")),
-        "build": step(building.build_matrix, building.BuildMatrix(resume=True, model=DEMO_MODEL)),
+        "pull": step(models_pull, PullModelsRequest(DEMO_MODEL)),
+        "ingest": step(ingesting.ingest, ingesting.IngestRequest(samples / "train")),
+        "build": step(
+            building.build_matrix, building.BuildMatrixRequest(resume=True, model=DEMO_MODEL)
+        ),
     }
     session.user.show([GAP, Line(DEMO_NOTE)])
-    results["classify"] = step(screening.classify, screening.Classify(samples / "new" / "n2.cha"))
+    results["classify"] = step(
+        screening.classify, screening.ClassifyRequest(samples / "new" / "n2.cha")
+    )
     fitted = {"screener": results["build"]["screener"]}
-    return Output(lambda: results | {"fit": fitted, "note": DEMO_NOTE}, tuple)
+    return CommandOutput(lambda: results | {"fit": fitted, "note": DEMO_NOTE}, tuple)

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from deltaknn_cli.commands.requests import DatasetRequest, Output, Request, Session, command, wrote
+from deltaknn_cli.commands.requests import (
+    CommandOutput,
+    DatasetRequest,
+    Request,
+    Session,
+    command,
+    wrote,
+)
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.files import write_file
 from deltaknn_cli.core.flags import AnyPath, Flag
@@ -20,7 +27,7 @@ from deltaknn_cli.workflows.upkeep.inspection import feature_table, store_status
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status(Request):
+class StatusRequest(Request):
     """Say where the study stands, and what to run next.
 
     Example: deltaknn status --matrix
@@ -30,10 +37,10 @@ class Status(Request):
     dataset: Annotated[str | None, Flag("Only this dataset.", not_blank=True)] = None
 
 
-@command("status", Status)
-def status(request: Status, session: Session) -> Output:
+@command("status", StatusRequest)
+def status(request: StatusRequest, session: Session) -> CommandOutput:
     found = store_status(session.db, request.dataset)
-    return Output(
+    return CommandOutput(
         lambda: status_reports.status_record(found),
         lambda: status_reports.status_blocks(found, request.matrix),
     )
@@ -48,25 +55,25 @@ def overview(db: Path) -> Iterator[Block]:
 
 
 @dataclass(frozen=True)
-class ListDocuments(DatasetRequest):
+class ListRequest(DatasetRequest):
     """List the stored documents, without their words.
 
     Example: deltaknn list --dataset test
     """
 
 
-@command("list", ListDocuments)
-def list_documents(request: ListDocuments, session: Session) -> Output:
+@command("list", ListRequest)
+def list_documents(request: ListRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         documents = dataset.documents
-    return Output(
+    return CommandOutput(
         lambda: document_reports.list_record(documents),
         lambda: document_reports.list_blocks(documents),
     )
 
 
 @dataclass(frozen=True)
-class Show(DatasetRequest):
+class ShowRequest(DatasetRequest):
     """Show one document as it is stored.
 
     Example: deltaknn show S001
@@ -75,19 +82,19 @@ class Show(DatasetRequest):
     document_id: Annotated[str, Flag("As `deltaknn list` shows it.", metavar="ID")]
 
 
-@command("show", Show)
-def show(request: Show, session: Session) -> Output:
+@command("show", ShowRequest)
+def show(request: ShowRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         document = dataset.document(request.document_id)
         log = [change for change in changes_in(dataset) if change.document == request.document_id]
-    return Output(
+    return CommandOutput(
         lambda: document_reports.show_record(document, log),
         lambda: document_reports.show_blocks(document, log),
     )
 
 
 @dataclass(frozen=True)
-class Changes(DatasetRequest):
+class ChangesRequest(DatasetRequest):
     """Show which diagnoses, facts and texts were overwritten, and when.
 
     Example: deltaknn changes S001
@@ -96,16 +103,18 @@ class Changes(DatasetRequest):
     name: Annotated[str | None, Flag("Only this document or participant.", metavar="[ID]")] = None
 
 
-@command("changes", Changes)
-def changes(request: Changes, session: Session) -> Output:
+@command("changes", ChangesRequest)
+def changes(request: ChangesRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         log = [c for c in changes_in(dataset) if request.name in (None, c.document, c.participant)]
     whose = request.name or f"the dataset {request.dataset!r}"
-    return Output(lambda: {"changes": log}, lambda: document_reports.changes_blocks(log, whose))
+    return CommandOutput(
+        lambda: {"changes": log}, lambda: document_reports.changes_blocks(log, whose)
+    )
 
 
 @dataclass(frozen=True)
-class ExportFeatures(DatasetRequest):
+class ExportFeaturesRequest(DatasetRequest):
     """Write each text's linguistic features.
 
     Example: deltaknn export features features.csv
@@ -114,8 +123,8 @@ class ExportFeatures(DatasetRequest):
     file: Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
 
 
-@command("export features", ExportFeatures)
-def export_features(request: ExportFeatures, session: Session) -> Output:
+@command("export features", ExportFeaturesRequest)
+def export_features(request: ExportFeaturesRequest, session: Session) -> CommandOutput:
     check_outputs(csv=(file := Path(request.file)), db=session.db)
     with session.open(request.dataset) as dataset:
         records = feature_table(dataset)
@@ -124,7 +133,7 @@ def export_features(request: ExportFeatures, session: Session) -> Output:
 
 
 @dataclass(frozen=True)
-class ExportTask(Request):
+class ExportTaskRequest(Request):
     """Write the built-in Cookie Theft task, to reword or to start another from.
 
     Example: deltaknn export task my-task.toml
@@ -133,8 +142,8 @@ class ExportTask(Request):
     file: Annotated[AnyPath, Flag("The task file.", metavar="FILE.toml")]
 
 
-@command("export task", ExportTask, uses_store=False)
-def export_task(request: ExportTask, session: Session) -> Output:
+@command("export task", ExportTaskRequest, uses_store=False)
+def export_task(request: ExportTaskRequest, session: Session) -> CommandOutput:
     if (file := Path(request.file)).exists():
         raise DeltaKnnError(f"{file} already exists.", "Choose another name.")
     check_outputs(toml=file)

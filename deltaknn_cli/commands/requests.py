@@ -22,10 +22,10 @@ Group = TypeVar("Group")
 Result = TypeVar("Result")
 
 RUNS_MODELS = tuple(setting.name for setting in fields(Runtime))
-CountCalls = Annotated[bool, Flag("Count the model calls to come, and make none.")]
+DryRunFlag = Annotated[bool, Flag("Count the model calls to come, and make none.")]
 TableFile = Annotated[AnyPath | None, Flag("Also write a table.", metavar="FILE.csv")]
 PageFile = Annotated[AnyPath | None, Flag("Also write a printable page.", metavar="FILE.html")]
-Target = Annotated[
+TargetFact = Annotated[
     str | None, Flag("Predict this number, such as mmse.", metavar="FACT", not_blank=True)
 ]
 
@@ -118,7 +118,7 @@ def resumable(
 
 
 @dataclass(frozen=True)
-class Output:
+class CommandOutput:
     """Only the form that is asked for is made."""
 
     record: Callable[[], object]
@@ -129,15 +129,15 @@ class Output:
     """Asked once the result is shown. The exit status is then 1."""
 
 
-def wrote(path: AnyPath, **counts: int) -> Output:
-    return Output(lambda: {"path": path, **counts}, lambda: [Line(f"Wrote {path}")])
+def wrote(path: AnyPath, **counts: int) -> CommandOutput:
+    return CommandOutput(lambda: {"path": path, **counts}, lambda: [Line(f"Wrote {path}")])
 
 
 @dataclass(frozen=True)
 class Command(Generic[Keywords]):
     name: str
     request: Callable[Keywords, Request]
-    run: Callable[[Any, Session], Output]
+    run: Callable[[Any, Session], CommandOutput]
     common: tuple[str, ...]
     """The fields that `--help` shows, if it does not show all."""
     runtime: tuple[str, ...]
@@ -146,7 +146,7 @@ class Command(Generic[Keywords]):
     asks_first: bool
 
     @contextmanager
-    def running(self, request: Request, session: Session) -> Iterator[Output]:
+    def running(self, request: Request, session: Session) -> Iterator[CommandOutput]:
         """Wraps the showing of the result. Files come first, as a closed pipe ends the command,
         and one that cannot be written loses nothing else.
         """
@@ -192,5 +192,5 @@ def command(
     runtime: tuple[str, ...] = (),
     uses_store: bool = True,
     asks_first: bool = False,
-) -> Callable[[Callable[[Any, Session], Output]], Command[Keywords]]:
+) -> Callable[[Callable[[Any, Session], CommandOutput]], Command[Keywords]]:
     return lambda run: Command(name, request, run, common, runtime, uses_store, asks_first)

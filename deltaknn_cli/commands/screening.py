@@ -9,13 +9,13 @@ from typing import Annotated
 
 from deltaknn_cli.commands.requests import (
     RUNS_MODELS,
-    CountCalls,
+    CommandOutput,
     DatasetRequest,
-    Output,
+    DryRunFlag,
     PageFile,
     Session,
     TableFile,
-    Target,
+    TargetFact,
     command,
     resumable,
     wrote,
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Classify(DatasetRequest, ModelFlags, ReadingFlags, MethodFlags):
+class ClassifyRequest(DatasetRequest, ModelFlags, ReadingFlags, MethodFlags):
     """Say which group a new text resembles, why, and how far to trust that. It is not stored.
 
     Example: deltaknn classify transcript.txt --report page.html
@@ -79,16 +79,16 @@ class Classify(DatasetRequest, ModelFlags, ReadingFlags, MethodFlags):
 
 @command(
     "classify",
-    Classify,
+    ClassifyRequest,
     common=("prevalence", "report", "output", "details", "screener"),
     runtime=RUNS_MODELS,
 )
-def classify(request: Classify, session: Session) -> Output:
+def classify(request: ClassifyRequest, session: Session) -> CommandOutput:
     paths, table, page = as_paths(request.paths), as_path(request.output), as_path(request.report)
     options = classifying.ClassifyOptions(
         method=request.method,
         settings=request.part(MethodSettings),
-        choices=request.part(BuildOptions),
+        build_options=request.part(BuildOptions),
         rationale=request.rationale,
         screener=os.fspath(request.screener) if request.screener else None,
         prevalence=request.prevalence,
@@ -106,7 +106,7 @@ def classify(request: Classify, session: Session) -> Output:
     if session.wants_data or verdict_screen.is_table(result, request.details):
         for warning in verdict_data.warnings_of(result):
             log.warning(warning)
-    return Output(
+    return CommandOutput(
         lambda: verdict_data.classification_record(result),
         lambda: verdict_screen.screen_blocks(result, request.details),
         {
@@ -117,7 +117,7 @@ def classify(request: Classify, session: Session) -> Output:
 
 
 @dataclass(frozen=True)
-class Fit(DatasetRequest, ModelFlags, SelectionFlags):
+class FitRequest(DatasetRequest, ModelFlags, SelectionFlags):
     """Make a screener of your own, which nothing ever replaces. `classify` then applies it.
 
     Example: deltaknn fit clinic-2027 --sensitivity 0.9
@@ -141,14 +141,16 @@ class Fit(DatasetRequest, ModelFlags, SelectionFlags):
     shareable: Annotated[bool, Flag("Keep only what remembers nobody, so it can be exported.")] = (
         False
     )
-    target: Target = None
+    target: TargetFact = None
     seed: Annotated[int, Flag("Draws the record's folds.", min=0, max=2**32 - 1)] = 0
     replace: Annotated[bool, Flag("Take the place of a screener of the same name.")] = False
-    dry_run: CountCalls = False
+    dry_run: DryRunFlag = False
 
 
-@command("fit", Fit, common=("sensitivity", "shareable", "target", "replace"), runtime=RUNS_MODELS)
-def fit(request: Fit, session: Session) -> Output:
+@command(
+    "fit", FitRequest, common=("sensitivity", "shareable", "target", "replace"), runtime=RUNS_MODELS
+)
+def fit(request: FitRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.studies.screeners import fitting
 
     options = fitting.FitOptions(
@@ -160,7 +162,7 @@ def fit(request: Fit, session: Session) -> Output:
         seed=request.seed,
         replace=request.replace,
         settings=request.part(MethodSettings),
-        choices=request.part(BuildOptions),
+        build_options=request.part(BuildOptions),
     )
     with session.open(request.dataset) as dataset, resumable():
         if request.dry_run:
@@ -169,20 +171,22 @@ def fit(request: Fit, session: Session) -> Output:
                 f"{', '.join(cost.members)} on {cost.texts:,} texts: {cost.calls_to_compute:,} "
                 f"model calls to come; {cost.calls_reused:,} are reused."
             )
-            return Output(lambda: {"dry_run": True, **asdict(cost)}, lambda: [Line(sentence)])
+            return CommandOutput(
+                lambda: {"dry_run": True, **asdict(cost)}, lambda: [Line(sentence)]
+            )
         screener = fitting.fit(dataset, options)
     for warning in screener_reports.confounder_warnings(screener):
         log.warning(warning)
     if request.shareable and not screener.shareable:
         log.warning(f"It cannot be exported: {repository.why_not_shareable(screener)}.")
-    return Output(
+    return CommandOutput(
         lambda: {"screener": screener_reports.screener_record(screener)},
         lambda: screener_reports.fit_blocks(screener, dataset.command("classify")),
     )
 
 
 @dataclass(frozen=True)
-class ExportScreener(DatasetRequest):
+class ExportScreenerRequest(DatasetRequest):
     """Write a screener that was fitted with --shareable, for another site to apply.
 
     Example: deltaknn export screener clinic.screener
@@ -195,8 +199,8 @@ class ExportScreener(DatasetRequest):
     ] = None
 
 
-@command("export screener", ExportScreener)
-def export_screener(request: ExportScreener, session: Session) -> Output:
+@command("export screener", ExportScreenerRequest)
+def export_screener(request: ExportScreenerRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         repository.export(dataset, Path(request.path), request.screener)
     return wrote(request.path)

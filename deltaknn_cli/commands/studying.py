@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from deltaknn_cli.commands.requests import (
     RUNS_MODELS,
-    CountCalls,
+    CommandOutput,
     DatasetRequest,
-    Output,
+    DryRunFlag,
     PageFile,
     Session,
     TableFile,
-    Target,
+    TargetFact,
     command,
     resumable,
 )
@@ -40,8 +40,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
-    target: Target = None
+class HeldOutRequest(DatasetRequest, ModelFlags, MethodFlags):
+    target: TargetFact = None
     output: TableFile = None
     report: PageFile = None
     figures: Annotated[
@@ -51,7 +51,7 @@ class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
     def design(self, **more: object) -> EvaluationDesign:
         settings = self.part(MethodSettings, target=self.target)
         return self.part(
-            EvaluationDesign, settings=settings, choices=self.part(BuildOptions), **more
+            EvaluationDesign, settings=settings, build_options=self.part(BuildOptions), **more
         )
 
     def check_files(self, session: Session) -> None:
@@ -67,10 +67,10 @@ class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
                 check_outputs(csv=table, pdf=table.with_suffix(".pdf"), db=session.db)
         check_outputs(csv=output, html=as_path(self.report), db=session.db)
 
-    def output_of(self, report: StudyReport) -> Output:
+    def output_of(self, report: StudyReport) -> CommandOutput:
         for warning in report.warnings:
             log.warning(warning)
-        return Output(
+        return CommandOutput(
             report.record,
             report.screen,
             {
@@ -83,15 +83,15 @@ class StudyRequest(DatasetRequest, ModelFlags, MethodFlags):
         )
 
 
-def _cost_output(cost: "CallCounts") -> Output:
-    return Output(
+def _cost_output(cost: "CallCounts") -> CommandOutput:
+    return CommandOutput(
         lambda: {"calls_to_compute": cost.computed, "calls_reused": cost.reused},
         lambda: [Line(f"About {cost.computed:,} calls to come; {cost.reused:,} reused.")],
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluate(StudyRequest, ReviewOptions, DesignFlags):
+class EvaluateRequest(HeldOutRequest, ReviewOptions, DesignFlags):
     """Compare methods on your own data, holding out whole participants.
 
     Every method runs unless you name some, except epr, ceil, bert, lora and stacked. The method
@@ -100,33 +100,33 @@ class Evaluate(StudyRequest, ReviewOptions, DesignFlags):
     Example: deltaknn evaluate --report report.html
     """
 
-    dry_run: CountCalls = False
+    dry_run: DryRunFlag = False
     full: Annotated[bool, Flag("Show every table.")] = False
     include_text: Annotated[bool, Flag("Let the page quote transcripts.")] = False
 
 
 @command(
     "evaluate",
-    Evaluate,
+    EvaluateRequest,
     common=("methods", "report", "figures", "test", "screener", "full", "dry_run"),
     runtime=RUNS_MODELS,
 )
-def evaluate(request: Evaluate, session: Session) -> Output:
+def evaluate(request: EvaluateRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.reports.studies.evaluation_report import EvaluationReport
     from deltaknn_cli.studies import evaluate as evaluating
 
-    design, questions = request.design(), request.part(ReviewOptions)
+    design, review_options = request.design(), request.part(ReviewOptions)
     if request.dry_run:
         with session.open(request.dataset) as dataset:
-            return _cost_output(evaluating.cost(dataset, design, questions))
+            return _cost_output(evaluating.cost(dataset, design, review_options))
     request.check_files(session)
     with resumable(), session.open(request.dataset) as dataset:
-        found = evaluating.evaluate(dataset, design, questions)
+        found = evaluating.evaluate(dataset, design, review_options)
     return request.output_of(EvaluationReport(found, request.full, request.include_text))
 
 
 @dataclass(frozen=True)
-class Study(StudyRequest, DesignFlags):
+class StudyRequest(HeldOutRequest, DesignFlags):
     """Vary one thing: the number of people, or a setting as in the paper's ablations.
 
     The prompts and models studies build a matrix for each setting. --report draws the plot.
@@ -144,11 +144,13 @@ class Study(StudyRequest, DesignFlags):
             read=comma_separated,
         ),
     ] = ()
-    dry_run: CountCalls = False
+    dry_run: DryRunFlag = False
 
 
-@command("study", Study, common=("values", "methods", "report", "dry_run"), runtime=RUNS_MODELS)
-def study(request: Study, session: Session) -> Output:
+@command(
+    "study", StudyRequest, common=("values", "methods", "report", "dry_run"), runtime=RUNS_MODELS
+)
+def study(request: StudyRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.reports.studies.sweep_report import SweepReport
     from deltaknn_cli.studies.sweeps import sweep as sweeps
 
@@ -163,7 +165,7 @@ def study(request: Study, session: Session) -> Output:
 
 
 @dataclass(frozen=True)
-class History(StudyRequest):
+class HistoryRequest(HeldOutRequest):
     """Follow one person from visit to visit, scored by a fit that never saw them.
 
     Example: deltaknn history s01 --report s01.html
@@ -174,8 +176,8 @@ class History(StudyRequest):
     method: Annotated[str, Flag("The method that gives the score.")] = "ngram"
 
 
-@command("history", History, common=("method", "target", "report"), runtime=RUNS_MODELS)
-def history(request: History, session: Session) -> Output:
+@command("history", HistoryRequest, common=("method", "target", "report"), runtime=RUNS_MODELS)
+def history(request: HistoryRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.reports.studies.history_report import HistoryReport
     from deltaknn_cli.studies.history import follow
 

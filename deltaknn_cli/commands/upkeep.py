@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from deltaknn_cli.commands.requests import Output, Request, Session, command, wrote
+from deltaknn_cli.commands.requests import CommandOutput, Request, Session, command, wrote
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, as_names, as_path, as_paths
 from deltaknn_cli.reports.blocks import Line
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class AboutPeople(Request):
+class PeopleRequest(Request):
     names: Annotated[Names, Flag("As `deltaknn list` shows them.", metavar="PARTICIPANT_OR_ID")]
     _: KW_ONLY
     dataset: Annotated[
@@ -32,7 +32,7 @@ class AboutPeople(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forget(AboutPeople):
+class ForgetRequest(PeopleRequest):
     """Erase a participant, with all that was made from their words, and keep them out.
 
     Example: deltaknn forget 042
@@ -41,8 +41,8 @@ class Forget(AboutPeople):
     withdraw: Annotated[bool, Flag("They are kept out with or without it.", hidden=True)] = False
 
 
-@command("forget", Forget, asks_first=True)
-def forget(request: Forget, session: Session) -> Output:
+@command("forget", ForgetRequest, asks_first=True)
+def forget(request: ForgetRequest, session: Session) -> CommandOutput:
     erasure = session.asking(partial(forgetting.plan_erasure, session.db), request.whom)
     found = erasure.traces
     for text in found.documents:
@@ -61,27 +61,27 @@ def forget(request: Forget, session: Session) -> Output:
         f"Erased: {counts if found else 'nothing'}.",
         "They stay out even if their files are read again. `deltaknn readmit` undoes that.",
     )
-    return Output(lambda: result, lambda: map(Line, lines))
+    return CommandOutput(lambda: result, lambda: map(Line, lines))
 
 
 @dataclass(frozen=True)
-class Readmit(AboutPeople):
+class ReadmitRequest(PeopleRequest):
     """Let someone who was forgotten be ingested again.
 
     Example: deltaknn readmit 042
     """
 
 
-@command("readmit", Readmit)
-def readmit(request: Readmit, session: Session) -> Output:
+@command("readmit", ReadmitRequest)
+def readmit(request: ReadmitRequest, session: Session) -> CommandOutput:
     session.asking(partial(forgetting.readmit, session.db), request.whom)
     names = request.whom.names
     sentence = f"Readmitted {some(names)}. Ingest their files again to bring their texts back."
-    return Output(lambda: {"readmitted": names}, lambda: [Line(sentence)])
+    return CommandOutput(lambda: {"readmitted": names}, lambda: [Line(sentence)])
 
 
 @dataclass(frozen=True)
-class Backup(Request):
+class BackupRequest(Request):
     """Make a consistent copy of the store, even during a build.
 
     Example: deltaknn backup before-upgrade.db
@@ -92,13 +92,13 @@ class Backup(Request):
     )
 
 
-@command("backup", Backup)
-def backup(request: Backup, session: Session) -> Output:
+@command("backup", BackupRequest)
+def backup(request: BackupRequest, session: Session) -> CommandOutput:
     return wrote(copies.back_up(session.db, as_path(request.file)))
 
 
 @dataclass(frozen=True)
-class Restore(Request):
+class RestoreRequest(Request):
     """Go back to a backup. The present store is kept aside, and whoever withdrew stays out.
 
     Example: deltaknn restore before-upgrade.db
@@ -107,8 +107,8 @@ class Restore(Request):
     backup: Annotated[AnyPath, Flag("A copy that `backup` made.", metavar="BACKUP")]
 
 
-@command("restore", Restore, asks_first=True)
-def restore(request: Restore, session: Session) -> Output:
+@command("restore", RestoreRequest, asks_first=True)
+def restore(request: RestoreRequest, session: Session) -> CommandOutput:
     plan = copies.plan_restoration(session.db, Path(request.backup))
     _announce(plan)
     if session.db.exists() and not session.user.confirms(f"Put it in the place of {session.db}?"):
@@ -117,7 +117,7 @@ def restore(request: Restore, session: Session) -> Output:
     lines = [f"Restored {session.db} from {request.backup}."]
     if result["kept_aside"]:
         lines.append(f"The store as it was is kept as {result['kept_aside']}")
-    return Output(lambda: result, lambda: map(Line, lines))
+    return CommandOutput(lambda: result, lambda: map(Line, lines))
 
 
 def _announce(plan: copies.Restoration) -> None:
@@ -145,7 +145,7 @@ def _announce(plan: copies.Restoration) -> None:
 
 
 @dataclass(frozen=True)
-class Merge(Request):
+class MergeRequest(Request):
     """Take other stores' replies about the texts that this one holds, with their settings.
 
     Example: deltaknn merge shard-*.db
@@ -154,10 +154,10 @@ class Merge(Request):
     stores: Annotated[Paths, Flag("The shards' stores.", metavar="STORE")]
 
 
-@command("merge", Merge)
-def merge(request: Merge, session: Session) -> Output:
+@command("merge", MergeRequest)
+def merge(request: MergeRequest, session: Session) -> CommandOutput:
     added = copies.merge(session.db, as_paths(request.stores))
-    return Output(
+    return CommandOutput(
         lambda: {"replies_added": added},
         lambda: (Line(f"{count:,} new replies from {path}") for path, count in added.items()),
     )

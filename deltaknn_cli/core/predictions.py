@@ -67,7 +67,7 @@ class NeighbourSpace(NamedTuple):
 class Selection:
     demonstrations: tuple[Demonstration, ...] = ()
     neighbours: tuple[Neighbour, ...] = ()
-    likeness: NeighbourSpace | None = None
+    neighbour_space: NeighbourSpace | None = None
 
     @property
     def context(self) -> Context:
@@ -113,7 +113,7 @@ class Prediction:
     """Where a number is predicted. There are then no probabilities."""
     threshold: float | None = None
     """The probability from which the task's positive label is given, likeliest or not."""
-    opinions: Mapping[str, "Prediction"] = field(default_factory=dict)
+    member_predictions: Mapping[str, "Prediction"] = field(default_factory=dict)
     """What each member of a combined method said by itself."""
 
     @classmethod

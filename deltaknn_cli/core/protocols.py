@@ -128,7 +128,7 @@ class Classifier(Protocol):
 
 @runtime_checkable
 class QueriesModel(Classifier, Protocol):
-    def questions(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
+    def queries(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
         """What `predict` would ask the model, so that several fits can share its batches."""
 
 
@@ -143,14 +143,18 @@ class Restorable(Classifier, Protocol):
 
 @runtime_checkable
 class AttributesToWords(Protocol):
-    def shares(self, transcript: Transcript) -> Floats | None:
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
         """A row for each word of `text.split()`: what it added to the number, or to each label's
         log-odds against the last. None if no part of the method is a sum over words.
         """
 
 
-def shares_of(classifier: object, transcript: Transcript) -> Floats | None:
-    return classifier.shares(transcript) if isinstance(classifier, AttributesToWords) else None
+def word_contributions_of(classifier: object, transcript: Transcript) -> Floats | None:
+    return (
+        classifier.word_contributions(transcript)
+        if isinstance(classifier, AttributesToWords)
+        else None
+    )
 
 
 class Progress(Protocol):

@@ -19,12 +19,12 @@ ANSWER, COUNTS = "a language model's answer", "measures like these"
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodEntry:
     implementation: str
     """`module:name`, called with (resources, settings) and imported only then. A module whose
     name starts with a dot is in this package."""
     description: str
-    """For a paper's methods section. `studies.evaluation.wording` fills in the braces."""
+    """For a paper's methods section. `method_descriptions.py` fills in the braces."""
     needs: tuple[Need, ...] = ()
     weighs: str = "the wording"
     """For a verdict's screen, after "The verdict weighs"."""
@@ -44,24 +44,24 @@ class Method:
     """Further arguments for the implementation."""
 
 
-def _few_shot(implementation: str, chosen: str, *needs: Need, **traits: Any) -> Method:
+def _few_shot(implementation: str, chosen: str, *needs: Need, **traits: Any) -> MethodEntry:
     description = f"the language model, shown {{shots}} demonstrations {chosen}, in {{order}}"
     needs = ("llm", "shots", *needs)
-    return Method(f".selection.{implementation}", description, needs, ANSWER, **traits)
+    return MethodEntry(f".selection.{implementation}", description, needs, ANSWER, **traits)
 
 
-def _supervised(implementation: str, description: str, *needs: Need, **traits: Any) -> Method:
-    return Method(f".supervised.{implementation}", description, needs, numbers=True, **traits)
+def _supervised(implementation: str, description: str, *needs: Need, **traits: Any) -> MethodEntry:
+    return MethodEntry(f".supervised.{implementation}", description, needs, numbers=True, **traits)
 
 
 METHODS = {
-    "zero-shot": Method(
+    "zero-shot": MethodEntry(
         ".selection.selectors:ZeroShot",
         "the language model, shown no demonstration",
         ("llm",),
         ANSWER,
     ),
-    "random": _few_shot("selectors:RandomPick", "drawn at random"),
+    "random": _few_shot("selectors:RandomSelection", "drawn at random"),
     "top-k": _few_shot("selectors:TopK", "that were most like the text", "neighbours"),
     "cone": _few_shot(
         "selectors:ConE",
@@ -85,31 +85,34 @@ METHODS = {
         "that had most helped the text's nearest neighbours ({k})",
         *("neighbours", "matrix"),
     ),
-    "knn-vote": Method(
+    "knn-vote": MethodEntry(
         ".neighbours:KnnVote",
         "the {vote} of the nearest training texts ({k})",
         ("neighbours",),
         numbers=True,
     ),
     "probe": _supervised(
-        "probe:Probe",
+        "probe:HiddenStateProbe",
         "{regression} on the language model's middle layer ({probe})",
         "states",
         linear=True,
         flexible=True,
     ),
     "mean": _supervised(
-        "tabular:Mean", "a constant, the training texts' mean", default=False, confounder=True
+        "tabular:MeanBaseline",
+        "a constant, the training texts' mean",
+        default=False,
+        confounder=True,
     ),
     "length": _supervised(
-        "tabular:Length",
+        "tabular:LengthBaseline",
         "{regression} on the number of words ({usual})",
         confounder=True,
         weighs="the number of words",
         linear=True,
     ),
     "demographics": _supervised(
-        "from_facts:Demographics",
+        "from_facts:DemographicsBaseline",
         "{regression} on {demographics} ({usual})",
         "demographics",
         confounder=True,
@@ -117,7 +120,7 @@ METHODS = {
         linear=True,
     ),
     "ngram": _supervised(
-        "ngram:Ngram",
+        "ngram:NgramRegression",
         "{regression} on the tf-idf of character {gram}-grams ({ngram})",
         linear=True,
         flexible=True,
@@ -144,7 +147,7 @@ METHODS = {
         flexible=True,
     ),
     "timing": _supervised(
-        "tabular:Timing",
+        "tabular:TimingRegression",
         "{regression} on speech rate and pauses ({usual})",
         "times",
         weighs="rate and pauses",
@@ -156,20 +159,20 @@ METHODS = {
         "embedder",
         flexible=True,
     ),
-    "bert": Method(
+    "bert": MethodEntry(
         ".supervised.bert:Bert",
         "{bert}, fine-tuned",
         default=False,
         checkpoint=lambda settings: settings.bert_model,
     ),
-    "lora": Method(
+    "lora": MethodEntry(
         ".supervised.lora:Lora",
         "{lora}, fine-tuned with LoRA",
         default=False,
         checkpoint=lambda settings: settings.lora_model,
     ),
-    STACKED: Method(
-        ".combining.stacked:Stacked",
+    STACKED: MethodEntry(
+        ".combining.stacked:StackedClassifier",
         "a blend of {members}, weighed in inner folds",
         default=False,
         numbers=True,
@@ -179,10 +182,12 @@ USUAL_MEMBERS = ("delta-knn", "probe", "ngram", "lr", "timing")
 """Of `stacked`, and so of a screener, where they can run."""
 
 
-def method_named(name: str) -> Method:
+def method_named(name: str) -> MethodEntry:
     if name.startswith(FACT) and (fact := name.removeprefix(FACT)):
         description = "{regression} on {fact} alone ({usual})"
-        return _supervised("from_facts:OneFact", description, confounder=True, given=(fact,))
+        return _supervised(
+            "from_facts:SingleFactBaseline", description, confounder=True, given=(fact,)
+        )
     if name not in METHODS:
         choices = f"{', '.join(METHODS)} or {FACT}NAME"
         raise UsageError(f"There is no method {name!r}.", f"Choose from {choices}.")
@@ -225,11 +230,13 @@ def make_member(name: str, resources: Resources, settings: MethodSettings) -> Cl
 def make_classifier(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
     classifier, task = make_member(name, resources, settings), resources.task
     if settings.calibrate:
-        classifier = _load(".combining.calibration:Calibrated")(classifier, task)
+        classifier = _load(".combining.calibration:CalibratedClassifier")(classifier, task)
     elif method_named(name).flexible and not settings.target:
-        classifier = _load(".priors:Rebalanced")(classifier, task)
+        classifier = _load(".priors:RebalancedClassifier")(classifier, task)
     if settings.abstain is not None:
-        classifier = _load(".combining.abstention:Abstaining")(classifier, task, settings.abstain)
+        classifier = _load(".combining.abstention:AbstainingClassifier")(
+            classifier, task, settings.abstain
+        )
     return classifier
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.protocols import Classifier, shares_of
+from deltaknn_cli.core.protocols import Classifier, word_contributions_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 
@@ -89,7 +89,7 @@ class CrossFitted(Classifier, Protocol):
 
 def cross_fitted(classifier: Classifier) -> CrossFitted:
     """Model calls are dear, so a classifier that already makes an inner pass gets no second one."""
-    return classifier if isinstance(classifier, CrossFitted) else InnerPass(classifier)
+    return classifier if isinstance(classifier, CrossFitted) else InnerCrossValidation(classifier)
 
 
 def can_hold_out(examples: Sequence[Example], seed: int = SEED) -> bool:
@@ -113,7 +113,7 @@ def fewest_people(examples: Sequence[Example]) -> int:
     return min(Counter(label for label, _ in pairs).values())
 
 
-class InnerPass:
+class InnerCrossValidation:
     """Judges each training text once, held out, and then fits the classifier to them all."""
 
     def __init__(self, classifier: Classifier, seed: int = SEED) -> None:
@@ -132,5 +132,5 @@ class InnerPass:
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         return self.classifier.predict(transcripts)
 
-    def shares(self, transcript: Transcript) -> Floats | None:
-        return shares_of(self.classifier, transcript)
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
+        return word_contributions_of(self.classifier, transcript)

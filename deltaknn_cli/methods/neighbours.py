@@ -44,7 +44,7 @@ def truth_of(examples: Sequence[Example], resources: Resources) -> Floats:
 class NeighbourIndex:
     def __init__(self, resources: Resources, examples: Sequence[Example], space: Space) -> None:
         self.examples = examples
-        self.likeness = NeighbourSpace(space)
+        self.neighbour_space = NeighbourSpace(space)
         self._resources = resources
         if space == "states":
             # A few of a model's dimensions are huge, and would drown the others.
@@ -62,7 +62,7 @@ class NeighbourIndex:
         )
 
     def among(self, examples: Sequence[Example]) -> "NeighbourIndex":
-        return NeighbourIndex(self._resources, examples, self.likeness.space)
+        return NeighbourIndex(self._resources, examples, self.neighbour_space.space)
 
     def vote_concordance(self) -> float:
         """How well other people's votes rank the examples themselves."""
@@ -80,7 +80,7 @@ class NeighbourIndex:
     def _vectors_of(self, transcripts: Sequence[Transcript]) -> Floats:
         if not transcripts:
             return np.empty((0, 0))
-        if self.likeness.space == "embedder":
+        if self.neighbour_space.space == "embedder":
             return self._resources.embed(transcripts).astype(np.float64)
         standard = (self._resources.states(transcripts) - self._centre) / self._spread
         return np.asarray(standard / np.linalg.norm(standard, axis=1, keepdims=True).clip(1e-9))
@@ -97,9 +97,9 @@ def best_index(resources: Resources, examples: Sequence[Example]) -> NeighbourIn
     indices = [NeighbourIndex(resources, examples, space) for space in spaces(resources)]
     if len(indices) == 1:
         return indices[0]
-    votes = {index.likeness.space: index.vote_concordance() for index in indices}
-    best = max(indices, key=lambda index: votes[index.likeness.space])
-    best.likeness = NeighbourSpace(best.likeness.space, tuple(votes.items()))
+    votes = {index.neighbour_space.space: index.vote_concordance() for index in indices}
+    best = max(indices, key=lambda index: votes[index.neighbour_space.space])
+    best.neighbour_space = NeighbourSpace(best.neighbour_space.space, tuple(votes.items()))
     return best
 
 
@@ -123,7 +123,9 @@ class KnnVote:
         return list(map(self._vote, self._index.similarities(transcripts)))
 
     def _vote(self, similarity: Floats) -> Prediction:
-        selection = Selection((), self._index.neighbours(similarity, self._k), self._index.likeness)
+        selection = Selection(
+            (), self._index.neighbours(similarity, self._k), self._index.neighbour_space
+        )
         voters = [neighbour.example for neighbour in selection.neighbours]
         vote = truth_of(voters, self._resources).mean(axis=0)
         if self._settings.target:

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, Trial, normalised
-from deltaknn_cli.core.protocols import Classifier, shares_of
+from deltaknn_cli.core.protocols import Classifier, word_contributions_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.methods.folds import InnerPass, can_hold_out
+from deltaknn_cli.methods.folds import InnerCrossValidation, can_hold_out
 
 UNBALANCED = 1.25
 """The commonest label's count over the rarest's. Less is what folds do to a balanced cohort."""
@@ -75,7 +75,7 @@ def reweighted(probabilities: ArrayLike, factors: Floats) -> Floats:
     return np.asarray(weighted / weighted.sum(axis=-1, keepdims=True))
 
 
-class Rebalanced:
+class RebalancedClassifier:
     """For a method that can fit its training texts exactly, whatever weights they are given.
 
     It then expects the commoner label of any new text. Held-out texts show by how much.
@@ -91,7 +91,7 @@ class Rebalanced:
         if not (examples and is_unbalanced(examples) and can_hold_out(examples)):
             self._classifier.fit(examples)
             return
-        (inner := InnerPass(self._classifier)).fit(examples)
+        (inner := InnerCrossValidation(self._classifier)).fit(examples)
         scores = np.array([_logs(prediction) for prediction in inner.out_of_fold])
         weights = balancing_weights(self._task.indices(examples))
         offset = offsets(scores, np.full(labels, 1 / labels), weights)
@@ -100,8 +100,8 @@ class Rebalanced:
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         return list(map(self._shifted, self._classifier.predict(transcripts)))
 
-    def shares(self, transcript: Transcript) -> Floats | None:
-        return shares_of(self._classifier, transcript)
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
+        return word_contributions_of(self._classifier, transcript)
 
     def _shifted(self, prediction: Prediction) -> Prediction:
         shifted = normalised(scipy.special.softmax(_logs(prediction) + self._offset).tolist())

@@ -123,9 +123,9 @@ def fit_blocks(screener: Screener, classify_command: str) -> Iterator[Block]:
 
 
 def _figures(screener: Screener) -> Iterator[Block]:
-    from deltaknn_cli.studies.evaluation.results import Outcome
+    from deltaknn_cli.studies.evaluation.results import OutcomeVariable
 
-    record, outcome = screener.record, Outcome(screener.task, screener.method.target)
+    record, outcome = screener.record, OutcomeVariable(screener.task, screener.method.target)
     figures = [(outcome.title(name), record.figures[name]) for name in outcome.within_groups]
     rows = [[title, number(f.value), interval(f.low, f.high)] for title, f in figures]
     yield from (Table("", ["On unseen people", ">Result", "95% interval"], rows), GAP)

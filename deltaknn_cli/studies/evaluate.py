@@ -18,47 +18,51 @@ from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 
 def evaluate(
-    dataset: OpenDataset, design: EvaluationDesign, questions: ReviewOptions
+    dataset: OpenDataset, design: EvaluationDesign, review_options: ReviewOptions
 ) -> ReviewedEvaluation:
-    dataset, design, made, external = _plan(dataset, design, questions)
+    dataset, design, made, external = _plan(dataset, design, review_options)
     # The screener goes first, so that its model and the methods' are never in memory together.
-    screened = external.run(made.targets, design.choices) if external else None
+    screened = external.run(made.targets, design.build_options) if external else None
     with resources_of(dataset, design) as resources:
-        design, notes = _with_methods(resources, design, questions, made)
+        design, notes = _with_methods(resources, design, review_options, made)
         evaluation = evaluate_on(resources, design, made)
-        draws = questions.repeats or 1
+        draws = review_options.repeats or 1
         repeats = chance.repeat(resources, evaluation, draws) if draws > 1 else {}
         evaluation = replace(
             evaluation,
             warnings=(*evaluation.warnings, *notes),
-            usage=resources.usage,
-            against=questions.against,
+            call_counts=resources.call_counts,
+            against=review_options.against,
         )
         evaluation = screened.joining(evaluation) if screened else evaluation
-        return review(resources, evaluation, design, questions, repeats)
+        return review(resources, evaluation, design, review_options, repeats)
 
 
-def cost(dataset: OpenDataset, design: EvaluationDesign, questions: ReviewOptions) -> CallCounts:
-    if questions.screener:
+def cost(
+    dataset: OpenDataset, design: EvaluationDesign, review_options: ReviewOptions
+) -> CallCounts:
+    if review_options.screener:
         raise UsageError("--dry-run cannot count a screener's calls.", "Leave it out.")
-    dataset, design, made, _ = _plan(dataset, design, questions)
+    dataset, design, made, _ = _plan(dataset, design, review_options)
     with resources_of(dataset, design) as resources:
-        design, _ = _with_methods(resources, design, questions, made)
-        return cost_on(resources, design, [made, *chance.redrawn(made, questions.repeats or 1)])
+        design, _ = _with_methods(resources, design, review_options, made)
+        return cost_on(
+            resources, design, [made, *chance.redrawn(made, review_options.repeats or 1)]
+        )
 
 
 def _plan(
-    dataset: OpenDataset, design: EvaluationDesign, questions: ReviewOptions
+    dataset: OpenDataset, design: EvaluationDesign, review_options: ReviewOptions
 ) -> tuple[OpenDataset, EvaluationDesign, Split, ExternalTest | None]:
-    if not questions.screener:
+    if not review_options.screener:
         design = design.spelt_as_in(dataset.documents)
-        questions.require_fit_for(design)
+        review_options.require_fit_for(design)
         return dataset, design, split(dataset, design), None
-    external = ExternalTest.of(dataset, os.fspath(questions.screener), design)
+    external = ExternalTest.of(dataset, os.fspath(review_options.screener), design)
     target = external.screener.method.target
     design = replace(design, settings=replace(design.settings, target=target))
-    questions.require_fit_for(design)
-    if not questions.rivals(design):
+    review_options.require_fit_for(design)
+    if not review_options.rivals(design):
         dataset, design = external.dataset, replace(design, test=None)
         # A number has a floor beside it, and that is cross-validated.
         if not target:
@@ -67,13 +71,13 @@ def _plan(
 
 
 def _with_methods(
-    resources: StoredResources, design: EvaluationDesign, questions: ReviewOptions, made: Split
+    resources: StoredResources, design: EvaluationDesign, review_options: ReviewOptions, made: Split
 ) -> tuple[EvaluationDesign, list[str]]:
     notes: list[str] = []
-    if not (design.methods or questions.screener):
+    if not (design.methods or review_options.screener):
         cheap = [name for name, method in METHODS.items() if method.default]
         trainings = [fold.training for fold in made.folds]
         names, left_out = runnable(cheap, resources, design.settings, trainings)
         notes = [f"Not run: {', '.join(unable)}. {why}" for why, unable in left_out.items()]
         design = replace(design, methods=names)
-    return replace(design, methods=questions.rivals(design)), notes
+    return replace(design, methods=review_options.rivals(design)), notes

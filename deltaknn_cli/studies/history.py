@@ -19,7 +19,7 @@ from deltaknn_cli.methods.explaining.norms import TITLES, measures_of
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.readers.people.visits import in_order
 from deltaknn_cli.studies.evaluation.design import EvaluationDesign
-from deltaknn_cli.studies.evaluation.results import Outcome
+from deltaknn_cli.studies.evaluation.results import OutcomeVariable
 from deltaknn_cli.studies.evaluation.run import method_settings, resources_of
 from deltaknn_cli.studies.held_out import cross_predict
 from deltaknn_cli.studies.splits import cross_validation, with_target
@@ -32,7 +32,7 @@ FEWEST_STABLE = 5
 
 
 @dataclass(frozen=True)
-class Variation:
+class WithinPersonVariation:
     """Of the score from visit to visit, in other people whose label never changed."""
 
     people: int
@@ -43,7 +43,7 @@ class Variation:
 
 
 @dataclass(frozen=True)
-class Visit:
+class ScoredVisit:
     document: Document
     prediction: Prediction
     score: float
@@ -52,13 +52,13 @@ class Visit:
 
 
 @dataclass(frozen=True)
-class History:
+class ParticipantHistory:
     participant: str
-    outcome: Outcome
+    outcome: OutcomeVariable
     method: str
     people_learnt_from: int
-    visits: list[Visit]
-    variation: Variation | None
+    visits: list[ScoredVisit]
+    variation: WithinPersonVariation | None
     record: dict[str, Estimate]
     """The method's metrics on the other people, cross-validated."""
     warnings: list[str]
@@ -80,10 +80,10 @@ class History:
         """Log-odds vary alike at every level, but people read probabilities."""
         return score if self.outcome.target else float(expit(score))
 
-    def change(self, visit: Visit) -> float:
+    def change(self, visit: ScoredVisit) -> float:
         return visit.score - self.visits[0].score
 
-    def is_reliable(self, visit: Visit) -> bool | None:
+    def is_reliable(self, visit: ScoredVisit) -> bool | None:
         """None if that would mislead: the score may mean nothing, or follow the transcriber."""
         ways = {source_of(each.document.transcript) for each in (self.visits[0], visit)}
         if not self.variation or len(ways) > 1 or _is_chance(self.record):
@@ -91,7 +91,7 @@ class History:
         return abs(self.change(visit)) > self.variation.reliable_change
 
 
-def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> History:
+def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> ParticipantHistory:
     """`design` names one method."""
     design = design.spelt_as_in(dataset.documents)
     [method], target = design.methods or (), design.settings.target
@@ -106,7 +106,7 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
         if {"embedder", "neighbours"} & set(needs_of(method, settings)):
             resources.embed_ahead(transcripts_of(own))
         said = cross_predict(resources, [method], settings, [Fold(others, own), *folds])[method]
-    outcome = Outcome(dataset.task, target)
+    outcome = OutcomeVariable(dataset.task, target)
     scores = {each.transcript.id: _score(said[each], outcome) for each in others}
     if len(sources := sources_of(transcripts_of(own))) > 1:
         warnings.append(
@@ -119,13 +119,13 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
             f"Among the other people, {method} does no better than chance, within the noise, so "
             "this score says little, and no change in it is judged."
         )
-    return History(
+    return ParticipantHistory(
         participant,
         outcome,
         method,
         len({each.transcript.participant for each in others}),
         [
-            Visit(
+            ScoredVisit(
                 document,
                 said[each],
                 _score(said[each], outcome),
@@ -139,14 +139,14 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
     )
 
 
-def variation(people: Sequence[Sequence[float]]) -> Variation | None:
+def variation(people: Sequence[Sequence[float]]) -> WithinPersonVariation | None:
     """The within-person standard deviation, and the repeatability coefficient that it gives."""
     if len(people) < FEWEST_STABLE:
         return None
     freedom = sum(len(own) - 1 for own in people)
     sd = math.sqrt(sum(len(own) * np.var(own) for own in people) / freedom)
     reliable = float(stats.t.ppf(0.975, freedom)) * math.sqrt(2) * sd
-    return Variation(len(people), sum(map(len, people)), sd, reliable)
+    return WithinPersonVariation(len(people), sum(map(len, people)), sd, reliable)
 
 
 def _is_chance(record: dict[str, Estimate]) -> bool:
@@ -179,7 +179,7 @@ def _without(transcript: Transcript, fact: str | None) -> Transcript:
     return replace(transcript, metadata={n: v for n, v in transcript.metadata.items() if n != fact})
 
 
-def _score(prediction: Prediction, outcome: Outcome) -> float:
+def _score(prediction: Prediction, outcome: OutcomeVariable) -> float:
     if prediction.value is not None:
         return prediction.value
     positive = outcome.task.order.index(outcome.task.positive)

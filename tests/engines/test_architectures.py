@@ -23,7 +23,7 @@ from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama import library, scheduler
 from deltaknn_cli.engines.llama.hidden_states import HiddenStateEmbedder
 from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.weights import ModelWeights
 from tests import tiny_gguf as tiny
 
 LAYERS = 4
@@ -181,9 +181,9 @@ def test_short_memory_narrows_the_batch_and_changes_no_result(model, local, shor
         return allocate(weights, shape)
 
     if shortage == "met":
-        monkeypatch.setattr(scheduler, "Cache", refuse_wide)
+        monkeypatch.setattr(scheduler, "KvCache", refuse_wide)
     else:
-        monkeypatch.setattr(Weights, "free_memory", lambda _: 1)
+        monkeypatch.setattr(ModelWeights, "free_memory", lambda _: 1)
     with closing(LlamaEngine(model, Runtime(threads=1))) as short:
         assert np.log(follow(short, chats, LABELS)) == pytest.approx(
             np.log(expected), abs=TOLERANCE

@@ -153,8 +153,10 @@ def test_neighbours_come_from_the_space_that_carries_the_label(blind):
     )
     test = corpus(40, draw=1)
     found = predictions("knn-vote", corpus(40), test, resources)
-    likeness = found[0].trials[0].selection.likeness
-    assert likeness.space != blind and dict(likeness.votes)[blind] < 0.7 < auc(found, test)
+    neighbour_space = found[0].trials[0].selection.neighbour_space
+    assert neighbour_space.space != blind and dict(neighbour_space.votes)[blind] < 0.7 < auc(
+        found, test
+    )
 
 
 def test_a_missing_embedder_goes_unmentioned_unless_it_was_named(cli, engine):

@@ -5,8 +5,8 @@ from scipy.special import expit
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.transcripts import transcripts_of
-from deltaknn_cli.methods.combining.abstention import Abstaining
-from deltaknn_cli.methods.combining.calibration import Calibrated
+from deltaknn_cli.methods.combining.abstention import AbstainingClassifier
+from deltaknn_cli.methods.combining.calibration import CalibratedClassifier
 from tests.methods.doubles import (
     TASK,
     MemoryResources,
@@ -90,8 +90,8 @@ def test_the_error_rate_holds_for_each_label(rate, calibrate):
     errors, answered = [], []
     for _ in range(100):
         test = numbers(random, 25, 25)
-        inner = Calibrated(NearestMean(), TASK) if calibrate else NearestMean()
-        classifier = Abstaining(inner, TASK, rate)
+        inner = CalibratedClassifier(NearestMean(), TASK) if calibrate else NearestMean()
+        classifier = AbstainingClassifier(inner, TASK, rate)
         classifier.fit(numbers(random, 19, 39))
         found = classifier.predict(transcripts_of(test))
         certain = np.array([not each.uncertain for each in found])

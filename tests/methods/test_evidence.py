@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from deltaknn_cli.methods.explaining.evidence import FoundUnit, measure
-from deltaknn_cli.methods.explaining.norms import Norms, Range
+from deltaknn_cli.methods.explaining.norms import TrainingNorms, UsualRange
 from deltaknn_cli.methods.explaining.rationale_checks import invented_quotes, label_argued, loops
 from tests.methods.doubles import TASK, example
 
@@ -11,7 +11,7 @@ TARGET = example(TEXT, "P").transcript
 
 
 def test_units_are_found_in_place_or_missed():
-    evidence = measure(TARGET, TASK, Norms.of([], TASK))
+    evidence = measure(TARGET, TASK, TrainingNorms.of([], TASK))
     assert FoundUnit("stool", ((21, 26),)) in evidence.found
     assert [unit.name for unit in evidence.found] == ["boy", "cookie", "stool", "taking cookies"]
     assert len(evidence.missed) == len(TASK.information_units) - 4
@@ -19,16 +19,16 @@ def test_units_are_found_in_place_or_missed():
 
 def test_each_measure_stands_beside_each_labels_range():
     training = [example("word " * count, "P") for count in range(10, 21)]
-    words = measure(TARGET, TASK, Norms.of([*training, example("word " * 50, "H")], TASK)).measures[
-        0
-    ]
+    words = measure(
+        TARGET, TASK, TrainingNorms.of([*training, example("word " * 50, "H")], TASK)
+    ).measures[0]
     assert (words.name, words.value) == ("words", 11)
-    assert words.ranges == {"P": Range(11, 15, 19), "H": Range(50, 50, 50)}
+    assert words.ranges == {"P": UsualRange(11, 15, 19), "H": UsualRange(50, 50, 50)}
 
 
 def test_a_task_without_units_is_measured_without_them():
     evidence = measure(
-        TARGET, replace(TASK, information_units={}), Norms.of([example("a boy", "P")], TASK)
+        TARGET, replace(TASK, information_units={}), TrainingNorms.of([example("a boy", "P")], TASK)
     )
     assert evidence.found == evidence.missed == ()
     assert "units" not in [each.name for each in evidence.measures]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from deltaknn_cli.core.transcripts import labelled, transcripts_of
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.methods.explaining.scope import cautions, reasons_to_withhold
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
@@ -39,7 +39,7 @@ IMPAIRED = [
 @pytest.fixture(scope="module")
 def norms():
     reading = read_documents([SAMPLES / "train"], TASK, ReadOptions())
-    return Norms.of(labelled(reading.documents), TASK)
+    return TrainingNorms.of(labelled(reading.documents), TASK)
 
 
 def reasons(norms, *texts):
@@ -61,16 +61,19 @@ def test_a_very_impaired_description_is_not(norms, text):
 @pytest.mark.parametrize("people", [10, 40, 200])
 def test_ordinary_texts_are_not(people):
     ordinary = transcripts_of(corpus(200, draw=99))
-    assert sum(map(bool, reasons_to_withhold(ordinary, Norms.of(corpus(people), TASK), TASK))) <= 4
+    assert (
+        sum(map(bool, reasons_to_withhold(ordinary, TrainingNorms.of(corpus(people), TASK), TASK)))
+        <= 4
+    )
 
 
 def test_a_handful_of_training_texts_sets_no_norm():
-    assert reasons(Norms.of(corpus(4), TASK), *OTHER_KINDS["Cookie Theft"]) == [None] * 4
+    assert reasons(TrainingNorms.of(corpus(4), TASK), *OTHER_KINDS["Cookie Theft"]) == [None] * 4
 
 
 def test_texts_typed_without_fillers_are_withheld_once_there_are_enough_to_tell():
     hesitant = [example(f"um {each.transcript.text}", each.label) for each in corpus(40)]
-    norms = Norms.of(hesitant, TASK)
+    norms = TrainingNorms.of(hesitant, TASK)
     tidied = [
         " ".join(word for word in each.transcript.text.split() if word not in ("uh", "um"))
         for each in corpus(10, draw=1)

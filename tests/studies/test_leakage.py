@@ -146,7 +146,7 @@ def test_a_screeners_members_judge_each_text_without_its_fold(
             {
                 (name_of(example.transcript.text), name, opinion.probabilities, opinion.value)
                 for example, prediction in zip(examples, stack.out_of_fold, strict=True)
-                for name, opinion in prediction.opinions.items()
+                for name, opinion in prediction.member_predictions.items()
                 if name_of(example.transcript.text) in HELD_OUT
             }
         )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from deltaknn_cli import api
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.catalogue import METHODS, Method, make_member
+from deltaknn_cli.methods.catalogue import METHODS, MethodEntry, make_member
 from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.studies.screeners import fitting
 from tests.cohort import cohort, read_csv, write_csv
@@ -254,7 +254,7 @@ def test_a_screener_reads_the_part_of_a_recording_that_it_learnt_from(cli):
 
 
 def test_a_new_method_is_written_in_one_place_and_works_in_every_command(cli, rows, monkeypatch):
-    toy = Method("tests.methods.doubles:FillerCounter", "a count of fillers")
+    toy = MethodEntry("tests.methods.doubles:FillerCounter", "a count of fillers")
     monkeypatch.setitem(METHODS, "toy", toy)
     assert verdict(cli, "new.txt", "--method", "toy")["label"] == "P"
     evaluation = cli.json("evaluate", "--folds", 2, "--methods", "toy", "--report", "r.html")
@@ -277,10 +277,10 @@ def fitted():
     return made
 
 
-def shares(method, text):
+def attribution_of(method, text):
     transcript = Transcript("new", text, "new")
     return WordAttribution.of(
-        method.predict([transcript])[0], text, method.shares(transcript), TASK
+        method.predict([transcript])[0], text, method.word_contributions(transcript), TASK
     )
 
 
@@ -292,7 +292,7 @@ def shares(method, text):
 )
 def test_the_words_leave_only_the_intercept(fitted, words):
     for name in ("ngram", "probe"):
-        found = shares(fitted[name], " ".join(words))
+        found = attribution_of(fitted[name], " ".join(words))
         assert [word.text for word in found.words] == words
         assert found.remainder == pytest.approx(
             fitted[name].pipeline["model"].intercept_[0], abs=1e-4
@@ -302,14 +302,16 @@ def test_the_words_leave_only_the_intercept(fitted, words):
 def test_removing_the_telling_words_moves_the_score_most(fitted):
     draw, moves = random.Random(0), []
     for each in corpus(20, draw=1):
-        found = shares(fitted["stacked"], each.transcript.text)
+        found = attribution_of(fitted["stacked"], each.transcript.text)
         pushes = [math.copysign(1, found.total) * word.contribution for word in found.words]
         left_out = np.argsort(pushes)[-5:], draw.sample(range(len(pushes)), 5)
         texts = (
             " ".join(w.text for i, w in enumerate(found.words) if i not in gone)
             for gone in left_out
         )
-        moves.append([abs(found.total - shares(fitted["stacked"], text).total) for text in texts])
+        moves.append(
+            [abs(found.total - attribution_of(fitted["stacked"], text).total) for text in texts]
+        )
     telling, at_random = np.mean(moves, axis=0)
     assert telling > 1.5 * at_random
 

@@ -9,8 +9,8 @@ import safetensors.numpy
 from sklearn.metrics import roc_auc_score
 
 from deltaknn_cli import api
-from deltaknn_cli.methods.explaining.norms import Norms
-from deltaknn_cli.methods.supervised.tabular import SeenColumns
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
+from deltaknn_cli.methods.supervised.tabular import CommonColumnFilter
 from deltaknn_cli.workflows.screening.screener_file import FORMAT
 from tests.cohort import cohort, write_csv
 from tests.methods.doubles import TASK, corpus, example
@@ -123,7 +123,7 @@ def test_a_damaged_or_newer_file_is_refused(cli, exported):
 def test_what_all_but_a_few_people_have_is_not_shared():
     table = np.array([[1, 0, i % 2] for i in range(12)], float)
     table[0, :2] = 0, 1
-    assert SeenColumns(5).fit(table, None, np.arange(12)).seen_.tolist() == [2]
+    assert CommonColumnFilter(5).fit(table, None, np.arange(12)).seen_.tolist() == [2]
     spanish = example("el niño está en la cocina y la madre no lo ve " * 4, "P")
-    assert Norms.of([*corpus(12), spanish], TASK).languages == ("en", "es")
-    assert Norms.of([*corpus(12), spanish], TASK, fewest_people=5).languages == ("en",)
+    assert TrainingNorms.of([*corpus(12), spanish], TASK).languages == ("en", "es")
+    assert TrainingNorms.of([*corpus(12), spanish], TASK, fewest_people=5).languages == ("en",)

@@ -12,12 +12,12 @@ from deltaknn_cli.core.conversation import (
     Step,
     WriteStep,
 )
-from deltaknn_cli.engines.llama.cache import Feed, Outputs
+from deltaknn_cli.engines.llama.cache import OutputRows, SequenceInput
 from deltaknn_cli.engines.llama.scheduler import MAX_OUTPUTS
 from deltaknn_cli.engines.llama.tokeniser import Vocabulary
-from deltaknn_cli.engines.llama.tree import Program
+from deltaknn_cli.engines.llama.tree import DecodeProgram
+from deltaknn_cli.engines.option_scoring import OptionScorer
 from deltaknn_cli.engines.tokens import Tokens, shared_length
-from deltaknn_cli.engines.weighing import Weighing
 
 # A piece on its own tokenises differently from one that follows a word, so later leads follow this.
 ANCHOR = "a"
@@ -25,7 +25,7 @@ ANCHOR = "a"
 NEGLIGIBLE = 30
 
 
-class Answer(Generic[Result]):
+class AnswerGenerator(Generic[Result]):
     """One conversation's answer. `unfed` holds the tokens that the model has yet to see."""
 
     def __init__(self, conversation: Conversation[Result], prompt: str, vocabulary: Vocabulary):
@@ -40,10 +40,12 @@ class Answer(Generic[Result]):
         """The prompt's and the answer's."""
         step, longest_aside = self._step, 0
         if isinstance(step, ScoreOptionsStep):
-            longest_aside = max(len(each.path) for each in Weighing(step, self._branches).partings)
+            longest_aside = max(
+                len(each.path) for each in OptionScorer(step, self._branches).partings
+            )
         return len(self.unfed) + self._conversation.answer_tokens + longest_aside
 
-    def program(self, already_fed: int) -> Program[Result]:
+    def program(self, already_fed: int) -> DecodeProgram[Result]:
         self.unfed = self.unfed[already_fed:]
         while True:
             outcome = yield from self._carry_out(self._step)
@@ -67,7 +69,7 @@ class Answer(Generic[Result]):
     def _past_anchor(self, tokens: Tokens) -> Tokens:
         return tokens[shared_length([tokens, self._vocabulary.tokenise(ANCHOR)]) :]
 
-    def _carry_out(self, step: Step) -> Program[object]:
+    def _carry_out(self, step: Step) -> DecodeProgram[object]:
         match step:
             case WriteStep():
                 return self._write(step)
@@ -76,23 +78,23 @@ class Answer(Generic[Result]):
             case ScoreOptionsStep():
                 return self._weigh(step)
 
-    def _next_logits(self) -> Program[Outputs]:
+    def _next_logits(self) -> DecodeProgram[OutputRows]:
         tokens, self.unfed = self.unfed, []
-        logits: Outputs = (yield Feed(tokens))[-1]
+        logits: OutputRows = (yield SequenceInput(tokens))[-1]
         return logits
 
-    def _weigh(self, step: ScoreOptionsStep) -> Program[tuple[float, ...]]:
-        weighing = Weighing(step, self._branches)
+    def _weigh(self, step: ScoreOptionsStep) -> DecodeProgram[tuple[float, ...]]:
+        weighing = OptionScorer(step, self._branches)
         for parting in weighing.worth_reading():
             if parting.path:
-                logits = (yield Feed(parting.path, aside=True))[-1]
+                logits = (yield SequenceInput(parting.path, aside=True))[-1]
             else:
                 logits = yield from self._next_logits()
             ways = logits[list(parting.ways)].astype(np.float64)
             weighing.report(parting, ways - _log_total(logits))
         return weighing.weights
 
-    def _write(self, step: WriteStep) -> Program[str]:
+    def _write(self, step: WriteStep) -> DecodeProgram[str]:
         written = b""
         for count in range(step.max_tokens):
             logits = yield from self._next_logits()
@@ -112,7 +114,7 @@ class Answer(Generic[Result]):
             self.unfed = [token]
         return written.decode(errors="ignore")
 
-    def _pick(self, step: ChooseStep) -> Program[str]:
+    def _pick(self, step: ChooseStep) -> DecodeProgram[str]:
         """The options are the grammar: the model is asked only where those left still differ."""
         left = dict(zip(step.options, self._branches, strict=True))
         while len(left) > 1 and all(left.values()):
@@ -125,7 +127,7 @@ class Answer(Generic[Result]):
             left = {option: tokens[shared:] for option, tokens in left.items()}
         return min(left, key=len)
 
-    def _sample(self, logits: Outputs) -> int:
+    def _sample(self, logits: OutputRows) -> int:
         sampling = self._conversation.sampling
         close = np.flatnonzero(logits >= logits.max() - NEGLIGIBLE * sampling.temperature)
         if len(close) == 1:
@@ -136,12 +138,12 @@ class Answer(Generic[Result]):
         return int(self._random.choice(best, p=weights / weights.sum()))
 
 
-def surprisal_of(lead: Tokens, target: Tokens) -> Program[float]:
+def surprisal_of(lead: Tokens, target: Tokens) -> DecodeProgram[float]:
     """The summed negative log-likelihood of the target's tokens, which follow the lead's."""
     total = 0.0
     for start in range(0, max(len(target), 1), MAX_OUTPUTS):
         following = target[start : start + MAX_OUTPUTS]
-        logits = yield Feed(lead + following[:-1], len(following))
+        logits = yield SequenceInput(lead + following[:-1], len(following))
         lead = following[-1:]
         total += sum(
             _log_total(row) - float(row[token])
@@ -150,6 +152,6 @@ def surprisal_of(lead: Tokens, target: Tokens) -> Program[float]:
     return total
 
 
-def _log_total(logits: Outputs) -> float:
+def _log_total(logits: OutputRows) -> float:
     highest = logits.max()
     return float(highest + np.log(np.exp(logits - highest).sum(dtype=np.float64)))

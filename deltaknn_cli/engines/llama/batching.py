@@ -7,41 +7,43 @@ from heapq import heappop, heappush
 from typing import Generic
 
 from deltaknn_cli.core.conversation import Result
-from deltaknn_cli.engines.llama.cache import Cache, Feed, Outputs, Room
-from deltaknn_cli.engines.llama.tree import Branch, Job
+from deltaknn_cli.engines.llama.cache import CacheCapacity, KvCache, OutputRows, SequenceInput
+from deltaknn_cli.engines.llama.tree import DecodeJob, PrefixBranch
 
-Feeds = list[tuple[int, Feed]]
+BatchInputs = list[tuple[int, SequenceInput]]
 
 
 @dataclass
-class Running:
+class ActiveBranch:
     sequence: int
-    feed: Feed | None = None
+    feed: SequenceInput | None = None
     """None until the parent has been read."""
     writing: bool = False
     """Whether the feed is a few tokens of an answer, and not a text to read."""
     aside: int | None = None
 
 
-class Batching(Generic[Result]):
+class BatchRunner(Generic[Result]):
     """Branches start in order, as room allows, so one that waits never holds up its parent."""
 
-    def __init__(self, cache: Cache, room: Room, jobs: Sequence[Job[Result]], writing: int) -> None:
+    def __init__(
+        self, cache: KvCache, room: CacheCapacity, jobs: Sequence[DecodeJob[Result]], writing: int
+    ) -> None:
         self._cache, self._jobs, self._writing_batch = cache, jobs, writing
         self._free_cells = room.cells
         self._free_sequences = list(range(room.sequences))
-        self._running: dict[Branch, Running] = {}
-        self._read: dict[Branch, int] = {}
-        self._to_fork: Counter[Branch | None] = Counter()
-        self._to_finish: Counter[Branch | None] = Counter()
+        self._running: dict[PrefixBranch, ActiveBranch] = {}
+        self._read: dict[PrefixBranch, int] = {}
+        self._to_fork: Counter[PrefixBranch | None] = Counter()
+        self._to_finish: Counter[PrefixBranch | None] = Counter()
         self._results: dict[int, Result] = {}
 
     def run(
         self,
-        branches: Sequence[Branch],
+        branches: Sequence[PrefixBranch],
         held: int,
         keep: bool,
-        decode: Callable[[Feeds], list[Outputs]],
+        decode: Callable[[BatchInputs], list[OutputRows]],
     ) -> list[Result]:
         """The first `held` branches are in the cache already. With `keep`, prefixes stay there."""
         self._to_fork.update(branch.parent for branch in branches[held:])
@@ -54,7 +56,7 @@ class Batching(Generic[Result]):
         while waiting or self._running:
             while waiting and self._has_room_for(waiting[0]):
                 branch = waiting.popleft()
-                self._running[branch] = Running(self._reserve(branch))
+                self._running[branch] = ActiveBranch(self._reserve(branch))
             self._start_those_ready()
             batch = self._next_batch()
             outputs = decode([(sequence, feed) for _, sequence, feed in batch])
@@ -62,11 +64,11 @@ class Batching(Generic[Result]):
                 self._advance(branch, len(feed.tokens), logits)
         return [self._results[job] for job in range(len(self._jobs))]
 
-    def _has_room_for(self, branch: Branch) -> bool:
+    def _has_room_for(self, branch: PrefixBranch) -> bool:
         # The last sequence is for feeds aside, which would otherwise wait for ever.
         return len(self._free_sequences) > 1 and branch.cells <= self._free_cells
 
-    def _reserve(self, branch: Branch) -> int:
+    def _reserve(self, branch: PrefixBranch) -> int:
         self._free_cells -= branch.cells
         return heappop(self._free_sequences)
 
@@ -84,10 +86,12 @@ class Batching(Generic[Result]):
                 self._to_fork[parent] -= 1
                 if not self._to_fork[parent]:
                     self._release(self._read.pop(parent))
-            own = Feed([], 0) if branch.job is None else next(self._jobs[branch.job].program)
-            running.feed = Feed(branch.tokens + own.tokens, own.outputs)
+            own = (
+                SequenceInput([], 0) if branch.job is None else next(self._jobs[branch.job].program)
+            )
+            running.feed = SequenceInput(branch.tokens + own.tokens, own.outputs)
 
-    def _next_batch(self) -> list[tuple[Branch, int, Feed]]:
+    def _next_batch(self) -> list[tuple[PrefixBranch, int, SequenceInput]]:
         """The oldest feeds. The one that overflows gives its head, short of any output.
 
         Reading and writing never share a batch: in a large batch, the CPU's attention makes each
@@ -104,14 +108,14 @@ class Batching(Generic[Result]):
                 continue
             if len(feed.tokens) > tokens or feed.outputs > outputs:
                 if head := feed.tokens[: min(tokens, len(feed.tokens) - feed.outputs)]:
-                    batch.append((branch, sequence, Feed(head, 0)))
+                    batch.append((branch, sequence, SequenceInput(head, 0)))
                 break
             batch.append((branch, sequence, feed))
             tokens -= len(feed.tokens)
             outputs -= feed.outputs
         return batch
 
-    def _sequence_for(self, running: Running, feed: Feed) -> int | None:
+    def _sequence_for(self, running: ActiveBranch, feed: SequenceInput) -> int | None:
         if not feed.aside:
             return running.sequence
         if running.aside is None and self._free_sequences:
@@ -119,7 +123,7 @@ class Batching(Generic[Result]):
             self._cache.fork(running.sequence, running.aside)
         return running.aside
 
-    def _advance(self, branch: Branch, fed: int, logits: Outputs) -> None:
+    def _advance(self, branch: PrefixBranch, fed: int, logits: OutputRows) -> None:
         running = self._running[branch]
         assert running.feed
         if rest := running.feed.tokens[fed:]:
@@ -139,7 +143,7 @@ class Batching(Generic[Result]):
             self._release(self._running.pop(branch).sequence)
             self._free_cells_of(branch)
 
-    def _free_cells_of(self, branch: Branch) -> None:
+    def _free_cells_of(self, branch: PrefixBranch) -> None:
         """A prefix's cells outlive its own sequence, until its last fork is dropped."""
         self._free_cells += branch.cells
         self._to_finish[branch.parent] -= 1

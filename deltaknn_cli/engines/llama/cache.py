@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.weights import ModelWeights
 from deltaknn_cli.engines.tokens import Tokens
 
-Outputs = NDArray[np.float32]
+OutputRows = NDArray[np.float32]
 """A row for each output token: a view of llama.cpp's buffer, valid until the next decode."""
 
 DECODE_FAILURES = {1: "the cache is full", -1: "the batch is invalid", -2: "memory ran out"}
@@ -23,24 +23,24 @@ SMALLEST_ABORTABLE_BATCH = 32
 NO_CALLBACK = llama_cpp.ggml_abort_callback()
 
 
-class NoRoomError(DeltaKnnError):
+class CacheAllocationError(DeltaKnnError):
     """A cache of this shape could not be allocated."""
 
 
-class Room(NamedTuple):
+class CacheCapacity(NamedTuple):
     cells: int
     sequences: int
 
 
 @dataclass(frozen=True)
-class Shape:
-    room: Room
+class CacheConfig:
+    room: CacheCapacity
     batch: int
     micro_batch: int
     outputs: int
 
 
-class Feed(NamedTuple):
+class SequenceInput(NamedTuple):
     """Tokens to append to a sequence. The last `outputs` of them are read afterwards."""
 
     tokens: Tokens
@@ -49,8 +49,8 @@ class Feed(NamedTuple):
     """Whether they go to a copy of the sequence, which is then thrown away."""
 
 
-class Cache:
-    def __init__(self, weights: Weights, shape: Shape, on_tensor: object = None) -> None:
+class KvCache:
+    def __init__(self, weights: ModelWeights, shape: CacheConfig, on_tensor: object = None) -> None:
         parameters = llama_cpp.llama_context_default_params()
         # llama.cpp clamps the batch to the cache in silence, then aborts on a batch beyond that.
         parameters.n_ctx = max(shape.room.cells, shape.batch)
@@ -67,7 +67,7 @@ class Cache:
         with library.watched():
             pointer = llama_cpp.llama_init_from_model(weights.pointer, parameters)
         if not pointer:
-            raise NoRoomError(
+            raise CacheAllocationError(
                 f"There is not enough memory to run {weights.path} on {shape.room.cells} tokens.",
                 "Lower --gpu-layers, close other programs, or choose a smaller model.",
             )
@@ -89,7 +89,7 @@ class Cache:
         llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
         self._lengths[sequence] = 0
 
-    def decode(self, feeds: Sequence[tuple[int, Feed]]) -> list[Outputs]:
+    def decode(self, feeds: Sequence[tuple[int, SequenceInput]]) -> list[OutputRows]:
         """Extends each sequence by its feed in one batch, and returns the logits of each."""
         self._fill_batch(feeds)
         self._weights.tokens_evaluated += self._batch.n_tokens
@@ -113,7 +113,7 @@ class Cache:
         logits = np.ctypeslib.as_array(llama_cpp.llama_get_logits(self.pointer), (ends[-1], size))
         return np.split(logits, ends[:-1])
 
-    def _fill_batch(self, feeds: Sequence[tuple[int, Feed]]) -> None:
+    def _fill_batch(self, feeds: Sequence[tuple[int, SequenceInput]]) -> None:
         batch = self._batch
         assert sum(len(feed.tokens) for _, feed in feeds) <= self.shape.batch
         tokens, positions, counts = batch.token, batch.pos, batch.n_seq_id
@@ -140,24 +140,26 @@ class Cache:
 
 
 @dataclass(frozen=True)
-class Footprint:
+class CacheFootprint:
     """A cache's bytes. Attention layers keep each token, and recurrent ones a state a sequence."""
 
     per_token: int
     per_sequence: int
 
     @classmethod
-    def of(cls, weights: Weights) -> Self:
+    def of(cls, weights: ModelWeights) -> Self:
         """Measured, as no formula holds for every architecture."""
         sizes = []
-        with closing(Cache(weights, Shape(Room(2, 1), batch=2, micro_batch=2, outputs=1))) as cache:
+        with closing(
+            KvCache(weights, CacheConfig(CacheCapacity(2, 1), batch=2, micro_batch=2, outputs=1))
+        ) as cache:
             for _ in range(2):
-                cache.decode([(0, Feed([0]))])
+                cache.decode([(0, SequenceInput([0]))])
                 sizes.append(cache.bytes_held(0))
         # This is no part of a build's cost.
         weights.tokens_evaluated -= len(sizes)
         per_token = sizes[1] - sizes[0]
         return cls(per_token, sizes[0] - per_token)
 
-    def bytes_for(self, room: Room) -> int:
+    def bytes_for(self, room: CacheCapacity) -> int:
         return room.cells * self.per_token + room.sequences * self.per_sequence

@@ -9,7 +9,7 @@ from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama.layers import LayerReader
 from deltaknn_cli.engines.llama.tokeniser import Vocabulary
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.weights import ModelWeights
 
 
 class HiddenStateEmbedder:
@@ -19,7 +19,7 @@ class HiddenStateEmbedder:
         self._path, self._runtime, self._at_end, self._layer = path, runtime, at_end, layer
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        with closing(Weights(self._path, self._runtime)) as weights:
+        with closing(ModelWeights(self._path, self._runtime)) as weights:
             layer = self._layer_of(weights)
             vocabulary = Vocabulary(weights)
             start = vocabulary.bos if vocabulary.needs_bos else ""
@@ -36,7 +36,7 @@ class HiddenStateEmbedder:
                 first = -1 if self._at_end else bool(start)
                 return unit_length([each[first:].mean(axis=0) for each in states])
 
-    def _layer_of(self, weights: Weights) -> int:
+    def _layer_of(self, weights: ModelWeights) -> int:
         layer = weights.layers if self._layer is None else self._layer
         if layer > weights.layers:
             raise DeltaKnnError(
@@ -47,5 +47,5 @@ class HiddenStateEmbedder:
 
 
 def available_layers(path: Path) -> range:
-    with closing(Weights(path, Runtime(gpu_layers=0))) as weights:
+    with closing(ModelWeights(path, Runtime(gpu_layers=0))) as weights:
         return range(weights.layers + 1)

@@ -7,9 +7,15 @@ import numpy as np
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.llama.cache import Cache, Feed, Outputs, Room, Shape
+from deltaknn_cli.engines.llama.cache import (
+    CacheCapacity,
+    CacheConfig,
+    KvCache,
+    OutputRows,
+    SequenceInput,
+)
 from deltaknn_cli.engines.llama.ggml import ggml
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.weights import ModelWeights
 from deltaknn_cli.engines.tokens import Tokens
 
 BATCH = 256
@@ -24,18 +30,20 @@ class LayerReader:
     Each text is read alone, so its states do not depend on which others are read.
     """
 
-    def __init__(self, weights: Weights, layer: int, cells: int) -> None:
+    def __init__(self, weights: ModelWeights, layer: int, cells: int) -> None:
         self._weights, self._layer = weights, layer
         self._name = _tensor_name(weights, layer).encode()
         self._prefix: Tokens = []
-        self._copied: Outputs | None = None
+        self._copied: OutputRows | None = None
         # With several devices, the later ones would go on, and compute with unwritten memory.
         self._can_stop_early = len(library.devices()) == 1
         self._watch = llama_cpp.ggml_backend_sched_eval_callback(self._on_tensor)
-        shape = Shape(Room(cells, sequences=2), BATCH, micro_batch=BATCH, outputs=BATCH)
-        self._cache = Cache(weights, shape, self._watch)
+        shape = CacheConfig(
+            CacheCapacity(cells, sequences=2), BATCH, micro_batch=BATCH, outputs=BATCH
+        )
+        self._cache = KvCache(weights, shape, self._watch)
 
-    def states(self, prefix: Tokens, text: Tokens) -> Outputs:
+    def states(self, prefix: Tokens, text: Tokens) -> OutputRows:
         """A row for each token of the text. A prefix that the last text had is not read again."""
         self._cache.drop(TEXT)
         if prefix != self._prefix:
@@ -48,7 +56,7 @@ class LayerReader:
     def close(self) -> None:
         self._cache.close()
 
-    def _read(self, sequence: int, tokens: Tokens) -> Outputs:
+    def _read(self, sequence: int, tokens: Tokens) -> OutputRows:
         width = self._weights.width
         parts = [np.empty((0, width), np.float32)]
         for start in range(0, len(tokens), BATCH):
@@ -56,12 +64,12 @@ class LayerReader:
             # The last layer is computed only for the tokens whose logits are asked for.
             outputs = len(chunk) if self._layer == self._weights.layers else 0
             self._copied = None
-            self._cache.decode([(sequence, Feed(chunk, outputs))])
+            self._cache.decode([(sequence, SequenceInput(chunk, outputs))])
             # Some architectures carry several streams of states side by side.
             parts.append(self._checked(len(chunk)).reshape(len(chunk), -1, width).mean(axis=1))
         return np.concatenate(parts)
 
-    def _checked(self, tokens: int) -> Outputs:
+    def _checked(self, tokens: int) -> OutputRows:
         weights = self._weights
         if self._copied is None or self._copied.size % (tokens * weights.width):
             raise DeltaKnnError(
@@ -88,7 +96,7 @@ class LayerReader:
         return self._copied is None and ggml.ggml_op_desc(tensor) == b"GET_ROWS"
 
 
-def _tensor_name(weights: Weights, layer: int) -> str:
+def _tensor_name(weights: ModelWeights, layer: int) -> str:
     if layer == weights.layers:
         return "result_norm"
     block_output = BLOCK_OUTPUTS.get(weights.architecture, "l_out")

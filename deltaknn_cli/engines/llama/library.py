@@ -21,7 +21,7 @@ GPU_DEVICE_TYPES = (1, 2)
 
 
 @dataclass
-class Log:
+class CallLog:
     """What llama.cpp said during one call, and whether Ctrl-C was pressed."""
 
     lines: list[str] = field(default_factory=list)
@@ -29,7 +29,7 @@ class Log:
     interrupted: bool = False
 
 
-_logs = deque([Log()], maxlen=1)
+_logs = deque([CallLog()], maxlen=1)
 
 
 @llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
@@ -53,7 +53,7 @@ def should_keep_loading(_progress: float, _data: object) -> bool:
 @cache
 def start() -> list[str]:
     """Starts the backends, once, and gives the errors of any that failed."""
-    _logs.append(log := Log())
+    _logs.append(log := CallLog())
     llama_cpp.llama_log_set(_log, ctypes.c_void_p(0))
     llama_cpp.llama_backend_init()
     ggml.ggml_backend_dev_count()
@@ -61,14 +61,14 @@ def start() -> list[str]:
 
 
 @contextmanager
-def watched() -> Iterator[Log]:
+def watched() -> Iterator[CallLog]:
     """Collects what a call logs.
 
     A KeyboardInterrupt raised inside a callback would be swallowed, so Ctrl-C only sets a flag,
     which stops the call and is raised after it.
     """
     start()
-    _logs.append(log := Log())
+    _logs.append(log := CallLog())
     handles_signals = threading.current_thread() is threading.main_thread()
     if handles_signals:
         previous = signal.signal(signal.SIGINT, lambda *_: setattr(log, "interrupted", True))
@@ -82,13 +82,13 @@ def watched() -> Iterator[Log]:
 
 
 @dataclass(frozen=True)
-class Device:
+class ComputeDevice:
     name: str
     free_bytes: int
     is_gpu: bool
 
 
-def devices() -> list[Device]:
+def devices() -> list[ComputeDevice]:
     start()
     found = []
     for index in range(ggml.ggml_backend_dev_count()):
@@ -98,11 +98,11 @@ def devices() -> list[Device]:
         name = ggml.ggml_backend_dev_name(device).decode()
         description = ggml.ggml_backend_dev_description(device).decode()
         is_gpu = ggml.ggml_backend_dev_type(device) in GPU_DEVICE_TYPES
-        found.append(Device(f"{name} {description.strip()}", free.value, is_gpu))
+        found.append(ComputeDevice(f"{name} {description.strip()}", free.value, is_gpu))
     return found
 
 
-def gpus() -> list[Device]:
+def gpus() -> list[ComputeDevice]:
     """The GPUs that this build can use. A CPU-only build accepts GPU layers in silence."""
     return [device for device in devices() if device.is_gpu]
 

@@ -13,15 +13,15 @@ from deltaknn_cli.core.conversation import Chat, Conversation, Result, WorkedExa
 from deltaknn_cli.core.errors import PromptTooLongError
 from deltaknn_cli.core.protocols import TokenStates
 from deltaknn_cli.core.settings import Runtime
-from deltaknn_cli.engines.framing import Framing, TemplateRefusalError
+from deltaknn_cli.engines.chat_format import ChatFormatter, TemplateRefusalError
 from deltaknn_cli.engines.llama import library
-from deltaknn_cli.engines.llama.answering import Answer, surprisal_of
+from deltaknn_cli.engines.llama.answering import AnswerGenerator, surprisal_of
 from deltaknn_cli.engines.llama.layers import LayerReader
 from deltaknn_cli.engines.llama.scheduler import Scheduler
 from deltaknn_cli.engines.llama.template import renderer
 from deltaknn_cli.engines.llama.tokeniser import Vocabulary
-from deltaknn_cli.engines.llama.tree import Job, Prefix
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.tree import DecodeJob, Prefix
+from deltaknn_cli.engines.llama.weights import ModelWeights
 from deltaknn_cli.engines.model_files import UnsuitableModelError
 from deltaknn_cli.engines.tokens import BREAK, Tokens, shared_length
 
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 class LlamaEngine:
     def __init__(self, path: Path, runtime: Runtime) -> None:
-        self.weights = Weights(path, runtime)
+        self.weights = ModelWeights(path, runtime)
         self.context_length = self.weights.context_length
         self.vocabulary = Vocabulary(self.weights)
         self.scheduler = Scheduler(self.weights)
@@ -63,7 +63,10 @@ class LlamaEngine:
         return len(self.tokens(chat))
 
     def converse(self, conversations: Sequence[Conversation[Result]]) -> list[Result]:
-        answers = [Answer(each, self._prompt(each.chat), self.vocabulary) for each in conversations]
+        answers = [
+            AnswerGenerator(each, self._prompt(each.chat), self.vocabulary)
+            for each in conversations
+        ]
         self._check_fits([answer.most_tokens for answer in answers])
         chats = [conversation.chat for conversation in conversations]
         jobs = []
@@ -71,7 +74,7 @@ class LlamaEngine:
             answers, self._prefixes(chats, [answer.unfed for answer in answers]), strict=True
         ):
             fed = sum(map(len, prefix))
-            jobs.append(Job(prefix, answer.program(fed), answer.most_tokens - fed))
+            jobs.append(DecodeJob(prefix, answer.program(fed), answer.most_tokens - fed))
         return self.scheduler.run(jobs)
 
     def surprisal(self, chats: Sequence[Chat]) -> list[float]:
@@ -81,7 +84,7 @@ class LlamaEngine:
         for (before, target), prefix in zip(parted, prefixes, strict=True):
             # The token before a target predicts its first, so it is never part of the prefix.
             lead = before[sum(map(len, prefix)) :]
-            jobs.append(Job(prefix, surprisal_of(lead, target), len(lead) + len(target)))
+            jobs.append(DecodeJob(prefix, surprisal_of(lead, target), len(lead) + len(target)))
         return self.scheduler.run(jobs)
 
     def states(self, chats: Sequence[Chat]) -> Iterator[TokenStates]:
@@ -99,11 +102,11 @@ class LlamaEngine:
         self.scheduler.close()
         self.weights.close()
 
-    def _load_template(self) -> Framing:
+    def _load_template(self) -> ChatFormatter:
         if not (source := self.weights.chat_template):
             raise UnsuitableModelError(self.weights.path, "it has no chat template")
         try:
-            return Framing(renderer(source, self.vocabulary.bos, self.vocabulary.eos))
+            return ChatFormatter(renderer(source, self.vocabulary.bos, self.vocabulary.eos))
         except TemplateRefusalError as refusal:
             raise UnsuitableModelError(
                 self.weights.path, f"its chat template fails on a plain question ({refusal})"

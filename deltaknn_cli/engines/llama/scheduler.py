@@ -5,10 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from deltaknn_cli.core.conversation import Result
-from deltaknn_cli.engines.llama.batching import Batching, Feeds
-from deltaknn_cli.engines.llama.cache import Cache, Footprint, NoRoomError, Outputs, Room, Shape
-from deltaknn_cli.engines.llama.tree import Branch, Job, Prefix, branches_of, room_for
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.batching import BatchInputs, BatchRunner
+from deltaknn_cli.engines.llama.cache import (
+    CacheAllocationError,
+    CacheCapacity,
+    CacheConfig,
+    CacheFootprint,
+    KvCache,
+    OutputRows,
+)
+from deltaknn_cli.engines.llama.tree import (
+    DecodeJob,
+    Prefix,
+    PrefixBranch,
+    branches_of,
+    capacity_for,
+)
+from deltaknn_cli.engines.llama.weights import ModelWeights
 from deltaknn_cli.engines.tokens import shared_length
 
 MAX_OUTPUTS = 256
@@ -17,7 +30,7 @@ SMALLEST_MICRO_BATCH = 256
 
 
 @dataclass(frozen=True)
-class Tuning:
+class BatchSizes:
     width: int
     batch: int
     micro_batch: int
@@ -25,8 +38,8 @@ class Tuning:
 
 
 # From 64 tokens on, the CPU's attention works in tiles, which suits reading alone.
-ON_CPU = Tuning(width=32, batch=256, micro_batch=256, writing_batch=63)
-ON_GPU = Tuning(width=64, batch=2048, micro_batch=1024, writing_batch=2048)
+ON_CPU = BatchSizes(width=32, batch=256, micro_batch=256, writing_batch=63)
+ON_GPU = BatchSizes(width=64, batch=2048, micro_batch=1024, writing_batch=2048)
 
 
 class Scheduler:
@@ -34,22 +47,22 @@ class Scheduler:
     and a row computed after a resume is bit for bit the row of an unbroken build.
     """
 
-    def __init__(self, weights: Weights) -> None:
-        self.cache: Cache | None = None
+    def __init__(self, weights: ModelWeights) -> None:
+        self.cache: KvCache | None = None
         self._weights = weights
         self._tuning = ON_GPU if weights.on_gpu else ON_CPU
         self._held: Prefix = ()
 
     @cached_property
-    def footprint(self) -> Footprint:
-        return Footprint.of(self._weights)
+    def footprint(self) -> CacheFootprint:
+        return CacheFootprint.of(self._weights)
 
     @cached_property
     def _budget(self) -> float:
         """In bytes. It is read once, so that every row of a build is batched alike."""
         return self._weights.free_memory() * USABLE_MEMORY
 
-    def run(self, jobs: Sequence[Job[Result]]) -> list[Result]:
+    def run(self, jobs: Sequence[DecodeJob[Result]]) -> list[Result]:
         if not jobs:
             return []
         # Only a context that was read alone, part by part, gives the next call the same bits.
@@ -62,7 +75,7 @@ class Scheduler:
             for sequence in range(held, len(self._held)):
                 cache.drop(sequence)
             self._held = prefix
-            batching = Batching(cache, room, jobs, self._tuning.writing_batch)
+            batching = BatchRunner(cache, room, jobs, self._tuning.writing_batch)
             return batching.run(branches, held, lone, self._decode)
         except BaseException:
             self.close()
@@ -73,31 +86,31 @@ class Scheduler:
             self.cache.close()
         self.cache, self._held = None, ()
 
-    def _decode(self, feeds: Feeds) -> list[Outputs]:
+    def _decode(self, feeds: BatchInputs) -> list[OutputRows]:
         assert self.cache
         outputs = self.cache.decode(feeds)
         # Some models rule tokens out with minus infinity, but none rules out every token.
         self._weights.require_numbers([logits.max() for logits in outputs if logits.size])
         return outputs
 
-    def _make_room(self, branches: Sequence[Branch]) -> tuple[Cache, Room]:
+    def _make_room(self, branches: Sequence[PrefixBranch]) -> tuple[KvCache, CacheCapacity]:
         """A cache for as many jobs at once as memory allows, and the part of it that they get."""
         width = self._tuning.width
         while True:
-            room = room_for(branches, width)
+            room = capacity_for(branches, width)
             if width > 1 and self.footprint.bytes_for(room) > self._budget:
                 width //= 2
                 continue
             try:
                 return self._cache_with(room), room
-            except NoRoomError:
+            except CacheAllocationError:
                 if width == 1 and self._tuning.micro_batch == SMALLEST_MICRO_BATCH:
                     raise
                 self._budget = self.footprint.bytes_for(room) / 2
                 self._tuning = replace(self._tuning, micro_batch=SMALLEST_MICRO_BATCH)
 
-    def _cache_with(self, room: Room) -> Cache:
-        last = self.cache.shape.room if self.cache else Room(0, 0)
+    def _cache_with(self, room: CacheCapacity) -> KvCache:
+        last = self.cache.shape.room if self.cache else CacheCapacity(0, 0)
         if self.cache and last.cells >= room.cells and last.sequences >= room.sequences:
             return self.cache
         self.close()
@@ -105,9 +118,9 @@ class Scheduler:
         # Unless they divide the batch, that can misalign the buffers and slow a CPU by a third.
         sequences = 1 << (room.sequences - 1).bit_length()
         # With room to spare, the next call seldom needs a new cache.
-        ample = Room(max(last.cells, room.cells * 5 // 4), max(last.sequences, sequences))
+        ample = CacheCapacity(max(last.cells, room.cells * 5 // 4), max(last.sequences, sequences))
         if self.footprint.bytes_for(ample) <= self._budget:
             room = ample
-        shape = Shape(room, self._tuning.batch, self._tuning.micro_batch, MAX_OUTPUTS)
-        self.cache = Cache(self._weights, shape)
+        shape = CacheConfig(room, self._tuning.batch, self._tuning.micro_batch, MAX_OUTPUTS)
+        self.cache = KvCache(self._weights, shape)
         return self.cache

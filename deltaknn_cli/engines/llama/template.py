@@ -10,7 +10,7 @@ from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from deltaknn_cli.core.conversation import FROZEN_DATE
-from deltaknn_cli.engines.framing import TemplateRefusalError, Turns
+from deltaknn_cli.engines.chat_format import TemplateMessages, TemplateRefusalError
 
 
 class GenerationBlocks(Extension):
@@ -23,7 +23,7 @@ class GenerationBlocks(Extension):
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
-def renderer(source: str, bos: str, eos: str) -> Callable[[Turns], str]:
+def renderer(source: str, bos: str, eos: str) -> Callable[[TemplateMessages], str]:
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True,
         lstrip_blocks=True,
@@ -45,7 +45,7 @@ def renderer(source: str, bos: str, eos: str) -> Callable[[Turns], str]:
     except jinja2.TemplateError as error:
         _refuse(str(error))
 
-    def apply(turns: Turns) -> str:
+    def apply(turns: TemplateMessages) -> str:
         try:
             return template.render(messages=turns)
         # A template is a program, and can fail in any way that Python can.

@@ -9,7 +9,7 @@ import llama_cpp
 import numpy as np
 
 from deltaknn_cli.core.matrix import Mask
-from deltaknn_cli.engines.llama.weights import Weights
+from deltaknn_cli.engines.llama.weights import ModelWeights
 from deltaknn_cli.engines.tokens import BREAK, Tokens
 
 MOST_DROPPED_BYTES = 8
@@ -21,7 +21,7 @@ SPECIAL = (
 
 
 class Vocabulary:
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: ModelWeights) -> None:
         assert weights.vocabulary
         self._pointer = weights.vocabulary
         self._size = weights.vocabulary_size

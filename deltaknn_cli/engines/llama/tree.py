@@ -6,60 +6,62 @@ from dataclasses import dataclass
 from typing import Generic
 
 from deltaknn_cli.core.conversation import Result
-from deltaknn_cli.engines.llama.cache import Feed, Outputs, Room
+from deltaknn_cli.engines.llama.cache import CacheCapacity, OutputRows, SequenceInput
 from deltaknn_cli.engines.tokens import Tokens
 
-Program = Generator[Feed, Outputs, Result]
+DecodeProgram = Generator[SequenceInput, OutputRows, Result]
 Prefix = tuple[tuple[int, ...], ...]
 """A context's tokens, cut into parts where other contexts are likely to branch off."""
 
 
 @dataclass(frozen=True)
-class Job(Generic[Result]):
+class DecodeJob(Generic[Result]):
     prefix: Prefix
-    program: Program[Result]
+    program: DecodeProgram[Result]
     cells: int
     """The most tokens that the program can feed."""
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
+class PrefixBranch:
     """Tokens that follow the parent's. A leaf goes on with its job's program."""
 
-    parent: "Branch | None"
+    parent: "PrefixBranch | None"
     tokens: Tokens
     cells: int
     job: int | None = None
 
     @property
-    def lineage(self) -> list["Branch"]:
+    def lineage(self) -> list["PrefixBranch"]:
         return [*(self.parent.lineage if self.parent else ()), self]
 
 
-def branches_of(jobs: Sequence[Job[Result]], keep_parts: bool) -> list[Branch]:
+def branches_of(jobs: Sequence[DecodeJob[Result]], keep_parts: bool) -> list[PrefixBranch]:
     """Depth first. Unless parts are kept for a later call, a branch ends only where jobs part."""
 
-    def grow(parent: Branch | None, tokens: Tokens, own: list[int], depth: int) -> Iterator[Branch]:
+    def grow(
+        parent: PrefixBranch | None, tokens: Tokens, own: list[int], depth: int
+    ) -> Iterator[PrefixBranch]:
         ending = [job for job in own if len(jobs[job].prefix) == depth]
         onward = defaultdict(list)
         for job in own:
             if len(jobs[job].prefix) > depth:
                 onward[jobs[job].prefix[depth]].append(job)
         if tokens and (keep_parts or len(ending) + len(onward) > 1):
-            yield (parent := Branch(parent, tokens, len(tokens)))
+            yield (parent := PrefixBranch(parent, tokens, len(tokens)))
             tokens = []
         for job in ending:
-            yield Branch(parent, tokens, len(tokens) + jobs[job].cells, job)
+            yield PrefixBranch(parent, tokens, len(tokens) + jobs[job].cells, job)
         for part, sharing in onward.items():
             yield from grow(parent, [*tokens, *part], sharing, depth + 1)
 
     return list(grow(None, [], list(range(len(jobs))), 0))
 
 
-def room_for(branches: Sequence[Branch], width: int) -> Room:
+def capacity_for(branches: Sequence[PrefixBranch], width: int) -> CacheCapacity:
     """Enough for any `width` jobs in a row, with their prefixes and one sequence to step aside."""
     lineages = [branch.lineage for branch in branches if branch.job is not None]
-    users: Counter[Branch] = Counter()
+    users: Counter[PrefixBranch] = Counter()
     cells = most = 0
     for place, lineage in enumerate(lineages):
         if place >= width:
@@ -68,4 +70,4 @@ def room_for(branches: Sequence[Branch], width: int) -> Room:
         cells += sum(branch.cells for branch in lineage if not users[branch])
         users.update(lineage)
         most = max(most, cells)
-    return Room(most, min(width, len(lineages)) + max(map(len, lineages)))
+    return CacheCapacity(most, min(width, len(lineages)) + max(map(len, lineages)))

@@ -21,7 +21,7 @@ ALL_LAYERS = -1
 LAYER_ASSIGNED = re.compile(r"layer +(\d+) assigned to device ([^,\s]+)")
 
 
-class Weights:
+class ModelWeights:
     def __init__(self, path: Path, runtime: Runtime) -> None:
         check_whole(path)
         self.path = path
@@ -46,7 +46,7 @@ class Weights:
         else:
             self.device = f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
 
-    def _load(self, gpu_layers: int) -> tuple[llama_cpp.llama_model_p, library.Log]:
+    def _load(self, gpu_layers: int) -> tuple[llama_cpp.llama_model_p, library.CallLog]:
         parameters = llama_cpp.llama_model_default_params()
         parameters.n_gpu_layers = gpu_layers
         parameters.progress_callback = library.should_keep_loading

@@ -12,7 +12,7 @@ OPENAI = "https://api.openai.com"
 
 
 @dataclass(frozen=True)
-class Address:
+class ServerAddress:
     root: str
     """The URL up to, and without, `/v1`."""
     is_loopback: bool
@@ -28,9 +28,9 @@ class Address:
         return ""
 
 
-def permitted_address(text: str, allow_remote: bool) -> Address:
+def permitted_address(text: str, allow_remote: bool) -> ServerAddress:
     url = _parsed(text)
-    address = Address(str(url).rstrip("/").removesuffix("/v1"), _is_loopback(url.host))
+    address = ServerAddress(str(url).rstrip("/").removesuffix("/v1"), _is_loopback(url.host))
     if not (address.is_loopback or allow_remote):
         raise DeltaKnnError(
             f"{address.root} is not a loopback address, so transcripts would leave this machine.",

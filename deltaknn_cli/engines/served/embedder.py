@@ -12,8 +12,8 @@ from deltaknn_cli.core.errors import PromptTooLongError, UsageError
 from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.address import permitted_address
-from deltaknn_cli.engines.served.endpoint import Endpoint
-from deltaknn_cli.engines.served.fleet import Fleet
+from deltaknn_cli.engines.served.endpoint import HttpEndpoint
+from deltaknn_cli.engines.served.pool import ServerPool
 
 SHORTEST_PART = 16
 """In characters. A server that finds this too long is at fault."""
@@ -23,13 +23,13 @@ class Embedding(Struct):
     embedding: list[float]
 
 
-class Usage(Struct):
+class EmbeddingUsage(Struct):
     prompt_tokens: int
 
 
-class Embedded(Struct):
+class EmbeddingResponse(Struct):
     data: tuple[Embedding]
-    usage: Usage
+    usage: EmbeddingUsage
 
 
 class ServedEmbedder:
@@ -47,11 +47,11 @@ class ServedEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         if not texts:
             return np.empty((0, 0), np.float32)
-        with closing(Endpoint(self._address)) as endpoint:
-            fleet = Fleet([endpoint], self._concurrency)
+        with closing(HttpEndpoint(self._address)) as endpoint:
+            fleet = ServerPool([endpoint], self._concurrency)
             return unit_length(fleet.run([partial(self._weighted_sum, text) for text in texts]))
 
-    def _weighted_sum(self, text: str, endpoint: Endpoint) -> NDArray[np.float64]:
+    def _weighted_sum(self, text: str, endpoint: HttpEndpoint) -> NDArray[np.float64]:
         """The text is halved until its parts fit, and each part counts by its length."""
         try:
             return len(text) * self._unit_vector(text, endpoint)
@@ -61,7 +61,7 @@ class ServedEmbedder:
         first, second = _halves(text)
         return self._weighted_sum(first, endpoint) + self._weighted_sum(second, endpoint)
 
-    def _unit_vector(self, text: str, endpoint: Endpoint) -> NDArray[np.float64]:
+    def _unit_vector(self, text: str, endpoint: HttpEndpoint) -> NDArray[np.float64]:
         reply = self._ask(text, endpoint)
         if self._was_cut(text, reply.usage.prompt_tokens, endpoint):
             raise PromptTooLongError(
@@ -73,7 +73,7 @@ class ServedEmbedder:
             raise endpoint.bad_reply("sent an empty embedding")
         return vector / float(np.linalg.norm(vector))
 
-    def _was_cut(self, text: str, tokens_read: int, endpoint: Endpoint) -> bool:
+    def _was_cut(self, text: str, tokens_read: int, endpoint: HttpEndpoint) -> bool:
         """Some servers cut a text and report success. They read no more of a longer one."""
         if 0 < tokens_read <= self._tokens_read_whole:
             return False
@@ -86,9 +86,9 @@ class ServedEmbedder:
         self._tokens_read_whole = tokens_read
         return False
 
-    def _ask(self, text: str, endpoint: Endpoint) -> Embedded:
+    def _ask(self, text: str, endpoint: HttpEndpoint) -> EmbeddingResponse:
         body = {"model": self._model, "input": text, "encoding_format": "float"}
-        return endpoint.ask("/v1/embeddings", Embedded, body)
+        return endpoint.ask("/v1/embeddings", EmbeddingResponse, body)
 
 
 def _halves(text: str) -> tuple[str, str]:

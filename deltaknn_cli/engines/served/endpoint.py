@@ -9,15 +9,15 @@ import msgspec
 import tenacity
 
 from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
-from deltaknn_cli.engines.served.address import Address
+from deltaknn_cli.engines.served.address import ServerAddress
 
-Shape = TypeVar("Shape")
+Response = TypeVar("Response")
 
 TIMEOUT = httpx.Timeout(600, connect=5)
 ATTEMPTS = 6
 BACK_OFF = tenacity.wait_exponential(0.25) + tenacity.wait_random(0, 0.1)
 LONGEST_PAUSE_SECONDS = 60
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 TOO_LONG = re.compile(
     r"exceed_context_size|too large to process|maximum (context|input|model) length"
 )
@@ -31,7 +31,7 @@ class BadReplyError(DeltaKnnError):
     """The server is up, but refused the request or answered something else."""
 
 
-class PassingError(Exception):
+class TransientError(Exception):
     """A failure that may be over by the next attempt."""
 
     def __init__(self, trouble: str, retry_after: str = "") -> None:
@@ -42,12 +42,12 @@ class PassingError(Exception):
 
 def _pause(state: tenacity.RetryCallState) -> float:
     failure = state.outcome and state.outcome.exception()
-    assert isinstance(failure, PassingError)
+    assert isinstance(failure, TransientError)
     return max(failure.asked_pause, BACK_OFF(state))
 
 
-class Endpoint:
-    def __init__(self, address: Address) -> None:
+class HttpEndpoint:
+    def __init__(self, address: ServerAddress) -> None:
         self.root = address.root
         key = address.key()
         self._client = httpx.Client(
@@ -61,11 +61,13 @@ class Endpoint:
             follow_redirects=False,
         )
 
-    def ask(self, path: str, shape: type[Shape], body: Mapping[str, object] | None = None) -> Shape:
+    def ask(
+        self, path: str, shape: type[Response], body: Mapping[str, object] | None = None
+    ) -> Response:
         """POST the body, or GET if there is none."""
         try:
             return msgspec.json.decode(self._fetch(path, body), type=shape)
-        except PassingError as trouble:
+        except TransientError as trouble:
             raise ServerDownError(
                 f"The server at {self.root} failed {ATTEMPTS} times ({trouble}).",
                 "Check that it is running, then try again; `build-matrix --resume` continues a "
@@ -81,7 +83,7 @@ class Endpoint:
         self._client.close()
 
     @tenacity.retry(
-        retry=tenacity.retry_if_exception_type(PassingError),
+        retry=tenacity.retry_if_exception_type(TransientError),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=_pause,
         reraise=True,
@@ -95,11 +97,11 @@ class Endpoint:
                 "If it is only busy, lower `--concurrency`.",
             ) from None
         except httpx.RequestError as error:
-            raise PassingError(type(error).__name__) from None
+            raise TransientError(type(error).__name__) from None
         if response.is_success:
             return response.content
         self._raise_if_lasting(path, response)
-        raise PassingError(
+        raise TransientError(
             f"status {response.status_code}", response.headers.get("Retry-After", "")
         )
 
@@ -117,7 +119,7 @@ class Endpoint:
                 f"A text is too long for the server at {self.root}.",
                 "Start the server with a longer context.",
             )
-        if status not in PASSING_STATUSES:
+        if status not in TRANSIENT_STATUSES:
             raise self.bad_reply(
                 f"refused a request to {path} (status {status})",
                 "Check the URL, the model's name and the server's flags; its log may say more.",

@@ -5,17 +5,17 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from deltaknn_cli.engines.framing import Turns
-from deltaknn_cli.engines.served.dialect import (
+from deltaknn_cli.engines.chat_format import TemplateMessages
+from deltaknn_cli.engines.served.endpoint import HttpEndpoint, ServerDownError
+from deltaknn_cli.engines.served.server_api import (
     NO_THINKING,
     TOP_LOGPROBS,
-    Dialect,
+    GenerationRequest,
     ModelCard,
-    Templated,
-    Tokenised,
-    Writing,
+    PromptResponse,
+    ServerApi,
+    TokensResponse,
 )
-from deltaknn_cli.engines.served.endpoint import Endpoint, ServerDownError
 from deltaknn_cli.engines.tokens import Tokens
 
 ONE_LINE = r'root ::= " "? [^ \t\r\n] [^\n]* "\n"*'
@@ -23,24 +23,24 @@ OVERWHELMING_BIAS = 1000
 LONGER_LISTS = (1000, 1_000_000)
 
 
-class Slot(Struct):
+class SlotSettings(Struct):
     n_ctx: int
 
 
-class Properties(Struct):
-    default_generation_settings: Slot
+class ServerProperties(Struct):
+    default_generation_settings: SlotSettings
     build_info: str = "unknown"
 
 
-class Adapter(Struct):
+class LoraAdapter(Struct):
     path: str
     scale: float
 
 
-class Candidate(Struct):
+class TokenCandidate(Struct):
     id: int
     logprob: float
-    top_logprobs: list["Candidate"] = []
+    top_logprobs: list["TokenCandidate"] = []
 
 
 class Timings(Struct):
@@ -48,23 +48,23 @@ class Timings(Struct):
     predicted_n: int
 
 
-class Completion(Struct):
+class LlamaCompletion(Struct):
     content: str
     model: str
     truncated: bool
     timings: Timings
-    completion_probabilities: list[Candidate] = []
+    completion_probabilities: list[TokenCandidate] = []
 
 
-class LlamaServer(Dialect):
+class LlamaServerApi(ServerApi):
     kind = "llama-server"
     context_flag = "--ctx-size"
     upgrade = "Upgrade llama.cpp, and start the server with its default sampling."
 
-    def __init__(self, endpoint: Endpoint, card: ModelCard) -> None:
+    def __init__(self, endpoint: HttpEndpoint, card: ModelCard) -> None:
         super().__init__(endpoint, card)
-        properties = endpoint.ask("/props", Properties)
-        adapters = endpoint.ask("/lora-adapters", list[Adapter])
+        properties = endpoint.ask("/props", ServerProperties)
+        adapters = endpoint.ask("/lora-adapters", list[LoraAdapter])
         self.version = properties.build_info
         self.context_length = properties.default_generation_settings.n_ctx
         self.weights = (
@@ -72,14 +72,18 @@ class LlamaServer(Dialect):
             [(PurePath(adapter.path).name, adapter.scale) for adapter in adapters],
         )
 
-    def apply_template(self, messages: Turns) -> str:
-        return self._post("/apply-template", Templated, messages=messages, **NO_THINKING).prompt
+    def apply_template(self, messages: TemplateMessages) -> str:
+        return self._post(
+            "/apply-template", PromptResponse, messages=messages, **NO_THINKING
+        ).prompt
 
     def tokenise(self, text: str, starts_prompt: bool = False) -> Tokens:
         # The server drops the BOS token from its template's output, and adds it here.
-        return self._post("/tokenize", Tokenised, content=text, add_special=starts_prompt).tokens
+        return self._post(
+            "/tokenize", TokensResponse, content=text, add_special=starts_prompt
+        ).tokens
 
-    def write(self, prompt: Tokens, writing: Writing) -> str:
+    def write(self, prompt: Tokens, writing: GenerationRequest) -> str:
         literals = " | ".join(json.dumps(option, ensure_ascii=False) for option in writing.options)
         return self._complete(
             prompt,
@@ -110,10 +114,10 @@ class LlamaServer(Dialect):
             for candidate in (sampled, *sampled.top_logprobs)
         }
 
-    def _complete(self, prompt: Tokens, **fields: object) -> Completion:
+    def _complete(self, prompt: Tokens, **fields: object) -> LlamaCompletion:
         completion = self._post(
             "/completion",
-            Completion,
+            LlamaCompletion,
             prompt=prompt,
             cache_prompt=True,
             # The server's own defaults would add samplers that the recipe does not name.

@@ -18,9 +18,9 @@ from deltaknn_cli.core.hashing import seed
 from deltaknn_cli.core.protocols import TokenStates
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.served.address import permitted_address
-from deltaknn_cli.engines.served.endpoint import Endpoint, ServerDownError
-from deltaknn_cli.engines.served.fleet import Fleet
-from deltaknn_cli.engines.served.server import Server
+from deltaknn_cli.engines.served.client import ServerClient
+from deltaknn_cli.engines.served.endpoint import HttpEndpoint, ServerDownError
+from deltaknn_cli.engines.served.pool import ServerPool
 
 
 class ServerEngine:
@@ -29,33 +29,33 @@ class ServerEngine:
 
     def __init__(self, urls: Sequence[str], model: str | None, runtime: Runtime) -> None:
         addresses = dict.fromkeys(permitted_address(url, runtime.allow_remote) for url in urls)
-        self._endpoints = [Endpoint(address) for address in addresses]
+        self._endpoints = [HttpEndpoint(address) for address in addresses]
         try:
             self._servers = _probed(self._endpoints, model)
             self.identity = _agreed_identity(self._servers)
         except BaseException:
             self.close()
             raise
-        self._fleet = Fleet(self._servers, runtime.concurrency)
-        self.context_length = min(server.dialect.context_length for server in self._servers)
+        self._fleet = ServerPool(self._servers, runtime.concurrency)
+        self.context_length = min(server.api.context_length for server in self._servers)
 
     @property
     def tokens_evaluated(self) -> int:
-        return sum(server.dialect.tokens_evaluated for server in self._servers)
+        return sum(server.api.tokens_evaluated for server in self._servers)
 
     @property
     def environment(self) -> Mapping[str, str]:
-        kind, count = self._servers[0].dialect.kind, len(self._servers)
+        kind, count = self._servers[0].api.kind, len(self._servers)
         return {
             "device": kind if count == 1 else f"{kind} ({count} servers)",
-            kind: ", ".join(sorted({server.dialect.version for server in self._servers})),
+            kind: ", ".join(sorted({server.api.version for server in self._servers})),
         }
 
     def converse(self, conversations: Sequence[Conversation[Result]]) -> list[Result]:
-        return self._fleet.run([Dialogue(each).continue_on for each in conversations])
+        return self._fleet.run([ResumableConversation(each).continue_on for each in conversations])
 
     def surprisal(self, chats: Sequence[Chat]) -> list[float]:
-        return self._fleet.run([partial(Server.surprisal, chat=chat) for chat in chats])
+        return self._fleet.run([partial(ServerClient.surprisal, chat=chat) for chat in chats])
 
     def states(self, chats: Sequence[Chat]) -> Iterator[TokenStates]:
         raise DeltaKnnError(
@@ -74,7 +74,7 @@ class ServerEngine:
             endpoint.close()
 
 
-class Dialogue(Generic[Result]):
+class ResumableConversation(Generic[Result]):
     """A script under way. It keeps its place, so another server can take over at any step."""
 
     def __init__(self, conversation: Conversation[Result]) -> None:
@@ -82,7 +82,7 @@ class Dialogue(Generic[Result]):
         self._answer = ""
         self._step: Step | None = None
 
-    def continue_on(self, server: Server) -> Result:
+    def continue_on(self, server: ServerClient) -> Result:
         script = self._conversation.script
         try:
             self._step = self._step or next(script)
@@ -92,34 +92,34 @@ class Dialogue(Generic[Result]):
             result: Result = end.value
             return result
 
-    def _outcome(self, step: Step, server: Server) -> object:
+    def _outcome(self, step: Step, server: ServerClient) -> object:
         chat, sampling = self._conversation.chat, self._conversation.sampling
         answer = self._answer + step.lead
         step_seed = seed(self._conversation.seed, len(answer))
         match step:
             case ScoreOptionsStep():
-                return server.weigh(chat, answer, step)
+                return server.score_options(chat, answer, step)
             case ChooseStep():
-                text = server.pick(chat, answer, step, sampling, step_seed)
+                text = server.choose(chat, answer, step, sampling, step_seed)
             case WriteStep():
                 text = server.write(chat, answer, step, sampling, step_seed)
         self._answer = answer + text
         return text
 
 
-def _probed(endpoints: Sequence[Endpoint], model: str | None) -> list[Server]:
+def _probed(endpoints: Sequence[HttpEndpoint], model: str | None) -> list[ServerClient]:
     """Those that answer: a build must be able to resume after losing one of its servers."""
-    reachable = Fleet(endpoints, concurrency=1)
+    reachable = ServerPool(endpoints, concurrency=1)
     servers = []
     for endpoint in endpoints:
         try:
-            servers.append(Server(endpoint, model))
+            servers.append(ServerClient(endpoint, model))
         except ServerDownError as error:
             reachable.retire(endpoint, error)
     return servers
 
 
-def _agreed_identity(servers: Sequence[Server]) -> str:
+def _agreed_identity(servers: Sequence[ServerClient]) -> str:
     if len({server.identity for server in servers}) > 1:
         found = "; ".join(f"{server.root} is {server.identity}" for server in servers)
         raise DeltaKnnError(

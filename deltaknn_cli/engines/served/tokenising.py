@@ -8,23 +8,29 @@ from datetime import date, timedelta
 from functools import cache
 
 from deltaknn_cli.core.conversation import FROZEN_DATE, Chat
-from deltaknn_cli.engines.framing import SYSTEM, USER, Framing, TemplateRefusalError, Turns
-from deltaknn_cli.engines.served.dialect import Dialect
+from deltaknn_cli.engines.chat_format import (
+    SYSTEM,
+    USER,
+    ChatFormatter,
+    TemplateMessages,
+    TemplateRefusalError,
+)
 from deltaknn_cli.engines.served.endpoint import BadReplyError
+from deltaknn_cli.engines.served.server_api import ServerApi
 from deltaknn_cli.engines.tokens import BREAK, Tokens
 
 BRACKETED = re.compile(r"<[^\s<>\[\]]+>|\[[^\s<>\[\]]+\]")
 DATE_FORMATS = ("%d %b %Y", "%d %B %Y", "%B %d, %Y", "%Y-%m-%d")
 
 
-class Prompts:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
+class PromptTokeniser:
+    def __init__(self, api: ServerApi) -> None:
+        self._dialect = api
         self._is_control_token = cache(self._ask_if_control_token)
         try:
-            self._framing = Framing(self._apply_template)
+            self._framing = ChatFormatter(self._apply_template)
         except TemplateRefusalError as refusal:
-            raise dialect.endpoint.bad_reply(
+            raise api.endpoint.bad_reply(
                 f"has a chat template that fails on a plain question ({refusal})",
                 "Serve an instruction-tuned model. The server's log may say more.",
             ) from None
@@ -45,7 +51,7 @@ class Prompts:
     def tokens_through_target(self, chat: Chat) -> Tokens:
         return self._tokenise(self._framing.through_target(chat, self._cut_control_tokens))
 
-    def _apply_template(self, turns: Turns) -> str:
+    def _apply_template(self, turns: TemplateMessages) -> str:
         try:
             return _with_frozen_date(self._dialect.apply_template(turns))
         except BadReplyError:

@@ -5,17 +5,17 @@ from typing import Literal
 from msgspec import Struct
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.engines.framing import Turns
-from deltaknn_cli.engines.served.dialect import (
+from deltaknn_cli.engines.chat_format import TemplateMessages
+from deltaknn_cli.engines.served.endpoint import HttpEndpoint
+from deltaknn_cli.engines.served.server_api import (
     NO_THINKING,
     TOP_LOGPROBS,
-    Dialect,
+    GenerationRequest,
     ModelCard,
-    Templated,
-    Tokenised,
-    Writing,
+    PromptResponse,
+    ServerApi,
+    TokensResponse,
 )
-from deltaknn_cli.engines.served.endpoint import Endpoint
 from deltaknn_cli.engines.tokens import Tokens
 
 ONE_LINE = r" ?[^ \t\r\n][^\n]*\n*"
@@ -29,7 +29,7 @@ PLAIN_SAMPLING = {
 }
 
 
-class Version(Struct):
+class VersionResponse(Struct):
     version: str
 
 
@@ -37,48 +37,48 @@ class Logprobs(Struct):
     top_logprobs: list[dict[str, float]]
 
 
-class Scored(Struct):
+class TokenLogprob(Struct):
     logprob: float
 
 
-class Choice(Struct):
+class CompletionChoice(Struct):
     text: str
     finish_reason: Literal["stop", "length"]
     """An aborted request also has status 200, and part of a text."""
     logprobs: Logprobs | None = None
-    prompt_logprobs: list[dict[int, Scored] | None] | None = None
+    prompt_logprobs: list[dict[int, TokenLogprob] | None] | None = None
 
 
 class PromptDetails(Struct):
     cached_tokens: int | None = None
 
 
-class Usage(Struct):
+class CompletionUsage(Struct):
     total_tokens: int
     prompt_tokens_details: PromptDetails | None = None
 
 
-class Completion(Struct):
-    choices: tuple[Choice]
-    usage: Usage
+class VllmCompletion(Struct):
+    choices: tuple[CompletionChoice]
+    usage: CompletionUsage
 
 
-class Vllm(Dialect):
+class VllmApi(ServerApi):
     kind = "vLLM"
     context_flag = "--max-model-len"
     upgrade = "Use vLLM 0.12 or later, with its default --max-logprobs and --logprobs-mode."
 
-    def __init__(self, endpoint: Endpoint, card: ModelCard) -> None:
+    def __init__(self, endpoint: HttpEndpoint, card: ModelCard) -> None:
         super().__init__(endpoint, card)
         if card.max_model_len is None:
             raise endpoint.bad_reply("does not tell the length of its context", self.upgrade)
-        self.version = endpoint.ask("/version", Version).version
+        self.version = endpoint.ask("/version", VersionResponse).version
         self.context_length = card.max_model_len
         self.weights = card.root
 
-    def apply_template(self, messages: Turns) -> str:
-        tokens = self._post("/tokenize", Tokenised, messages=messages, **NO_THINKING).tokens
-        text = self._post("/detokenize", Templated, tokens=tokens).prompt
+    def apply_template(self, messages: TemplateMessages) -> str:
+        tokens = self._post("/tokenize", TokensResponse, messages=messages, **NO_THINKING).tokens
+        text = self._post("/detokenize", PromptResponse, tokens=tokens).prompt
         if not set(tokens) <= set(self.tokenise(text)):
             raise DeltaKnnError(
                 f"The tokeniser at {self.endpoint.root} cannot read its own chat template as text.",
@@ -87,9 +87,9 @@ class Vllm(Dialect):
         return text
 
     def tokenise(self, text: str, starts_prompt: bool = False) -> Tokens:
-        return self._post("/tokenize", Tokenised, prompt=text, add_special_tokens=False).tokens
+        return self._post("/tokenize", TokensResponse, prompt=text, add_special_tokens=False).tokens
 
-    def write(self, prompt: Tokens, writing: Writing) -> str:
+    def write(self, prompt: Tokens, writing: GenerationRequest) -> str:
         line = {"regex": ONE_LINE} if writing.one_line else None
         return self._complete(
             prompt,
@@ -128,8 +128,10 @@ class Vllm(Dialect):
             raise self.endpoint.bad_reply("left out prompt log-probabilities")
         return logprobs
 
-    def _complete(self, prompt: Tokens, **fields: object) -> Choice:
-        reply = self._post("/v1/completions", Completion, prompt=prompt, **PLAIN_SAMPLING, **fields)
+    def _complete(self, prompt: Tokens, **fields: object) -> CompletionChoice:
+        reply = self._post(
+            "/v1/completions", VllmCompletion, prompt=prompt, **PLAIN_SAMPLING, **fields
+        )
         details = reply.usage.prompt_tokens_details or PromptDetails()
         self._count(reply.usage.total_tokens - (details.cached_tokens or 0))
         return reply.choices[0]

@@ -10,13 +10,13 @@ import numpy as np
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.predictions import Prediction, Probabilities
-from deltaknn_cli.core.protocols import Classifier, shares_of
+from deltaknn_cli.core.protocols import Classifier, word_contributions_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.folds import cross_fitted, true_labels
 
 
-class Abstaining:
+class AbstainingClassifier:
     """Of each label's texts, at most `rate` are expected to be answered wrongly."""
 
     def __init__(self, classifier: Classifier, task: Task, rate: float) -> None:
@@ -42,8 +42,8 @@ class Abstaining:
             for each in self._classifier.predict(transcripts)
         ]
 
-    def shares(self, transcript: Transcript) -> Floats | None:
-        return shares_of(self._classifier, transcript)
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
+        return word_contributions_of(self._classifier, transcript)
 
     def _another_label_is_plausible(self, probabilities: Probabilities) -> bool:
         return any(

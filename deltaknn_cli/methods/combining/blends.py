@@ -13,7 +13,12 @@ from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, Trial
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
-from deltaknn_cli.methods.combining.calibration import Platt, by_trial, rescored, shrunk_logistic
+from deltaknn_cli.methods.combining.calibration import (
+    PlattScaling,
+    by_trial,
+    rescored,
+    shrunk_logistic,
+)
 from deltaknn_cli.methods.folds import true_labels, true_values
 
 WEIGHT_SPREAD = 0.5
@@ -21,7 +26,7 @@ LABEL_WEIGHT_SPREAD = 0.2
 """Tighter, since calibration has already scaled each member by how well it did."""
 BASELINE = "baseline"
 
-Opinions = Mapping[str, Prediction]
+MemberPredictions = Mapping[str, Prediction]
 """Each member's prediction for one text."""
 
 
@@ -29,16 +34,16 @@ Opinions = Mapping[str, Prediction]
 class LabelBlend:
     """Calibration all but silences a member that knows nothing, so the average is a safe prior."""
 
-    platts: dict[str, Platt]
+    platts: dict[str, PlattScaling]
     weights: dict[str, float]
     intercept: tuple[float, ...]
 
     @classmethod
-    def fitted(cls, opinions: Sequence[Opinions], truth: Indices) -> Self:
+    def fitted(cls, opinions: Sequence[MemberPredictions], truth: Indices) -> Self:
         said = {
             name: np.array([each[name].probabilities for each in opinions]) for name in opinions[0]
         }
-        platts = {name: Platt.fitted(own, truth) for name, own in said.items()}
+        platts = {name: PlattScaling.fitted(own, truth) for name, own in said.items()}
         evidence = np.array([platts[name].evidence(own) for name, own in said.items()])
         equal = 1 / len(said)
         weights, intercept = shrunk_logistic(evidence, truth, equal, LABEL_WEIGHT_SPREAD, least=0)
@@ -46,7 +51,7 @@ class LabelBlend:
             platts, dict(zip(said, weights.tolist(), strict=True)), tuple(intercept.tolist())
         )
 
-    def __call__(self, opinions: Opinions) -> Prediction:
+    def __call__(self, opinions: MemberPredictions) -> Prediction:
         added = {
             name: weight * self.platts[name].evidence(by_trial(opinions[name]))
             for name, weight in self.weights.items()
@@ -57,7 +62,7 @@ class LabelBlend:
             rescored(_fullest(opinions), scores),
             contributions | {BASELINE: self.intercept},
             self.intercept,
-            opinions=opinions,
+            member_predictions=opinions,
         )
 
     def gain(self, member: str) -> float:
@@ -78,7 +83,7 @@ class NumberBlend:
     """It gives nothing beyond the training values, such as an MMSE of 34."""
 
     @classmethod
-    def fitted(cls, opinions: Sequence[Opinions], values: Floats) -> Self:
+    def fitted(cls, opinions: Sequence[MemberPredictions], values: Floats) -> Self:
         names, mean = list(opinions[0]), values.mean()
         said = np.array([[each[name].value for name in names] for each in opinions]) - mean
         # The prior is one more row for each weight, which pulls it toward an equal share.
@@ -89,7 +94,7 @@ class NumberBlend:
         extent = float(values.min()), float(values.max())
         return cls(dict(zip(names, weights.tolist(), strict=True)), float(mean), *extent)
 
-    def __call__(self, opinions: Opinions) -> Prediction:
+    def __call__(self, opinions: MemberPredictions) -> Prediction:
         added = {
             name: (weight * ((opinions[name].value or 0) - self.mean),)
             for name, weight in self.weights.items()
@@ -97,7 +102,9 @@ class NumberBlend:
         value = self.mean + sum(each for (each,) in added.values())
         possible = min(max(value, self.lowest), self.highest)
         contributions = added | {BASELINE: (self.mean + possible - value,)}
-        return Prediction(_fullest(opinions), contributions, value=possible, opinions=opinions)
+        return Prediction(
+            _fullest(opinions), contributions, value=possible, member_predictions=opinions
+        )
 
     def gain(self, member: str) -> float:
         return self.weights[member]
@@ -110,7 +117,9 @@ class NumberBlend:
 Blend = LabelBlend | NumberBlend
 
 
-def fitted_blend(opinions: Sequence[Opinions], examples: Sequence[Example], task: Task) -> Blend:
+def fitted_blend(
+    opinions: Sequence[MemberPredictions], examples: Sequence[Example], task: Task
+) -> Blend:
     if examples[0].value is None:
         return LabelBlend.fitted(opinions, true_labels(examples, task))
     return NumberBlend.fitted(opinions, true_values(examples))
@@ -121,7 +130,7 @@ def _shares(amounts: Mapping[str, float]) -> dict[str, float]:
     return {name: amount / total for name, amount in amounts.items()}
 
 
-def _fullest(opinions: Opinions) -> tuple[Trial, ...]:
+def _fullest(opinions: MemberPredictions) -> tuple[Trial, ...]:
     """The member that asked the model has a trial for each run, and the most to show."""
     return max(
         (each.trials for each in opinions.values()),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, Trial, normalised
-from deltaknn_cli.core.protocols import Classifier, shares_of
+from deltaknn_cli.core.protocols import Classifier, word_contributions_of
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.folds import cross_fitted, true_labels
@@ -55,7 +55,7 @@ def shrunk_logistic(
 
 
 @dataclass(frozen=True)
-class Platt:
+class PlattScaling:
     """An increasing map from one method's probabilities to log-odds against the last label."""
 
     padding: float
@@ -113,7 +113,7 @@ def rescored(trials: Sequence[Trial], scores: Floats) -> tuple[Trial, ...]:
     )
 
 
-class Calibrated:
+class CalibratedClassifier:
     def __init__(self, classifier: Classifier, task: Task) -> None:
         self._classifier = cross_fitted(classifier)
         self._task = task
@@ -123,14 +123,14 @@ class Calibrated:
         truth = true_labels(examples, self._task)
         self._classifier.fit(examples)
         raw = self._classifier.out_of_fold
-        self._platt = Platt.fitted(np.array([each.probabilities for each in raw]), truth)
+        self._platt = PlattScaling.fitted(np.array([each.probabilities for each in raw]), truth)
         self.out_of_fold = list(map(self._calibrated, raw))
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         return list(map(self._calibrated, self._classifier.predict(transcripts)))
 
-    def shares(self, transcript: Transcript) -> Floats | None:
-        raw = shares_of(self._classifier, transcript)
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
+        raw = word_contributions_of(self._classifier, transcript)
         return raw if raw is None else self._platt.gain * raw
 
     def _calibrated(self, raw: Prediction) -> Prediction:
@@ -142,5 +142,5 @@ class Calibrated:
             rescored(raw.trials, scores),
             contributions,
             self._platt.intercept,
-            opinions=raw.opinions,
+            member_predictions=raw.member_predictions,
         )

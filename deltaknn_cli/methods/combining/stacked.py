@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.protocols import Classifier, Resources, shares_of
+from deltaknn_cli.core.protocols import Classifier, Resources, word_contributions_of
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.catalogue import make_member
-from deltaknn_cli.methods.combining.blends import Blend, Opinions, fitted_blend
-from deltaknn_cli.methods.folds import InnerPass, inner_folds
+from deltaknn_cli.methods.combining.blends import Blend, MemberPredictions, fitted_blend
+from deltaknn_cli.methods.folds import InnerCrossValidation, inner_folds
 
 
 @dataclass(frozen=True)
@@ -30,21 +30,21 @@ class FrozenStack:
         blended = map(self.blend, _by_text(by_member))
         return [replace(prediction, threshold=self.threshold) for prediction in blended]
 
-    def shares(self, transcript: Transcript) -> Floats | None:
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
         parts = [
             self.blend.gain(name) * shares
             for name, member in self.members.items()
-            if (shares := shares_of(member, transcript)) is not None
+            if (shares := word_contributions_of(member, transcript)) is not None
         ]
         return sum(parts[1:], parts[0]) if parts else None
 
 
-class Stacked:
+class StackedClassifier:
     """Each member judges each training text once, held out. The blend is learnt from that."""
 
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
         self._passes = {
-            name: InnerPass(make_member(name, resources, settings), settings.seed)
+            name: InnerCrossValidation(make_member(name, resources, settings), settings.seed)
             for name in settings.members
         }
         self._task = resources.task
@@ -68,8 +68,8 @@ class Stacked:
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         return self.frozen.predict(transcripts)
 
-    def shares(self, transcript: Transcript) -> Floats | None:
-        return self.frozen.shares(transcript)
+    def word_contributions(self, transcript: Transcript) -> Floats | None:
+        return self.frozen.word_contributions(transcript)
 
     def cross_blended(self, members: Collection[str]) -> list[Prediction]:
         """Each training text, by a blend of these members that was fitted without its fold."""
@@ -80,7 +80,7 @@ class Stacked:
             blends |= dict.fromkeys(held_out, blend)
         return [blends[example](opinions[example]) for example in self._examples]
 
-    def _opinions(self, members: Collection[str]) -> list[Opinions]:
+    def _opinions(self, members: Collection[str]) -> list[MemberPredictions]:
         return _by_text({name: self._passes[name].out_of_fold for name in members})
 
     def _threshold(self, held_out: Sequence[Prediction]) -> float | None:
@@ -97,6 +97,6 @@ class Stacked:
         return scores[min(max(missable, 1), len(scores)) - 1]
 
 
-def _by_text(by_member: Mapping[str, Sequence[Prediction]]) -> list[Opinions]:
+def _by_text(by_member: Mapping[str, Sequence[Prediction]]) -> list[MemberPredictions]:
     columns = zip(*by_member.values(), strict=True)
     return [dict(zip(by_member, column, strict=True)) for column in columns]

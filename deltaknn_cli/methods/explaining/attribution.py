@@ -11,7 +11,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.language.lexicon import tokenize
 
 
-class Word(NamedTuple):
+class WordContribution(NamedTuple):
     text: str
     contribution: float
 
@@ -23,7 +23,7 @@ class WordAttribution:
     toward: str
     against: str
     """Of two labels, the positive and the other. Of more, the verdict and its nearest rival."""
-    words: tuple[Word, ...]
+    words: tuple[WordContribution, ...]
     members: dict[str, float]
 
     @classmethod
@@ -37,7 +37,11 @@ class WordAttribution:
             second = next(int(i) for i in np.argsort(-logs, kind="stable") if i != first)
             direction = np.eye(len(logs))[first] - np.eye(len(logs))[second]
             total, names = float(logs @ direction), (task.order[first], task.order[second])
-        words = () if table is None else map(Word, text.split(), (table @ direction).tolist())
+        words = (
+            ()
+            if table is None
+            else map(WordContribution, text.split(), (table @ direction).tolist())
+        )
         members = {name: float(direction @ own) for name, own in prediction.contributions.items()}
         return cls(total, *names, tuple(words), members)
 

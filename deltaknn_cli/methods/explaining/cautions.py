@@ -30,7 +30,7 @@ def about_the_model(prediction: Prediction) -> list[str]:
             "verdict, and was made to give one."
         )
     # In a blend the model is one voice, whose weight was learnt with its failings in view.
-    if anchoring and not anchoring.beats_chance and not prediction.opinions:
+    if anchoring and not anchoring.beats_chance and not prediction.member_predictions:
         cautions.append(_doubt(anchoring))
     return list(filter(None, cautions))
 

@@ -5,16 +5,21 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.explaining.norms import PROFILE_TITLES, Norms, Range, measures_of
-from deltaknn_cli.methods.language.information_units import Span, mentions
+from deltaknn_cli.methods.explaining.norms import (
+    PROFILE_TITLES,
+    TrainingNorms,
+    UsualRange,
+    measures_of,
+)
+from deltaknn_cli.methods.language.information_units import CharacterSpan, mentions
 
 
 @dataclass(frozen=True)
-class Measure:
+class Measurement:
     name: str
     title: str
     value: float
-    ranges: Mapping[str, Range]
+    ranges: Mapping[str, UsualRange]
     """By label, for each label that has training texts."""
 
     @property
@@ -25,7 +30,7 @@ class Measure:
 @dataclass(frozen=True)
 class FoundUnit:
     name: str
-    spans: tuple[Span, ...]
+    spans: tuple[CharacterSpan, ...]
     """An action's span may overlap the spans of the things that it names."""
 
 
@@ -33,16 +38,16 @@ class FoundUnit:
 class Evidence:
     found: tuple[FoundUnit, ...]
     missed: tuple[str, ...]
-    measures: tuple[Measure, ...]
+    measures: tuple[Measurement, ...]
 
 
-def measure(transcript: Transcript, task: Task, norms: Norms) -> Evidence:
+def measure(transcript: Transcript, task: Task, norms: TrainingNorms) -> Evidence:
     units = mentions(transcript.text, task.information_units)
     return Evidence(
         found=tuple(FoundUnit(name, spans) for name, spans in units.items() if spans),
         missed=tuple(name for name, spans in units.items() if not spans),
         measures=tuple(
-            Measure(name, PROFILE_TITLES[name], value, norms.ranges.get(name, {}))
+            Measurement(name, PROFILE_TITLES[name], value, norms.ranges.get(name, {}))
             for name, value in measures_of(transcript, task).items()
         ),
     )

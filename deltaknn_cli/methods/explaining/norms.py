@@ -12,7 +12,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import TIMING_TITLES, timing_measures
 from deltaknn_cli.core.transcript_sources import source_of
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
-from deltaknn_cli.methods.explaining.topic import Topic
+from deltaknn_cli.methods.explaining.topic import TopicVocabulary
 from deltaknn_cli.methods.language.features import features, redundant_utterances, utterances_of
 from deltaknn_cli.methods.language.lexicon import language_of, tokenize
 
@@ -35,7 +35,7 @@ FEWEST_FOR_A_NORM = 5
 
 
 @dataclass(frozen=True)
-class Range:
+class UsualRange:
     """The 10th, 50th and 90th percentiles, so that one odd text does not stretch it."""
 
     low: float
@@ -44,14 +44,14 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Norms:
-    ranges: dict[str, dict[str, Range]]
+class TrainingNorms:
+    ranges: dict[str, dict[str, UsualRange]]
     """By measure, and then by label."""
     sources: tuple[str, ...]
     lengths: tuple[float, float] | None = None
     """The 2.5th and 97.5th percentiles of the number of words."""
     languages: tuple[str, ...] = ()
-    topic: Topic | None = None
+    topic: TopicVocabulary | None = None
     without_fillers: tuple[int, int] | None = None
     """If fillers are common: the texts with none, and all texts, of the label that has fewest."""
 
@@ -65,7 +65,7 @@ class Norms:
         words = [tokenize(text.text) for text in transcripts]
         low, high = np.percentile(list(map(len, words)), [2.5, 97.5]).tolist()
         languages = _held_by(fewest_people, transcripts, (language_of(w).code for w in words))
-        topic = Topic.of(transcripts, task, fewest_people)
+        topic = TopicVocabulary.of(transcripts, task, fewest_people)
         return cls(ranges, sources, (low, high), languages, topic, _without_fillers(training, task))
 
 
@@ -81,16 +81,16 @@ def measures_of(transcript: Transcript, task: Task) -> dict[str, float]:
 
 def _ranges(
     training: Sequence[Example], task: Task, fewest_people: int
-) -> dict[str, dict[str, Range]]:
+) -> dict[str, dict[str, UsualRange]]:
     found: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
     for example in training:
         for name, value in measures_of(example.transcript, task).items():
             found[name, example.label or EVERYONE].append((example.transcript.participant, value))
 
-    def range_of(values: list[float]) -> Range:
+    def range_of(values: list[float]) -> UsualRange:
         percentiles = np.percentile(values, [10, 50, 90]).tolist()
         # A percentile can be one person's value, and all its digits would give them away.
-        return Range(*(float(f"{p:.2g}") if fewest_people > 1 else p for p in percentiles))
+        return UsualRange(*(float(f"{p:.2g}") if fewest_people > 1 else p for p in percentiles))
 
     return {
         name: {

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from deltaknn_cli.core.errors import some
-from deltaknn_cli.methods.explaining.evidence import Evidence, Measure
-from deltaknn_cli.methods.explaining.norms import Range
+from deltaknn_cli.methods.explaining.evidence import Evidence, Measurement
+from deltaknn_cli.methods.explaining.norms import UsualRange
 from deltaknn_cli.methods.language.features import redundant_utterances, repetitions, utterances_of
 from deltaknn_cli.methods.language.lexicon import Language, language_of, tokenize
 
@@ -79,7 +79,7 @@ INDICATORS = {
 class ProfileEntry:
     indicator: Indicator
     value: float
-    usual: Range
+    usual: UsualRange
     beyond: float
     """How far it lies above (positive) or below the usual range, in widths of such a range."""
     out_of: int | None = None
@@ -110,7 +110,7 @@ def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[Profile
         if not (measure := measures.get(name)) or not (usual := measure.ranges.get(reference)):
             continue
         if indicator.whole:
-            usual = Range(round(usual.low), usual.median, round(usual.high))
+            usual = UsualRange(round(usual.low), usual.median, round(usual.high))
         beyond = _beyond(measure, usual)
         if name == "units":
             missed = f"never mentions: {some(evidence.missed, 4)}" if beyond < -BARELY else ""
@@ -121,8 +121,8 @@ def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[Profile
             yield ProfileEntry(indicator, measure.value, usual, beyond, example=quoted)
 
 
-def _beyond(measure: Measure, usual: Range) -> float:
+def _beyond(measure: Measurement, usual: UsualRange) -> float:
     # Controls may all have none of something, and the other labels then give the scale.
-    ranges: Sequence[Range] = list(measure.ranges.values())
+    ranges: Sequence[UsualRange] = list(measure.ranges.values())
     width = max(each.high - each.low for each in ranges) or abs(measure.value) or 1
     return (measure.value - min(max(measure.value, usual.low), usual.high)) / width

@@ -7,7 +7,7 @@ import regex
 
 from deltaknn_cli.core.stated_verdicts import SENTENCE_END, named_label
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.methods.language.information_units import Span
+from deltaknn_cli.methods.language.information_units import CharacterSpan
 from deltaknn_cli.methods.language.lexicon import language_of, tokenize
 
 LOOPING_RUN = 5
@@ -48,7 +48,7 @@ def label_argued(rationale: str, task: Task) -> str | None:
     return next(filter(None, named), None)
 
 
-def invented_quotes(rationale: str, text: str) -> list[Span]:
+def invented_quotes(rationale: str, text: str) -> list[CharacterSpan]:
     """Where the rationale quotes words that the text lacks, less the quotation marks."""
     said = _plain(text)
     return [

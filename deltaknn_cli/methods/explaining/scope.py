@@ -7,7 +7,7 @@ import scipy
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import unfamiliar_source
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.explaining.norms import Norms, has_fillers
+from deltaknn_cli.methods.explaining.norms import TrainingNorms, has_fillers
 from deltaknn_cli.methods.language.lexicon import language_named, language_of, tokenize
 
 LENGTH_FACTOR = 2
@@ -19,7 +19,7 @@ TASK_NAMES = {"cookie": "a Cookie Theft description"}
 
 
 def reasons_to_withhold(
-    transcripts: Sequence[Transcript], norms: Norms, task: Task
+    transcripts: Sequence[Transcript], norms: TrainingNorms, task: Task
 ) -> list[str | None]:
     """For each text, why no verdict on it would mean anything, if none would."""
     tidied = _typed_without_fillers(transcripts, norms, task)
@@ -29,7 +29,7 @@ def reasons_to_withhold(
     ]
 
 
-def cautions(transcript: Transcript, norms: Norms, task: Task) -> list[str]:
+def cautions(transcript: Transcript, norms: TrainingNorms, task: Task) -> list[str]:
     found, count = unfamiliar_source(transcript, norms.sources), len(tokenize(transcript.text))
     low, high = norms.lengths or (count, count)
     if not low / LENGTH_FACTOR <= count <= high * LENGTH_FACTOR:
@@ -45,7 +45,7 @@ def cautions(transcript: Transcript, norms: Norms, task: Task) -> list[str]:
     return found
 
 
-def _out_of_scope(text: str, norms: Norms, task: Task) -> str | None:
+def _out_of_scope(text: str, norms: TrainingNorms, task: Task) -> str | None:
     if norms.lengths is None:
         return None
     words, (low, high) = tokenize(text), norms.lengths
@@ -75,7 +75,7 @@ def _in_another_language(words: Sequence[str], languages: Sequence[str]) -> bool
 
 
 def _typed_without_fillers(
-    transcripts: Sequence[Transcript], norms: Norms, task: Task
+    transcripts: Sequence[Transcript], norms: TrainingNorms, task: Task
 ) -> str | None:
     """Whether more of these texts lack fillers than would if all were of the most fluent label."""
     if norms.without_fillers is None:

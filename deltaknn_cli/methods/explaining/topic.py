@@ -33,7 +33,7 @@ STANDARD_ERRORS = 1.5
 
 
 @dataclass(frozen=True)
-class Topic:
+class TopicVocabulary:
     """A word's familiarity is the share of the training speakers who use it."""
 
     language: str

@@ -7,7 +7,7 @@ import regex
 
 from deltaknn_cli.methods.language.lexicon import LETTER
 
-Span = tuple[int, int]
+CharacterSpan = tuple[int, int]
 """The start and end of a stretch of characters, as in a slice."""
 
 WITHIN_SENTENCE = r"[^\w.!?]+"
@@ -15,7 +15,9 @@ UP_TO_FOUR_WORDS = rf"(?:[\w'\N{{RIGHT SINGLE QUOTATION MARK}}]+{WITHIN_SENTENCE
 EDGE = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
 
 
-def mentions(text: str, units: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[Span, ...]]:
+def mentions(
+    text: str, units: Mapping[str, tuple[str, ...]]
+) -> dict[str, tuple[CharacterSpan, ...]]:
     """Where the text names each unit. A unit that it misses has no spans."""
     return {
         name: tuple(match.span() for match in _pattern(phrases).finditer(text) if match[0])

@@ -69,7 +69,7 @@ class Anchors:
         share, pairs = concordance(logs[1:], truth)
         # The Mann-Whitney statistic's spread, were the model to know nothing.
         luck = ONE_SIDED_5_PERCENT * sqrt((len(said) + 1) / (12 * max(pairs, 1)))
-        say = say_for(share)
+        say = influence_for(share)
         scores, counted = say * logs, len(self.counted)
         counts = np.array([(self.drawn_from or {}).get(label, 1) for label in task.order])
         commonness = counts / counts.mean()
@@ -82,6 +82,6 @@ class Anchors:
         )
 
 
-def say_for(share: float | None) -> float:
+def influence_for(share: float | None) -> float:
     """All for a model that ranks every pair rightly, and next to none for one at chance."""
     return 1.0 if share is None else max(2 * share - 1, LEAST_INFLUENCE)

@@ -19,7 +19,7 @@ HELD_BACK = 0.1
 
 def completed(matrix: DeltaMatrix) -> Deltas:
     """The matrix with every unmeasured cell estimated, and the measured ones as they are."""
-    return matrix if matrix.is_full else Completion(matrix)
+    return matrix if matrix.is_full else CompletedMatrix(matrix)
 
 
 def completion_error(matrix: DeltaMatrix) -> tuple[float, float] | None:
@@ -30,12 +30,12 @@ def completion_error(matrix: DeltaMatrix) -> tuple[float, float] | None:
     if not held_back.any():
         return None
     rest = DeltaMatrix(matrix.examples, matrix.cells.where(~held_back), matrix.values[~held_back])
-    guesses = Completion(rest).at(*matrix.cells.where(held_back)), rest.values.mean()
+    guesses = CompletedMatrix(rest).at(*matrix.cells.where(held_back)), rest.values.mean()
     error, baseline = (np.sqrt(np.mean((matrix.values[held_back] - each) ** 2)) for each in guesses)
     return float(error), float(baseline)
 
 
-class Completion:
+class CompletedMatrix:
     """Holds the estimate as a product of two thin tables, a row of each for each text."""
 
     def __init__(self, matrix: DeltaMatrix) -> None:

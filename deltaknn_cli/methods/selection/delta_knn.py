@@ -10,7 +10,7 @@ from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import stratified_folds
 from deltaknn_cli.methods.neighbours import K_CHOICES, best_first
 from deltaknn_cli.methods.selection.completion import completed
-from deltaknn_cli.methods.selection.in_context import InContext, balanced
+from deltaknn_cli.methods.selection.in_context import InContextClassifier, balanced
 
 
 def mean_delta(matrix: Deltas, neighbours: Indices) -> Floats:
@@ -27,7 +27,7 @@ def choose(matrix: Deltas, neighbours: Indices, shots: int, labels: int) -> dict
     return {i: float(means[i]) for i in balanced(best_first(means), matrix.examples, shots, labels)}
 
 
-class DeltaKnn(InContext):
+class DeltaKnn(InContextClassifier):
     """Shows a new text the examples that helped its nearest neighbours most."""
 
     anchor_by = "neighbours"

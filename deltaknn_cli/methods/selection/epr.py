@@ -12,7 +12,7 @@ from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import SEED
 from deltaknn_cli.methods.neighbours import best_first
 from deltaknn_cli.methods.selection.completion import completed
-from deltaknn_cli.methods.selection.in_context import InContext
+from deltaknn_cli.methods.selection.in_context import InContextClassifier
 from deltaknn_cli.methods.selection.projection import (
     descend,
     fingerprint,
@@ -28,7 +28,7 @@ STEPS = 200
 TEMPERATURE = 0.2
 
 
-class Epr(InContext):
+class Epr(InContextClassifier):
     def fit(self, examples: Sequence[Example]) -> None:
         measured = self.resources.matrix(examples)
         super().fit(measured.examples)

@@ -60,7 +60,7 @@ def require_shots(examples: Sequence[Example], labels: Collection[str], shots: i
         )
 
 
-class InContext(ABC):
+class InContextClassifier(ABC):
     """Shows the model the demonstrations that `select` chooses, once in each run."""
 
     anchor_by: AnchorBy = "balanced"
@@ -93,7 +93,7 @@ class InContext(ABC):
     def best(self, ranking: Iterable[int]) -> tuple[Demonstration, ...]:
         return tuple(Demonstration(self.examples[i]) for i in self.balanced(ranking))
 
-    def questions(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
+    def queries(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
         return [question for _, _, asked in self._plans(transcripts) for question in asked]
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
@@ -127,7 +127,7 @@ class InContext(ABC):
         return replace(
             selection,
             demonstrations=tuple(chosen[i] for i in self._places) if chosen else (),
-            likeness=self._index.likeness if self._index else None,
+            neighbour_space=self._index.neighbour_space if self._index else None,
         )
 
     def _pools(self, transcripts: Sequence[Transcript]) -> Iterable[Sequence[Example]]:

@@ -9,12 +9,12 @@ from deltaknn_cli.core.hashing import seed
 from deltaknn_cli.core.predictions import ModelQuery, Selection
 from deltaknn_cli.core.transcripts import Example, Transcript
 from deltaknn_cli.methods.neighbours import best_first
-from deltaknn_cli.methods.selection.in_context import InContext
+from deltaknn_cli.methods.selection.in_context import InContextClassifier
 
 CONE_CANDIDATES = 30
 
 
-class ZeroShot(InContext):
+class ZeroShot(InContextClassifier):
     def fit(self, examples: Sequence[Example]) -> None:
         self.shots = 0
         super().fit(examples)
@@ -23,13 +23,13 @@ class ZeroShot(InContext):
         return [Selection() for _ in transcripts]
 
 
-class RandomPick(InContext):
+class RandomSelection(InContextClassifier):
     def select(self, transcripts: Sequence[Transcript], run: int) -> list[Selection]:
         generators = (np.random.default_rng(seed(each.digest, run)) for each in transcripts)
         return [Selection(self.best(each.permutation(len(self.examples)))) for each in generators]
 
 
-class TopK(InContext):
+class TopK(InContextClassifier):
     """The most similar texts (Liu et al. 2022)."""
 
     anchor_by = "neighbours"
@@ -39,7 +39,7 @@ class TopK(InContext):
         return [Selection(self.best(best_first(row))) for row in similarities]
 
 
-class ConE(InContext):
+class ConE(InContextClassifier):
     """Of the nearest texts, those after which the target is least surprising (Peng et al. 2024)."""
 
     anchor_by = "neighbours"

@@ -9,13 +9,13 @@ from transformers import AutoModelForSequenceClassification
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.methods.supervised.finetuning import FineTuned, Schedule
+from deltaknn_cli.methods.supervised.finetuning import FineTunedClassifier, TrainingSchedule
 
 LONGEST_WINDOW = 512
 
 
-class Bert(FineTuned):
-    schedule = Schedule(epochs=10, batch=8, learning_rate=2e-5, decay="linear")
+class Bert(FineTunedClassifier):
+    schedule = TrainingSchedule(epochs=10, batch=8, learning_rate=2e-5, decay="linear")
 
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
         super().__init__(resources, settings.bert_model)

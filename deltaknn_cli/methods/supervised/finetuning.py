@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingSchedule:
     epochs: int
     batch: int
     learning_rate: float
@@ -33,8 +33,8 @@ class Schedule:
     weight_decay: float = 0
 
 
-class FineTuned(ABC):
-    schedule: Schedule
+class FineTunedClassifier(ABC):
+    schedule: TrainingSchedule
     model: Any
 
     def __init__(self, resources: Resources, checkpoint: str) -> None:

@@ -9,13 +9,13 @@ from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example, Metadata, Transcript, spelt_among
-from deltaknn_cli.methods.supervised.tabular import Linear, Tabular
+from deltaknn_cli.methods.supervised.tabular import LinearMethod, TabularMethod
 
 DEMOGRAPHICS = ("age", "sex", "education")
 MOST_VALUES = 100
 
 
-class Demographics(Linear):
+class DemographicsBaseline(LinearMethod):
     """Age, sex and education. Never a cognitive score, which is all but the diagnosis."""
 
     lacking = (
@@ -27,7 +27,7 @@ class Demographics(Linear):
         return np.array([_demographics(each.metadata) for each in transcripts])
 
 
-class OneFact(Tabular):
+class SingleFactBaseline(TabularMethod):
     """A number is one column, and any other fact has a column for each of its values.
 
     A text without the fact counts as an average one.

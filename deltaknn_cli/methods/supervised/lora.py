@@ -13,15 +13,17 @@ from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.methods.supervised.finetuning import FineTuned, Schedule
+from deltaknn_cli.methods.supervised.finetuning import FineTunedClassifier, TrainingSchedule
 
 # Projections go by many names, and some models fuse them. Layers that see or hear are never run.
 ATTENTION = re.compile(r"(?!.*(vision|audio)).*\.self_attn\.\w+")
 PAPERS_PROJECTIONS = ["k_proj", "o_proj", "q_proj", "v_proj"]
 
 
-class Lora(FineTuned):
-    schedule = Schedule(epochs=1, batch=1, learning_rate=1e-4, decay="cosine", weight_decay=1e-4)
+class Lora(FineTunedClassifier):
+    schedule = TrainingSchedule(
+        epochs=1, batch=1, learning_rate=1e-4, decay="cosine", weight_decay=1e-4
+    )
 
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
         if find_spec("peft") is None:

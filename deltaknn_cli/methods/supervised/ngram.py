@@ -15,7 +15,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.folds import SEED
-from deltaknn_cli.methods.supervised.tabular import Linear, SeenColumns
+from deltaknn_cli.methods.supervised.tabular import CommonColumnFilter, LinearMethod
 
 GRAM = 4
 C, ALPHA = 100, 0.1
@@ -42,12 +42,12 @@ class WideRegression(LogisticRegression):  # type: ignore[misc]
         return self
 
 
-class Ngram(Linear):
+class NgramRegression(LinearMethod):
     def table(self, transcripts: Sequence[Transcript]) -> Any:
         return sparse.vstack([_counts(each.text) for each in transcripts], format="csr")
 
     def scaling(self) -> list[tuple[str, Any]]:
-        seen = SeenColumns(self.settings.fewest_people)
+        seen = CommonColumnFilter(self.settings.fewest_people)
         return [("seen", seen), ("weigh", TfidfTransformer(sublinear_tf=True))]
 
     def classifier(self, columns: int) -> Any:
@@ -58,7 +58,7 @@ class Ngram(Linear):
     def regressor(self, columns: int) -> Any:
         return Ridge(alpha=ALPHA)
 
-    def shares(self, transcript: Transcript) -> Floats:
+    def word_contributions(self, transcript: Transcript) -> Floats:
         """A gram's part is split among its occurrences, and then among their letters."""
         words = transcript.text.lower().split()
         grams = [[gram] for gram in COUNTER.build_analyzer()(_padded(transcript.text))]

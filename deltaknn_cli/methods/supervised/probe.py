@@ -10,12 +10,12 @@ from sklearn.preprocessing import StandardScaler
 
 from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.supervised.tabular import Linear
+from deltaknn_cli.methods.supervised.tabular import LinearMethod
 
 LOG_ODDS_VARIANCE = 40
 
 
-class Probe(Linear):
+class HiddenStateProbe(LinearMethod):
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return self.resources.states(transcripts).astype(np.float64)
 
@@ -28,7 +28,7 @@ class Probe(Linear):
     def regressor(self, columns: int) -> Any:
         return Ridge(alpha=columns / 2)
 
-    def shares(self, transcript: Transcript) -> Floats:
+    def word_contributions(self, transcript: Transcript) -> Floats:
         """The score is a mean over tokens, and each token goes to the word in which it ends."""
         spans, vectors = self.resources.token_states(transcript)
         parts = self.pipeline["scale"].transform(vectors.astype(np.float64)) @ self.slopes

@@ -63,7 +63,7 @@ class MarginSvm(SVC):  # type: ignore[misc]
         return np.asarray(softmax(LOG_ODDS_AT_MARGIN * scores, axis=1))
 
 
-class SeenColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class CommonColumnFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Keeps the columns in which at least so many people differ from the rest."""
 
     def __init__(self, fewest: int) -> None:
@@ -89,7 +89,7 @@ class SeenColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return table[:, self.seen_]
 
 
-class MainComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class PrincipalComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """The few directions in which centred rows differ most. They leave no room to remember one."""
 
     def __init__(self, count: int) -> None:
@@ -103,7 +103,7 @@ class MainComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(table @ self.components_.T)
 
 
-class Tabular(ABC):
+class TabularMethod(ABC):
     """Standardises the columns, and weights the labels equally. A number is standardised too."""
 
     lacking: tuple[str, ...] = ()
@@ -119,9 +119,12 @@ class Tabular(ABC):
 
     def scaling(self) -> list[tuple[str, Any]]:
         fewest = self.settings.fewest_people
-        steps = [*([("seen", SeenColumns(fewest))] * (fewest > 1)), ("scale", Standardiser())]
+        steps = [
+            *([("seen", CommonColumnFilter(fewest))] * (fewest > 1)),
+            ("scale", Standardiser()),
+        ]
         if components := self.settings.components:
-            steps.append(("reduce", MainComponents(components)))
+            steps.append(("reduce", PrincipalComponents(components)))
         return steps
 
     def classifier(self, columns: int) -> Any:
@@ -162,7 +165,7 @@ class Tabular(ABC):
         return Pipeline([*self.scaling(), ("model", model)])
 
 
-class Linear(Tabular):
+class LinearMethod(TabularMethod):
     """Its fit is a few arrays, which can be kept and sent without a pickle."""
 
     def weights(self) -> Arrays:
@@ -193,7 +196,7 @@ class Linear(Tabular):
         return np.asarray(by_label - by_label[:, -1:])
 
 
-class Mean(Tabular):
+class MeanBaseline(TabularMethod):
     """The floor for any other method: it ignores the text."""
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
@@ -203,12 +206,12 @@ class Mean(Tabular):
         return DummyRegressor()
 
 
-class Length(Linear):
+class LengthBaseline(LinearMethod):
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return np.log1p([[_word_count(each.text)] for each in transcripts])
 
 
-class Timing(Linear):
+class TimingRegression(LinearMethod):
     """Speech rate and pauses. A text without times counts as an average one."""
 
     lacking = (
@@ -221,17 +224,17 @@ class Timing(Linear):
         return np.log1p([[each.get(name, np.nan) for name in TIMING_TITLES] for each in measured])
 
 
-class Features(Tabular):
+class FeatureMethod(TabularMethod):
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         # Counts and rates are skewed; shares are too small for the logarithm to change them.
         return np.log1p([list(features(each.text, self.task).values()) for each in transcripts])
 
 
-class FeatureRegression(Features, Linear):
+class FeatureRegression(FeatureMethod, LinearMethod):
     pass
 
 
-class SupportVectors(Tabular):
+class SvmMethod(TabularMethod):
     def classifier(self, columns: int) -> Any:
         return MarginSvm()
 
@@ -239,11 +242,11 @@ class SupportVectors(Tabular):
         return SVR()
 
 
-class FeatureSvm(Features, SupportVectors):
+class FeatureSvm(FeatureMethod, SvmMethod):
     pass
 
 
-class FeatureForest(Features):
+class FeatureForest(FeatureMethod):
     def classifier(self, columns: int) -> Any:
         return RandomForestClassifier(100, min_samples_leaf=2, random_state=SEED)
 
@@ -251,7 +254,7 @@ class FeatureForest(Features):
         return RandomForestRegressor(100, min_samples_leaf=2, max_features=1 / 3, random_state=SEED)
 
 
-class FeatureNetwork(Features):
+class FeatureNetwork(FeatureMethod):
     def classifier(self, columns: int) -> Any:
         return MLPClassifier((10,), "tanh", solver="lbfgs", alpha=2, random_state=SEED)
 
@@ -261,7 +264,7 @@ class FeatureNetwork(Features):
         )
 
 
-class EmbeddingSvm(SupportVectors):
+class EmbeddingSvm(SvmMethod):
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return self.resources.embed(transcripts).astype(np.float64)
 

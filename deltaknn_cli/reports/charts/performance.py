@@ -15,7 +15,7 @@ from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation
 from deltaknn_cli.studies.statistics.clinical import calibration_bins, net_benefit
 
 THRESHOLDS = np.arange(1, 91) / 100
-Rows = list[dict[str, Any]]
+ChartRows = list[dict[str, Any]]
 
 
 def charts_of(evaluation: Evaluation, prevalence: float | None) -> dict[str, Chart]:
@@ -62,7 +62,7 @@ def _calibration(evaluation: Evaluation, labels: dict[str, int]) -> Chart:
 
 
 def _by_label(
-    evaluation: Evaluation, rows: Rows, titles: dict[str, str], marker: str = ""
+    evaluation: Evaluation, rows: ChartRows, titles: dict[str, str], marker: str = ""
 ) -> Callable[[Figure], None]:
     """A unit square for each label, with a line for each method."""
     labels = list(dict.fromkeys(row["label"] for row in rows))
@@ -118,7 +118,7 @@ def _decision(evaluation: Evaluation, positive: int, asked: float | None) -> Cha
 def _confusion(evaluation: Evaluation) -> Chart:
     order, methods = evaluation.task.order, evaluation.methods
     tables = {name: evaluation.confusion(name) for name in methods}
-    rows: Rows = [
+    rows: ChartRows = [
         {"method": name, "label": label}
         | {f"called_{given}": count for given, count in tables[name][label].items()}
         | {"sensitivity": found.value, "sensitivity_low": found.low, "sensitivity_high": found.high}
@@ -146,7 +146,7 @@ def _confusion(evaluation: Evaluation) -> Chart:
 def _predicted(evaluation: Evaluation) -> Chart:
     target, truth = evaluation.settings.target, true_values(evaluation.targets)
     methods = [name for name in evaluation.methods if name != FLOOR] or [FLOOR]
-    rows: Rows = [
+    rows: ChartRows = [
         {"method": name, "true": true, "predicted": said}
         for name in methods
         for true, said in sorted(np.transpose([truth, evaluation.methods[name].values]).tolist())
@@ -172,7 +172,7 @@ def _predicted(evaluation: Evaluation) -> Chart:
     return Chart("Predicted against true", caption, rows, draw)
 
 
-def _columns(rows: Rows, names: Iterable[str], **where: str) -> list[list[float]]:
+def _columns(rows: ChartRows, names: Iterable[str], **where: str) -> list[list[float]]:
     chosen = [row for row in rows if where.items() <= row.items()]
     return [[row[name] for row in chosen] for name in names]
 

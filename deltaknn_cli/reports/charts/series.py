@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from deltaknn_cli.reports.charts.canvas import COLOURS, GUIDE, Chart, legend, lines
 from deltaknn_cli.reports.studies.evaluation_data import study_rows
-from deltaknn_cli.reports.studies.study_report import Rows
-from deltaknn_cli.studies.history import History
+from deltaknn_cli.reports.studies.study_report import CsvRows
+from deltaknn_cli.studies.history import ParticipantHistory
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.statistics.metrics import TITLES
 from deltaknn_cli.studies.sweeps.sweep import Sweep
@@ -47,7 +47,7 @@ def study_chart(study: Sweep) -> Chart:
     return Chart(title, "Bars are 95% intervals.", study_rows(study), draw)
 
 
-def history_chart(history: History, rows: Rows, names: list[str]) -> Chart:
+def history_chart(history: ParticipantHistory, rows: CsvRows, names: list[str]) -> Chart:
     places, target = list(range(len(rows))), history.outcome.target
     others = {name: FACT_TITLES[name] for name in ("mmse", "moca")} | history.measure_titles
     shown = {name: title for name, title in others.items() if any(name in row for row in rows)}

@@ -7,7 +7,7 @@ from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import screener_record
 from deltaknn_cli.reports.studies.methods_paragraph import methods_paragraph
-from deltaknn_cli.reports.studies.study_report import Rows
+from deltaknn_cli.reports.studies.study_report import CsvRows
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.review import ReviewedEvaluation
 from deltaknn_cli.studies.statistics.intervals import Estimate
@@ -26,8 +26,8 @@ def evaluation_record(reviewed: ReviewedEvaluation) -> Record:
         "screener": evaluation.screener and screener_record(evaluation.screener),
         "against": evaluation.reference,
         "comparisons": len(evaluation.differences),
-        "prevalence": reviewed.questions.prevalence,
-        "permutations": reviewed.questions.permutations,
+        "prevalence": reviewed.review_options.prevalence,
+        "permutations": reviewed.review_options.permutations,
         "left_out": evaluation.split.left_out,
         "cohort": reviewed.cohort,
         "training_cohort": reviewed.training_cohort,
@@ -39,8 +39,8 @@ def evaluation_record(reviewed: ReviewedEvaluation) -> Record:
         },
         "predictions": _predictions(evaluation),
         "warnings": evaluation.warnings,
-        "calls_computed": evaluation.usage.computed,
-        "calls_reused": evaluation.usage.reused,
+        "calls_computed": evaluation.call_counts.computed,
+        "calls_reused": evaluation.call_counts.reused,
         "provenance": evaluation.provenance.by_title(),
         "methods_paragraph": methods_paragraph(reviewed),
     }
@@ -62,7 +62,7 @@ def study_record(study: Sweep) -> Record:
     }
 
 
-def prediction_rows(evaluation: Evaluation) -> Rows:
+def prediction_rows(evaluation: Evaluation) -> CsvRows:
     """Of two labels, `probability` says all."""
     rows = _predictions(evaluation)
     for row in rows:
@@ -72,7 +72,7 @@ def prediction_rows(evaluation: Evaluation) -> Rows:
     return rows
 
 
-def metric_rows(evaluation: Evaluation) -> Rows:
+def metric_rows(evaluation: Evaluation) -> CsvRows:
     return [
         {"method": name}
         | _columns(result.metrics)
@@ -81,7 +81,7 @@ def metric_rows(evaluation: Evaluation) -> Rows:
     ]
 
 
-def study_rows(study: Sweep) -> Rows:
+def study_rows(study: Sweep) -> CsvRows:
     return [
         {"value": value, **row}
         for value, evaluation in study.evaluations.items()

@@ -17,7 +17,7 @@ from deltaknn_cli.reports.formatting import amount, number
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.studies import evaluation_data, evaluation_tables
 from deltaknn_cli.reports.studies.methods_paragraph import methods_paragraph
-from deltaknn_cli.reports.studies.study_report import Rows
+from deltaknn_cli.reports.studies.study_report import CsvRows
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.review.review import ReviewedEvaluation
@@ -56,7 +56,7 @@ class EvaluationReport:
     def record(self) -> Record:
         return evaluation_data.evaluation_record(self.reviewed)
 
-    def rows(self) -> Rows:
+    def rows(self) -> CsvRows:
         return evaluation_data.prediction_rows(self.reviewed.evaluation)
 
     def screen(self) -> Iterator[Block]:
@@ -70,8 +70,13 @@ class EvaluationReport:
             yield Paragraph(f"The k chosen in each fold: {chosen}.")
         if self.full and (space := evaluation.provenance.what_found_the_neighbours):
             yield Paragraph(f"What found the neighbours: {space}.")
-        usage, more = evaluation.usage, "" if self.full else " --full or --report shows more."
-        yield Paragraph(f"Calls: {usage.computed:,} computed, {usage.reused:,} reused.{more}")
+        call_counts, more = (
+            evaluation.call_counts,
+            "" if self.full else " --full or --report shows more.",
+        )
+        yield Paragraph(
+            f"Calls: {call_counts.computed:,} computed, {call_counts.reused:,} reused.{more}"
+        )
 
     def page(self) -> Iterator[Block]:
         from deltaknn_cli.reports.charts.heat_map import heat_map
@@ -88,16 +93,18 @@ class EvaluationReport:
         for heading, blocks in sections.items():
             yield from [Heading(heading), *blocks] if blocks else ()
 
-    def figures(self) -> dict[str, "Chart | Rows"]:
+    def figures(self) -> dict[str, "Chart | CsvRows"]:
         *_, cohort = evaluation_tables.cohorts(self.reviewed)
-        facts: Rows = [dict(zip(cohort.headers, map(str, row), strict=True)) for row in cohort.rows]
+        facts: CsvRows = [
+            dict(zip(cohort.headers, map(str, row), strict=True)) for row in cohort.rows
+        ]
         metrics = evaluation_data.metric_rows(self.reviewed.evaluation)
         return {**self._charts(), "table-of-metrics": metrics, "table-of-cohort": facts}
 
     def _charts(self) -> dict[str, "Chart"]:
         from deltaknn_cli.reports.charts.performance import charts_of
 
-        return charts_of(self.reviewed.evaluation, self.reviewed.questions.prevalence)
+        return charts_of(self.reviewed.evaluation, self.reviewed.review_options.prevalence)
 
 
 def _sections(reviewed: ReviewedEvaluation) -> dict[str, list[Block]]:
@@ -182,7 +189,7 @@ def _mistakes(evaluation: Evaluation, include_text: bool) -> Table:
         rows = [(targets[i], amount(truth[i]), number(lead.values[i], 1)) for i in worst]
         title = f"The largest errors of {evaluation.lead}"
         return _of_texts(title, [f"True {fact}", "Predicted"], rows, include_text)
-    said, order = evaluation.said(evaluation.lead), evaluation.task.order
+    said, order = evaluation.predicted_labels(evaluation.lead), evaluation.task.order
     sure = lead.probabilities[np.arange(len(said)), said]
     wrong = sorted(np.flatnonzero(said != evaluation.truth), key=lambda i: -sure[i])
     cut = f", of which the {MISTAKES_SHOWN} surest" * (len(wrong) > MISTAKES_SHOWN)

@@ -7,12 +7,12 @@ from deltaknn_cli.reports.blocks import Block, Heading, Table, Verbatim, WithInt
 from deltaknn_cli.reports.formatting import interval, number, p_value
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.results import Evaluation
-from deltaknn_cli.studies.review.cohort import FACT_TITLES, Cohort, Fact
+from deltaknn_cli.studies.review.cohort import FACT_TITLES, CohortDescription, FactComparison
 from deltaknn_cli.studies.review.review import ReviewedEvaluation
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.statistics.metrics import TITLES
 
-Rows = list[list[str | WithInterval]]
+TableRows = list[list[str | WithInterval]]
 
 
 def with_interval(estimate: Estimate) -> WithInterval:
@@ -29,7 +29,7 @@ def by_method(
     title: str, found: Mapping[str, Mapping[str, Estimate]], metrics: Iterable[str], note: str = ""
 ) -> Table:
     metrics = list(metrics)
-    rows: Rows = [
+    rows: TableRows = [
         [name, *(with_interval(own[each]) for each in metrics)] for name, own in found.items()
     ]
     return Table(title, ["Method", *(TITLES[each] for each in metrics)], rows, note)
@@ -61,18 +61,20 @@ def at_home(evaluation: Evaluation) -> Iterator[Table]:
             name: Estimate(f.value, 0, f.low, f.high) for name, f in screener.record.figures.items()
         }
         metrics = evaluation.outcome.within_groups
-        rows: Rows = [
+        rows: TableRows = [
             [where, *(with_interval(found[each]) for each in metrics)]
             for where, found in ((f"Its own {screener.record.people} people", own), ("Here", here))
         ]
         yield Table(
-            f"How {screener.name} travels", ["Cohort", *map(TITLES.__getitem__, metrics)], rows
+            f"How {screener.name} travels",
+            ["Cohort", *map(TITLES.__getitem__, metrics)],
+            rows,
         )
 
 
 def confusion(evaluation: Evaluation, method: str) -> Table:
     sensitivities = evaluation.methods[method].of_predictions.sensitivities
-    rows: Rows = [
+    rows: TableRows = [
         [label, *map(str, counts.values()), with_interval(sensitivities[label])]
         for label, counts in evaluation.confusion(method).items()
     ]
@@ -102,7 +104,7 @@ def cohorts(reviewed: ReviewedEvaluation) -> Iterator[Table]:
     yield _cohort(f"Who was {'tested' if reviewed.training_cohort else 'studied'}", reviewed.cohort)
 
 
-def _cohort(title: str, cohort: Cohort) -> Table:
+def _cohort(title: str, cohort: CohortDescription) -> Table:
     rows = [
         ["People", *map(str, cohort.people.values()), ""],
         ["Visits", *map(str, cohort.visits.values()), ""],
@@ -115,7 +117,7 @@ def _cohort(title: str, cohort: Cohort) -> Table:
     return Table(title, ["Fact", *cohort.people, "p"], rows, note)
 
 
-def _fact_rows(title: str, fact: Fact) -> Iterator[list[str]]:
+def _fact_rows(title: str, fact: FactComparison) -> Iterator[list[str]]:
     groups = list(fact.by_label.values())
     p = p_value(fact.p_value) + "*" * fact.differs if fact.test else ""
     for value in groups[0].counts or ():
@@ -131,7 +133,7 @@ def _fact_rows(title: str, fact: Fact) -> Iterator[list[str]]:
 def speech_added(reviewed: ReviewedEvaluation) -> Iterator[Table]:
     metric = reviewed.evaluation.outcome.metric
     if added := reviewed.speech_added:
-        rows: Rows = [["demographics", with_interval(added.alone.estimates[metric]), ""]]
+        rows: TableRows = [["demographics", with_interval(added.alone.estimates[metric]), ""]]
         rows += [
             [f"+ {name}", with_interval(own.estimates[metric]), signed(added.gain(name)[metric])]
             for name, own in added.together.items()
@@ -152,7 +154,7 @@ def subgroups(reviewed: ReviewedEvaluation, only: str = "") -> Iterator[Table]:
     groups = {n: own for n, own in reviewed.subgroups.items() if n.startswith(only.capitalize())}
     if groups:
         labels = next(iter(groups.values())).labels
-        rows: Rows = [
+        rows: TableRows = [
             [name, *map(str, (own.people, *(own.labels.values() or [own.texts])))]
             + [with_interval(own.methods[evaluation.lead][each]) for each in metrics]
             for name, own in groups.items()
@@ -167,10 +169,10 @@ def subgroups(reviewed: ReviewedEvaluation, only: str = "") -> Iterator[Table]:
 
 
 def against_chance(reviewed: ReviewedEvaluation) -> Iterator[Table]:
-    outcome, questions = reviewed.evaluation.outcome, reviewed.questions
+    outcome, review_options = reviewed.evaluation.outcome, reviewed.review_options
     if reviewed.repeats:
         yield Table(
-            f"{questions.repeats} draws of the folds: the mean ± SD, and the range",
+            f"{review_options.repeats} draws of the folds: the mean ± SD, and the range",
             ["Method", *(TITLES[each] for each in outcome.headline)],
             [
                 [name, *(with_interval(Estimate(s.mean, s.sd, s.min, s.max)) for s in spreads)]
@@ -180,7 +182,7 @@ def against_chance(reviewed: ReviewedEvaluation) -> Iterator[Table]:
         )
     if reviewed.permuted:
         yield Table(
-            f"{questions.permutations:,} shuffles: is the {TITLES[outcome.metric]} luck?",
+            f"{review_options.permutations:,} shuffles: is the {TITLES[outcome.metric]} luck?",
             ["Method", "p", "Test"],
             [[name, p_value(own.p_value), own.test] for name, own in reviewed.permuted.items()],
             f"One-sided, and not corrected for the {len(reviewed.permuted)} methods tested."
@@ -190,7 +192,7 @@ def against_chance(reviewed: ReviewedEvaluation) -> Iterator[Table]:
 
 def predictive_values(reviewed: ReviewedEvaluation) -> Iterator[Table]:
     if found := reviewed.predictive_values:
-        positive, prevalence = reviewed.evaluation.task.positive, reviewed.questions.prevalence
+        positive, prevalence = reviewed.evaluation.task.positive, reviewed.review_options.prevalence
         yield Table(
             f"In a clinic where {100 * (prevalence or 0):g}% are {positive}",
             ["Method", "PPV", "NPV"],

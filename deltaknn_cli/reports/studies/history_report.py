@@ -8,8 +8,8 @@ from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.reports.blocks import Block, Paragraph, Plot, Table
 from deltaknn_cli.reports.formatting import amount, interval, number
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.reports.studies.study_report import Rows
-from deltaknn_cli.studies.history import FEWEST_STABLE, History, Visit
+from deltaknn_cli.reports.studies.study_report import CsvRows
+from deltaknn_cli.studies.history import FEWEST_STABLE, ParticipantHistory, ScoredVisit
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
 from deltaknn_cli.studies.statistics.metrics import TITLES
 from deltaknn_cli.workflows.classifying.classification import DISCLAIMER
@@ -22,7 +22,7 @@ FACTS = ("age", "mmse", "moca")
 
 @dataclass(frozen=True)
 class HistoryReport:
-    history: History
+    history: ParticipantHistory
 
     @property
     def title(self) -> str:
@@ -35,7 +35,7 @@ class HistoryReport:
     def record(self) -> Record:
         return _record(self.history)
 
-    def rows(self) -> Rows:
+    def rows(self) -> CsvRows:
         return _rows(self.history)
 
     def screen(self) -> list[Block]:
@@ -53,7 +53,7 @@ class HistoryReport:
         return [_table(self.history), *map(Paragraph, _notes(self.history))]
 
 
-def _record(history: History) -> Record:
+def _record(history: ParticipantHistory) -> Record:
     return {
         "participant": history.participant,
         "method": history.method,
@@ -72,16 +72,16 @@ def _record(history: History) -> Record:
     }
 
 
-def _rows(history: History) -> list[dict[str, Cell]]:
+def _rows(history: ParticipantHistory) -> list[dict[str, Cell]]:
     return [_row(history, visit) | visit.measures for visit in history.visits]
 
 
-def _visit_names(history: History) -> list[str]:
+def _visit_names(history: ParticipantHistory) -> list[str]:
     transcripts = [visit.document.transcript for visit in history.visits]
     return [str(t.metadata.get("visit") or t.metadata.get("date") or t.id) for t in transcripts]
 
 
-def _table(history: History) -> Table:
+def _table(history: ParticipantHistory) -> Table:
     rows, target = _rows(history), history.outcome.target
     lines = {
         "Date": [row["date"] for row in rows],
@@ -103,7 +103,7 @@ def _table(history: History) -> Table:
     )
 
 
-def _notes(history: History) -> Iterator[str]:
+def _notes(history: ParticipantHistory) -> Iterator[str]:
     metric, variation = history.outcome.metric, history.variation
     record = history.record[metric]
     yield (
@@ -123,7 +123,7 @@ def _notes(history: History) -> Iterator[str]:
         )
 
 
-def _row(history: History, visit: Visit) -> dict[str, Cell]:
+def _row(history: ParticipantHistory, visit: ScoredVisit) -> dict[str, Cell]:
     document, facts = visit.document, visit.document.transcript.metadata
     return {
         "id": document.transcript.id,
@@ -137,15 +137,15 @@ def _row(history: History, visit: Visit) -> dict[str, Cell]:
     }
 
 
-def _facts(history: History) -> list[str]:
+def _facts(history: ParticipantHistory) -> list[str]:
     return list(dict.fromkeys(filter(None, (*FACTS, history.outcome.target))))
 
 
-def _probabilities(history: History, visit: Visit) -> dict[str, float]:
+def _probabilities(history: ParticipantHistory, visit: ScoredVisit) -> dict[str, float]:
     return dict(zip(history.outcome.task.order, visit.prediction.probabilities, strict=False))
 
 
-def _judged(history: History, visit: Visit) -> str:
+def _judged(history: ParticipantHistory, visit: ScoredVisit) -> str:
     if not (is_reliable := history.is_reliable(visit)):
         return "not judged" if is_reliable is None else "within noise"
     return "rise beyond noise" if history.change(visit) > 0 else "fall beyond noise"

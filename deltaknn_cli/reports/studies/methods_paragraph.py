@@ -8,7 +8,7 @@ from deltaknn_cli.studies.evaluation.method_descriptions import decision_rule
 from deltaknn_cli.studies.evaluation.provenance import ERROR_INTERVALS, INTERVALS
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.chance import FIXED, REFITTED, WIDENED
-from deltaknn_cli.studies.review.cohort import Cohort
+from deltaknn_cli.studies.review.cohort import CohortDescription
 from deltaknn_cli.studies.review.review import ReviewedEvaluation
 from deltaknn_cli.studies.statistics.metrics import TITLES
 
@@ -22,7 +22,7 @@ PERMUTATIONS = {
 
 def methods_paragraph(reviewed: ReviewedEvaluation) -> str:
     evaluation = reviewed.evaluation
-    parts = (_design(reviewed), _methods(evaluation), _metrics(evaluation), _questions(reviewed))
+    parts = (_design(reviewed), _methods(evaluation), _metrics(evaluation), _review(reviewed))
     software = f"The software was {evaluation.provenance.versions}."
     return " ".join([*(sentence for part in parts for sentence in part), software])
 
@@ -57,7 +57,7 @@ def _design(reviewed: ReviewedEvaluation) -> Iterator[str]:
         yield f"Training used other people's transcripts ({_visits(reviewed.training_cohort)})."
 
 
-def _visits(cohort: Cohort) -> str:
+def _visits(cohort: CohortDescription) -> str:
     return ", ".join(f"{label}: {count}" for label, count in cohort.visits.items() if count)
 
 
@@ -94,8 +94,8 @@ def _metrics(evaluation: Evaluation) -> Iterator[str]:
     yield f"The 95% intervals count each person once, and are {intervals}."
 
 
-def _questions(reviewed: ReviewedEvaluation) -> Iterator[str]:
-    evaluation, questions = reviewed.evaluation, reviewed.questions
+def _review(reviewed: ReviewedEvaluation) -> Iterator[str]:
+    evaluation, options = reviewed.evaluation, reviewed.review_options
     if count := len(evaluation.differences):
         yield (
             f"We made {count} paired comparison{'s' * (count > 1)} with {evaluation.reference} on "
@@ -107,13 +107,13 @@ def _questions(reviewed: ReviewedEvaluation) -> Iterator[str]:
             "with and without each method's held-out score; a missing fact counted as the mean."
         )
     if reviewed.repeats:
-        yield f"The folds were drawn {questions.repeats} times; the main results are the first's."
+        yield f"The folds were drawn {options.repeats} times; the main results are the first's."
     for test in dict.fromkeys(each.test for each in reviewed.permuted.values()):
         tested = listed(name for name, each in reviewed.permuted.items() if each.test == test)
         yield (
             f"For {tested}, one-sided and uncorrected p-values of the "
-            f"{TITLES[evaluation.outcome.metric]} come from {questions.permutations} permutations "
+            f"{TITLES[evaluation.outcome.metric]} come from {options.permutations} permutations "
             f"between people (seed {reviewed.seed}), {PERMUTATIONS[test]}."
         )
-    if questions.prevalence:
-        yield f"Predictive values assume a prevalence of {100 * questions.prevalence:g}%."
+    if options.prevalence:
+        yield f"Predictive values assume a prevalence of {100 * options.prevalence:g}%."

@@ -19,7 +19,7 @@ FIGURE_FILES = (
     *("table-of-metrics", "table-of-cohort"),
 )
 
-Rows = list[dict[str, Cell]]
+CsvRows = list[dict[str, Cell]]
 
 
 class StudyReport(Protocol):
@@ -33,13 +33,13 @@ class StudyReport(Protocol):
 
     def record(self) -> Record: ...
 
-    def rows(self) -> Rows: ...
+    def rows(self) -> CsvRows: ...
 
     def screen(self) -> Iterable[Block]: ...
 
     def page(self) -> Iterable[Block]: ...
 
-    def figures(self) -> Mapping[str, "Chart | Rows"]: ...
+    def figures(self) -> Mapping[str, "Chart | CsvRows"]: ...
 
 
 def whole_page(report: StudyReport) -> Iterator[Block]:

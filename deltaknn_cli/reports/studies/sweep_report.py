@@ -9,7 +9,7 @@ from deltaknn_cli.reports.formatting import number
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.studies import evaluation_data, evaluation_tables
 from deltaknn_cli.reports.studies.evaluation_tables import signed, with_interval
-from deltaknn_cli.reports.studies.study_report import Rows
+from deltaknn_cli.reports.studies.study_report import CsvRows
 from deltaknn_cli.studies.statistics.metrics import TITLES
 from deltaknn_cli.studies.sweeps.sweep import Sweep
 
@@ -34,7 +34,7 @@ class SweepReport:
     def record(self) -> Record:
         return evaluation_data.study_record(self.study)
 
-    def rows(self) -> Rows:
+    def rows(self) -> CsvRows:
         return evaluation_data.study_rows(self.study)
 
     def screen(self) -> Iterator[Block]:
@@ -72,7 +72,7 @@ class SweepReport:
 
 def _table(study: Sweep, metric: str) -> Table:
     first = study.first
-    rows: evaluation_tables.Rows = [
+    rows: evaluation_tables.TableRows = [
         [value, *(with_interval(result.metrics[metric]) for result in evaluation.methods.values())]
         for value, evaluation in study.evaluations.items()
     ]

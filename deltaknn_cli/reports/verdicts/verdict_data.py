@@ -61,8 +61,8 @@ def _opinion(result: Classification, prediction: Prediction) -> Record:
 
 
 def _verdict_record(result: Classification, verdict: Verdict) -> Record:
-    selection, rationale, shares = verdict.selection, verdict.rationale, verdict.shares
-    opinions, likeness = verdict.prediction.opinions, selection.likeness
+    selection, rationale, shares = verdict.selection, verdict.rationale, verdict.attribution
+    opinions, likeness = verdict.prediction.member_predictions, selection.neighbour_space
     return {
         "id": verdict.transcript.id,
         **_answer(result, verdict),

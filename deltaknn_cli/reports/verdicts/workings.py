@@ -18,13 +18,13 @@ LEAST_PUSH = 0.1
 
 
 def workings(result: Classification, verdict: Verdict) -> Iterator[Block]:
-    prediction, shares, screener = verdict.prediction, verdict.shares, result.screener
+    prediction, shares, screener = verdict.prediction, verdict.attribution, result.screener
     sentences = {
         "Screener": screener and f"{screener.name}, with the fingerprint {screener.fingerprint}.",
         "Reading": "; ".join(result.how_read.get(verdict.transcript.id, ())),
         "Members": _agreement(result, prediction),
         "Model": _correction(result.task, prediction),
-        "Neighbours": _neighbourhood(verdict.selection.likeness),
+        "Neighbours": _neighbourhood(verdict.selection.neighbour_space),
     }
     for title, sentence in sentences.items():
         if sentence:
@@ -83,15 +83,15 @@ def _selection(result: Classification, verdict: Verdict) -> Iterator[Block]:
             [n.example.transcript.id, n.example.label, number(n.similarity)] for n in neighbours
         ]
         yield Table("Neighbours", ["Id", "Label", ">Similarity"], rows)
-    if members := verdict.shares.members:
-        unit = result.target or f"log-odds of {verdict.shares.toward}"
+    if members := verdict.attribution.members:
+        unit = result.target or f"log-odds of {verdict.attribution.toward}"
         rows = [[name, number(added, signed=True)] for name, added in members.items()]
         yield Table("What each member added", ["Member", f">To the {unit}"], rows)
 
 
 def _agreement(result: Classification, prediction: Prediction) -> str | None:
     """By what each added to this verdict, so that one with no say is on neither side."""
-    opinions, task = prediction.opinions, result.task
+    opinions, task = prediction.member_predictions, result.task
     if len(opinions) < 2:
         return None
     if prediction.value is not None:

@@ -44,7 +44,7 @@ class DesignFlags:
 @dataclass(frozen=True, kw_only=True)
 class EvaluationDesign(DesignFlags):
     settings: MethodSettings = field(default_factory=MethodSettings)
-    choices: BuildOptions = field(default_factory=BuildOptions)
+    build_options: BuildOptions = field(default_factory=BuildOptions)
 
     def __post_init__(self) -> None:
         for name in self.methods or ():

@@ -31,7 +31,7 @@ TEXTS_AT_ONCE = 50
 class ExternalPredictions:
     screener: Screener
     said: list[Prediction]
-    usage: CallCounts
+    call_counts: CallCounts
     warnings: list[str]
 
     def joining(self, evaluation: Evaluation) -> Evaluation:
@@ -42,7 +42,7 @@ class ExternalPredictions:
             evaluation,
             methods={SCREENER: result} | evaluation.methods,
             warnings=(*self.warnings, *evaluation.warnings),
-            usage=evaluation.usage + self.usage,
+            call_counts=evaluation.call_counts + self.call_counts,
             provenance=replace(evaluation.provenance, methods=described),
             screener=self.screener,
         )
@@ -112,7 +112,7 @@ class ExternalTest:
                 said += classifier.predict(transcripts[start : start + TEXTS_AT_ONCE])
                 progress.advance(steps=len(said) - start)
             cautions = list(self._cautions(targets, said))
-            return ExternalPredictions(self.screener, said, resources.usage, cautions)
+            return ExternalPredictions(self.screener, said, resources.call_counts, cautions)
 
     def _cautions(self, targets: Sequence[Example], said: Sequence[Prediction]) -> Iterator[str]:
         name, transcripts = self.screener.name, transcripts_of(targets)

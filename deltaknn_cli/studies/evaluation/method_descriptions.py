@@ -28,7 +28,7 @@ def described(name: str, settings: MethodSettings, labels: int, said: Iterable[P
         shots=settings.shots_among(labels),
         order=orders.get(settings.order, f"the order {settings.order}"),
         demographics=listed(each for each in ("age", "sex", "education") if each != number),
-        members=listed(first.opinions),
+        members=listed(first.member_predictions),
         fact=name.removeprefix(FACT),
         bert=settings.bert_model,
         lora=settings.lora_model,

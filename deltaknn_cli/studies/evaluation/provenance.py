@@ -139,7 +139,9 @@ def _with_fitted_choices(
         counts = [len(selection.neighbours) for selection in selections]
         if settings.k == "auto" and any(counts):
             ks.append(f"{name} {', '.join(map(str, counts))}")
-        likenesses = likenesses or [each.likeness for each in selections if each.likeness]
+        likenesses = likenesses or [
+            each.neighbour_space for each in selections if each.neighbour_space
+        ]
     return replace(
         record,
         the_k_chosen_in_each_fold="; ".join(ks),

@@ -34,7 +34,7 @@ PAPERS_METHOD, FLOOR = "delta-knn", "mean"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomeVariable:
     """What is predicted: the task's labels or, given a `target`, that fact."""
 
     task: Task
@@ -76,7 +76,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Abstention:
+class AbstentionRates:
     coverage: float
     error_when_answered: float | None
 
@@ -145,7 +145,7 @@ class Evaluation:
     split: Split
     methods: dict[str, MethodResult]
     warnings: tuple[str, ...]
-    usage: CallCounts
+    call_counts: CallCounts
     provenance: Provenance
     prompt: str | None = None
     matrix: DeltaMatrix | None = None
@@ -153,8 +153,8 @@ class Evaluation:
     screener: Screener | None = None
 
     @property
-    def outcome(self) -> Outcome:
-        return Outcome(self.task, self.settings.target)
+    def outcome(self) -> OutcomeVariable:
+        return OutcomeVariable(self.task, self.settings.target)
 
     @property
     def targets(self) -> list[Example]:
@@ -202,14 +202,14 @@ class Evaluation:
         own = self.screener if method == SCREENER else None
         return own.priors if own else (1,) * len(self.task.labels)
 
-    def said(self, method: str) -> Indices:
+    def predicted_labels(self, method: str) -> Indices:
         """Each text's label, whether or not the method was sure enough to give it."""
         labels = map(self.task.label_of, self.methods[method].predictions)
         return np.array(list(map(self.task.order.index, labels)))
 
     def confusion(self, method: str) -> dict[str, dict[str, int]]:
         """Texts by their true label, and then by the label that they were given."""
-        order, said = self.task.order, self.said(method)
+        order, said = self.task.order, self.predicted_labels(method)
         return {
             true: {
                 given: int(np.sum((self.truth == row) & (said == column)))
@@ -218,9 +218,9 @@ class Evaluation:
             for row, true in enumerate(order)
         }
 
-    def abstention(self, method: str) -> Abstention | None:
+    def abstention(self, method: str) -> AbstentionRates | None:
         if not self.settings.abstain:
             return None
         answered = np.array([not each.uncertain for each in self.methods[method].predictions])
-        wrong = (self.said(method) != self.truth)[answered]
-        return Abstention(float(answered.mean()), float(wrong.mean()) if len(wrong) else None)
+        wrong = (self.predicted_labels(method) != self.truth)[answered]
+        return AbstentionRates(float(answered.mean()), float(wrong.mean()) if len(wrong) else None)

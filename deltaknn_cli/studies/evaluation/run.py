@@ -12,7 +12,7 @@ from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.runnable import with_members
 from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.studies.evaluation.provenance import prompt_outline, provenance
-from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation, MethodResult, Outcome
+from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation, MethodResult, OutcomeVariable
 from deltaknn_cli.studies.held_out import LARGEST_FOLD_FIT, cross_predict
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -22,7 +22,7 @@ from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 
 def resources_of(dataset: OpenDataset, design: EvaluationDesign) -> StoredResources:
-    return replace(resources_for(dataset, design.choices), largest_fit=LARGEST_FOLD_FIT)
+    return replace(resources_for(dataset, design.build_options), largest_fit=LARGEST_FOLD_FIT)
 
 
 def evaluate_on(resources: StoredResources, design: EvaluationDesign, made: Split) -> Evaluation:
@@ -34,14 +34,14 @@ def evaluate_on(resources: StoredResources, design: EvaluationDesign, made: Spli
         resources.embed_ahead(transcripts_of(made.targets))
     predictions = cross_predict(resources, names, settings, made.folds)
     said = {name: [own[each] for each in made.targets] for name, own in predictions.items()}
-    scorer = Outcome(resources.task, settings.target).scorer(made.targets)
+    scorer = OutcomeVariable(resources.task, settings.target).scorer(made.targets)
     return Evaluation(
         resources.task,
         settings,
         made,
         {name: MethodResult.of(scorer, own) for name, own in said.items()},
         (*made.warnings, *_cautions(resources, settings, names, needs, made), *about_sources),
-        resources.usage,
+        resources.call_counts,
         provenance(resources, made, settings, predictions),
         prompt_outline(resources) if "llm" in needs else None,
         matrix,
@@ -57,7 +57,7 @@ def cost_on(
     with resources.dry_run() as dry_run:
         for made in splits:
             cross_predict(dry_run, asking, settings, made.folds)
-        return dry_run.usage
+        return dry_run.call_counts
 
 
 def method_settings(

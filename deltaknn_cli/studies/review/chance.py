@@ -21,7 +21,7 @@ from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.catalogue import method_named, needs_of
 from deltaknn_cli.methods.folds import groups, true_values
 from deltaknn_cli.studies.evaluation.design import SCREENER
-from deltaknn_cli.studies.evaluation.results import Evaluation, Outcome
+from deltaknn_cli.studies.evaluation.results import Evaluation, OutcomeVariable
 from deltaknn_cli.studies.held_out import cross_predict, predict_fold
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.metrics import auc, ranking
@@ -87,7 +87,9 @@ def permute(
     progress.start(f"{name}, shuffles", count)
     if refit := _is_cheap_to_refit(name, evaluation.settings):
         settings = replace(evaluation.settings, abstain=None)
-        by_chance = _Refit(resources, name, settings, made, seed).spread_over(resources, count)
+        by_chance = _ShuffledRefit(resources, name, settings, made, seed).spread_over(
+            resources, count
+        )
     else:
         shuffles = (shuffled(made.targets, np.random.default_rng([seed, n])) for n in range(count))
         by_chance = ([_merit(outcome, each, predictions)] for each in shuffles)
@@ -118,7 +120,7 @@ def _is_cheap_to_refit(name: str, settings: MethodSettings) -> bool:
 
 
 @dataclass(frozen=True)
-class _Refit:
+class _ShuffledRefit:
     resources: Resources
     name: str
     settings: MethodSettings
@@ -157,13 +159,15 @@ class _Refit:
             # A shuffle that leaves a fold without a label counts against the method.
             return math.nan
         return _merit(
-            Outcome(self.resources.task, self.settings.target),
+            OutcomeVariable(self.resources.task, self.settings.target),
             [each for fold in folds for each in fold.held_out],
             [each for own in said for each in own],
         )
 
 
-def _merit(outcome: Outcome, examples: Sequence[Example], said: Sequence[Prediction]) -> float:
+def _merit(
+    outcome: OutcomeVariable, examples: Sequence[Example], said: Sequence[Prediction]
+) -> float:
     """The AUC, or the RMSE made negative."""
     if outcome.target:
         errors = np.array([p.value for p in said]) - true_values(examples)

@@ -29,11 +29,11 @@ FEWEST_EXPECTED = 5
 """In a cell, for the chi-squared test to hold."""
 UNLABELLED = "no label"
 
-Person = list[Document]
+PersonDocuments = list[Document]
 
 
 @dataclass(frozen=True)
-class Summary:
+class FactSummary:
     """One label's people: the mean and SD of a number, or else how many have each value."""
 
     missing: int
@@ -43,27 +43,27 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Fact:
-    by_label: dict[str, Summary]
+class FactComparison:
+    by_label: dict[str, FactSummary]
     test: str | None
     p_value: float | None
     differs: bool
 
 
 @dataclass(frozen=True)
-class Cohort:
+class CohortDescription:
     people: dict[str, int]
     """Someone whose diagnosis changed is counted under each."""
     visits: dict[str, int]
-    facts: dict[str, Fact]
+    facts: dict[str, FactComparison]
 
     @property
     def differing(self) -> list[str]:
         return [name for name, fact in self.facts.items() if fact.differs]
 
 
-def describe(documents: Sequence[Document], task: Task) -> Cohort:
-    people: dict[str, dict[str, Person]] = {label: {} for label in task.order}
+def describe(documents: Sequence[Document], task: Task) -> CohortDescription:
+    people: dict[str, dict[str, PersonDocuments]] = {label: {} for label in task.order}
     for each in documents:
         own = people.setdefault(each.label or UNLABELLED, {})
         own.setdefault(each.transcript.participant, []).append(each)
@@ -76,20 +76,20 @@ def describe(documents: Sequence[Document], task: Task) -> Cohort:
         for name in (*FACT_TITLES, *others)
         if name in found
     }
-    return Cohort(
+    return CohortDescription(
         {label: len(own) for label, own in people.items()},
         {label: sum(map(len, own.values())) for label, own in people.items()},
         {name: fact for name, fact in facts.items() if fact},
     )
 
 
-def _values(person: Person, name: str) -> list[str | float]:
+def _values(person: PersonDocuments, name: str) -> list[str | float]:
     if name == "words":
         return [len(tokenize(each.transcript.text)) for each in person]
     return [facts[name] for each in person if name in (facts := each.transcript.metadata)]
 
 
-def _fact(values: Mapping[str, Sequence[Sequence[str | float]]]) -> Fact | None:
+def _fact(values: Mapping[str, Sequence[Sequence[str | float]]]) -> FactComparison | None:
     """A person counts once: by the mean of their visits, or their commonest value."""
     known = {label: [each for each in own if each] for label, own in values.items()}
     missing = {label: len(values[label]) - len(own) for label, own in known.items()}
@@ -97,30 +97,32 @@ def _fact(values: Mapping[str, Sequence[Sequence[str | float]]]) -> Fact | None:
         return _categories(known, missing)
     means = {label: [fmean(map(float, each)) for each in own] for label, own in known.items()}
     summaries = {
-        label: Summary(missing[label], fmean(own) if own else None, stdev(own) if own[1:] else None)
+        label: FactSummary(
+            missing[label], fmean(own) if own else None, stdev(own) if own[1:] else None
+        )
         for label, own in means.items()
     }
     samples = [own for own in means.values() if own]
     if len(samples) < 2 or len(set().union(*samples)) < 2:
-        return Fact(summaries, None, None, False)
+        return FactComparison(summaries, None, None, False)
     return _tested(summaries, "Kruskal-Wallis", stats.kruskal(*samples).pvalue)
 
 
 def _categories(
     known: Mapping[str, Sequence[Sequence[str | float]]], missing: Mapping[str, int]
-) -> Fact | None:
+) -> FactComparison | None:
     counts = {
         label: Counter(mode(sorted(map(str, each))) for each in own) for label, own in known.items()
     }
     if len(names := sorted(set().union(*counts.values()))) > MOST_CATEGORIES:
         return None
     summaries = {
-        label: Summary(missing[label], counts={name: own[name] for name in names})
+        label: FactSummary(missing[label], counts={name: own[name] for name in names})
         for label, own in counts.items()
     }
     table = [[own[name] for name in names] for own in counts.values() if own]
     if min(len(table), len(names)) < 2:
-        return Fact(summaries, None, None, False)
+        return FactComparison(summaries, None, None, False)
     if len(table) == len(names) == 2:
         return _tested(summaries, "Fisher's exact", stats.fisher_exact(table).pvalue)
     if (found := stats.chi2_contingency(table)).expected_freq.min() >= FEWEST_EXPECTED:
@@ -129,5 +131,5 @@ def _categories(
     return _tested(summaries, "Fisher's exact", simulated.pvalue)
 
 
-def _tested(summaries: dict[str, Summary], test: str, p_value: float) -> Fact:
-    return Fact(summaries, test, float(p_value), bool(p_value < NOTABLE))
+def _tested(summaries: dict[str, FactSummary], test: str, p_value: float) -> FactComparison:
+    return FactComparison(summaries, test, float(p_value), bool(p_value < NOTABLE))

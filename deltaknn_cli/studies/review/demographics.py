@@ -13,7 +13,7 @@ from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import fewest_people
-from deltaknn_cli.methods.supervised.from_facts import DEMOGRAPHICS, Demographics
+from deltaknn_cli.methods.supervised.from_facts import DEMOGRAPHICS, DemographicsBaseline
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.splits import cross_validation, value_of
 from deltaknn_cli.studies.statistics.clinical import log_odds
@@ -34,7 +34,7 @@ BANDS = {
 
 
 @dataclass(frozen=True)
-class SpeechAdded:
+class GainOverDemographics:
     facts: list[str]
     alone: Scores
     together: dict[str, Scores]
@@ -45,14 +45,14 @@ class SpeechAdded:
 
 
 @dataclass(frozen=True)
-class Subgroup:
+class SubgroupResult:
     people: int
     texts: int
     labels: dict[str, int]
     methods: dict[str, dict[str, Estimate]]
 
 
-class _WithScores(Demographics):
+class _DemographicsWithScores(DemographicsBaseline):
     scores: Mapping[Transcript, Floats] = {}
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
@@ -60,14 +60,17 @@ class _WithScores(Demographics):
         return np.hstack([super().table(transcripts), np.array(further)])
 
 
-def speech_added(resources: Resources, evaluation: Evaluation) -> SpeechAdded | None:
+def speech_added(resources: Resources, evaluation: Evaluation) -> GainOverDemographics | None:
     """Pre-validation: a held-out score is used like any other measurement, at no model call.
 
     None if too few people have demographics, or one of the labels, to cross-validate a regression.
     """
     targets, made = evaluation.targets, evaluation.split
     facts = [name for name in DEMOGRAPHICS if any(name in e.transcript.metadata for e in targets)]
-    model, scorer = _WithScores(resources, evaluation.settings), evaluation.outcome.scorer(targets)
+    model, scorer = (
+        _DemographicsWithScores(resources, evaluation.settings),
+        evaluation.outcome.scorer(targets),
+    )
 
     def scored(columns: Floats) -> Scores:
         model.scores = dict(zip(transcripts_of(targets), columns, strict=True))
@@ -85,7 +88,7 @@ def speech_added(resources: Resources, evaluation: Evaluation) -> SpeechAdded | 
     except DeltaKnnError:
         return None
     together = {name: scored(_columns(evaluation, name)) for name in evaluation.of_speech}
-    return SpeechAdded(facts, alone, together)
+    return GainOverDemographics(facts, alone, together)
 
 
 def _columns(evaluation: Evaluation, method: str) -> Floats:
@@ -96,7 +99,7 @@ def _columns(evaluation: Evaluation, method: str) -> Floats:
     return scores[:, :1] if scores.shape[1] == 2 else scores
 
 
-def subgroups(evaluation: Evaluation) -> dict[str, Subgroup]:
+def subgroups(evaluation: Evaluation) -> dict[str, SubgroupResult]:
     """Each value that was held out, each sex, and each band of age and of education."""
     members = defaultdict(list)
     for index, target in enumerate(evaluation.targets):
@@ -116,7 +119,7 @@ def _groups_of(example: Example, held_out: str | None) -> Iterator[tuple[int, fl
             yield next((rank, limit, name) for limit, name in bands.items() if value < limit)
 
 
-def _subgroup(evaluation: Evaluation, members: list[int]) -> Subgroup:
+def _subgroup(evaluation: Evaluation, members: list[int]) -> SubgroupResult:
     examples = [evaluation.targets[i] for i in members]
     scorer, labels = evaluation.outcome.scorer(examples), [each.label for each in examples]
     methods = {
@@ -125,9 +128,9 @@ def _subgroup(evaluation: Evaluation, members: list[int]) -> Subgroup:
     }
     people = len({each.transcript.participant for each in examples})
     if evaluation.settings.target:
-        return Subgroup(people, len(examples), {}, methods)
+        return SubgroupResult(people, len(examples), {}, methods)
     if len(set(labels)) > 1 and fewest_people(examples) < FEWEST_FOR_AN_AUC:
         unknown = Estimate(math.nan, math.nan, *UNKNOWN)
         methods = {name: metrics | {"auc": unknown} for name, metrics in methods.items()}
     counts = {label: labels.count(label) for label in evaluation.task.order}
-    return Subgroup(people, len(examples), counts, methods)
+    return SubgroupResult(people, len(examples), counts, methods)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from deltaknn_cli.core.prose import listed
 from deltaknn_cli.methods.catalogue import FACT
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation
-from deltaknn_cli.studies.review.demographics import SpeechAdded
+from deltaknn_cli.studies.review.demographics import GainOverDemographics
 from deltaknn_cli.studies.statistics.metrics import CHANCE, TITLES, Scores
 
 
-def of_results(evaluation: Evaluation, added: SpeechAdded | None) -> Iterator[str]:
+def of_results(evaluation: Evaluation, added: GainOverDemographics | None) -> Iterator[str]:
     if not evaluation.settings.target and len(set(evaluation.truth)) < 2:
         yield "The evaluated texts all have one label, so nothing shows how well they are ranked."
         return

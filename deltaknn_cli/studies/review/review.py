@@ -8,7 +8,7 @@ from deltaknn_cli.methods.folds import groups
 from deltaknn_cli.studies.evaluation.design import EvaluationDesign, ReviewOptions
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review import chance, demographics, result_warnings
-from deltaknn_cli.studies.review.cohort import Cohort, describe
+from deltaknn_cli.studies.review.cohort import CohortDescription, describe
 from deltaknn_cli.studies.statistics import clinical
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -20,13 +20,13 @@ class ReviewedEvaluation:
     """Each table is by method, and is empty where its question was not asked or has no meaning."""
 
     evaluation: Evaluation
-    questions: ReviewOptions
+    review_options: ReviewOptions
     seed: int
-    cohort: Cohort
-    training_cohort: Cohort | None
+    cohort: CohortDescription
+    training_cohort: CohortDescription | None
     """Where other people than the evaluated were trained on."""
-    speech_added: demographics.SpeechAdded | None
-    subgroups: dict[str, demographics.Subgroup]
+    speech_added: demographics.GainOverDemographics | None
+    subgroups: dict[str, demographics.SubgroupResult]
     repeats: dict[str, dict[str, chance.SpreadAcrossRepeats]]
     permuted: dict[str, chance.PermutationTest]
     calibration: dict[str, dict[str, Estimate]]
@@ -37,17 +37,17 @@ def review(
     resources: StoredResources,
     evaluation: Evaluation,
     design: EvaluationDesign,
-    questions: ReviewOptions,
+    review_options: ReviewOptions,
     repeats: dict[str, dict[str, chance.SpreadAcrossRepeats]],
 ) -> ReviewedEvaluation:
     dataset, methods = resources.dataset, evaluation.methods
-    shuffles, prevalence = questions.permutations, questions.prevalence
+    shuffles, prevalence = review_options.permutations, review_options.prevalence
     added = demographics.speech_added(resources, evaluation)
     warnings = (*evaluation.warnings, *result_warnings.of_results(evaluation, added))
     trained = evaluation.split.only_training
     return ReviewedEvaluation(
         replace(evaluation, warnings=warnings),
-        questions,
+        review_options,
         design.seed,
         _cohort(replace(dataset, name=design.test or dataset.name), evaluation.targets),
         _cohort(dataset, trained) if trained else None,
@@ -70,7 +70,7 @@ def review(
     )
 
 
-def _cohort(dataset: OpenDataset, examples: Sequence[Example]) -> Cohort:
+def _cohort(dataset: OpenDataset, examples: Sequence[Example]) -> CohortDescription:
     """From the documents, since an example for a number has lost its label and that number."""
     ids = {each.transcript.id for each in examples}
     return describe([d for d in dataset.documents if d.transcript.id in ids], dataset.task)

@@ -47,7 +47,7 @@ def build_and_fit(
             screener = fit_with(resources, FitOptions(automatic=True))
         except (TooFewTextsError, PromptTooLongError, ConfoundedError) as error:
             return BuildAndFitResult(matrix, why_no_screener=str(error))
-        calls = resources.usage.computed - matrix.calls_computed + matrix.texts_read
+        calls = resources.call_counts.computed - matrix.calls_computed + matrix.texts_read
     fitted = (entry for entry in dataset.store.screeners.of(dataset.name) if not entry.automatic)
     return BuildAndFitResult(
         matrix, screener, calls, overruled_by=next((e.name for e in fitted), None)

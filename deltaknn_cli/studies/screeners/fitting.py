@@ -25,13 +25,13 @@ from deltaknn_cli.methods.catalogue import (
     needs_of,
     require_fit_for,
 )
-from deltaknn_cli.methods.combining.stacked import Stacked
-from deltaknn_cli.methods.explaining.norms import Norms
-from deltaknn_cli.methods.folds import InnerPass, groups, inner_folds
+from deltaknn_cli.methods.combining.stacked import StackedClassifier
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
+from deltaknn_cli.methods.folds import InnerCrossValidation, groups, inner_folds
 from deltaknn_cli.methods.neighbours import spaces
 from deltaknn_cli.methods.runnable import runnable
 from deltaknn_cli.studies.screeners.record import record_of
-from deltaknn_cli.studies.screeners.sharing import forgetful
+from deltaknn_cli.studies.screeners.sharing import shareable_settings
 from deltaknn_cli.studies.splits import with_target
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
@@ -56,7 +56,7 @@ class FitOptions:
     seed: int = 0
     replace: bool = False
     settings: MethodSettings = field(default_factory=MethodSettings)
-    choices: BuildOptions = field(default_factory=BuildOptions)
+    build_options: BuildOptions = field(default_factory=BuildOptions)
     automatic: bool = False
     """It is the dataset's own screener, which `build-matrix` makes again as the data change."""
 
@@ -104,7 +104,7 @@ class FitCost:
 
 def fit(dataset: OpenDataset, options: FitOptions) -> Screener:
     dataset.store.database.require_writable()
-    with resources_for(dataset, options.choices) as resources:
+    with resources_for(dataset, options.build_options) as resources:
         return fit_with(resources, options)
 
 
@@ -113,7 +113,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
     examples, method = _plan(resources, options)
     memory = None
     if options.shareable:
-        method, memory = forgetful(resources, method, examples)
+        method, memory = shareable_settings(resources, method, examples)
     name, models = options.name or _name_for(dataset, options), _models(resources, method)
     build = _build_to_keep(resources, models, options.shareable)
     # Staff's names are the one thing in a dataset's answers that could name anyone.
@@ -130,7 +130,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
         resources.embed_ahead([])
     calls = _replies_needed(resources, method, examples).computed
     dataset.progress.start("Testing the screener", 1, calls)
-    (stack := Stacked(resources, method)).fit(examples)
+    (stack := StackedClassifier(resources, method)).fit(examples)
     screener = Screener(
         name=name,
         fingerprint=fingerprint,
@@ -143,7 +143,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
         blend=stack.frozen.blend,
         threshold=stack.frozen.threshold,
         record=record_of(stack, resources, method, examples),
-        norms=Norms.of(examples, resources.task, method.fewest_people),
+        norms=TrainingNorms.of(examples, resources.task, method.fewest_people),
         examples=_examples_to_keep(examples, method),
         arrays=_arrays(resources, stack, method, examples),
         reading=reading,
@@ -159,7 +159,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
 
 
 def cost(dataset: OpenDataset, options: FitOptions) -> FitCost:
-    with resources_for(dataset, options.choices) as resources:
+    with resources_for(dataset, options.build_options) as resources:
         examples, method = _plan(resources, options)
         unread = set()
         if "states" in needs_of(STACKED, method):
@@ -175,8 +175,8 @@ def _replies_needed(
     with resources.dry_run() as dry_run:
         for name in method.members:
             if "llm" in needs_of(name, method):
-                InnerPass(make_member(name, dry_run, method), method.seed).fit(examples)
-        return dry_run.usage
+                InnerCrossValidation(make_member(name, dry_run, method), method.seed).fit(examples)
+        return dry_run.call_counts
 
 
 def _plan(resources: StoredResources, options: FitOptions) -> tuple[list[Example], MethodSettings]:
@@ -284,7 +284,7 @@ def _examples_to_keep(examples: Sequence[Example], method: MethodSettings) -> tu
 
 def _arrays(
     resources: StoredResources,
-    stack: Stacked,
+    stack: StackedClassifier,
     method: MethodSettings,
     examples: Sequence[Example],
 ) -> Arrays:

@@ -7,7 +7,7 @@ from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.catalogue import METHODS
-from deltaknn_cli.methods.combining.stacked import Stacked
+from deltaknn_cli.methods.combining.stacked import StackedClassifier
 from deltaknn_cli.methods.folds import fewest_people, groups, inner_folds
 from deltaknn_cli.methods.runnable import runnable
 from deltaknn_cli.studies.evaluation.design import SCREENER, EvaluationDesign
@@ -26,7 +26,10 @@ people strays further from the record than the count of people suggests (Bates e
 
 
 def record_of(
-    stack: Stacked, resources: StoredResources, method: MethodSettings, examples: list[Example]
+    stack: StackedClassifier,
+    resources: StoredResources,
+    method: MethodSettings,
+    examples: list[Example],
 ) -> TrackRecord:
     """`stack` was fitted to `examples`. Nothing here asks the model."""
     evaluation = _evaluation(stack, resources, method, examples)
@@ -38,7 +41,7 @@ def record_of(
 
     def member(name: str) -> MemberRecord:
         others = [other for other in method.members if other != name]
-        alone = figure([prediction.opinions[name] for prediction in stack.out_of_fold])
+        alone = figure([prediction.member_predictions[name] for prediction in stack.out_of_fold])
         return MemberRecord(alone, figure(stack.cross_blended(others)) if others else None)
 
     rivals = {name: own for name, own in evaluation.methods.items() if name != SCREENER}
@@ -63,7 +66,10 @@ def record_of(
 
 
 def _evaluation(
-    stack: Stacked, resources: StoredResources, method: MethodSettings, examples: list[Example]
+    stack: StackedClassifier,
+    resources: StoredResources,
+    method: MethodSettings,
+    examples: list[Example],
 ) -> Evaluation:
     """Beside the methods that see nothing of what was said, on the same folds."""
     folds, settings = inner_folds(examples, method.seed), MethodSettings(target=method.target)

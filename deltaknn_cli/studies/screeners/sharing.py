@@ -30,7 +30,7 @@ DRAWS = 4
 log = logging.getLogger(__name__)
 
 
-def forgetful(
+def shareable_settings(
     resources: Resources, method: MethodSettings, examples: Sequence[Example]
 ) -> tuple[MethodSettings, float]:
     """The fullest of these settings whose members remember nobody, and the most that one does.

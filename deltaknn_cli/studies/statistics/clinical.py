@@ -81,17 +81,18 @@ def net_benefit(cases: Mask, probability: Floats, threshold: float, prevalence: 
     return float(referred[cases].mean() * prevalence - alarms)
 
 
-class Bin(NamedTuple):
+class CalibrationBin(NamedTuple):
     texts: int
     predicted: float
     observed: float
 
 
-def calibration_bins(cases: Mask, probability: Floats, count: int = 5) -> list[Bin]:
+def calibration_bins(cases: Mask, probability: Floats, count: int = 5) -> list[CalibrationBin]:
     """Groups of equal size, as far as ties allow."""
     edges = np.quantile(probability, np.arange(1, count) / count)
     place = np.searchsorted(edges, probability)
     members = (place == each for each in np.unique(place))
     return [
-        Bin(int(m.sum()), float(probability[m].mean()), float(cases[m].mean())) for m in members
+        CalibrationBin(int(m.sum()), float(probability[m].mean()), float(cases[m].mean()))
+        for m in members
     ]

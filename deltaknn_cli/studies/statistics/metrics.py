@@ -32,7 +32,7 @@ CHANCE = 0.5
 RESAMPLES = 1000
 SEED = 0
 
-Measured = dict[str, Floats]
+ResampledMetrics = dict[str, Floats]
 """Each metric on the texts themselves, and then on each resample of the people."""
 
 
@@ -41,7 +41,7 @@ class Scores:
     estimates: dict[str, Estimate]
     sensitivities: dict[str, Estimate]
     """Of each label."""
-    runs: Sequence[Measured]
+    runs: Sequence[ResampledMetrics]
 
     def less(self, other: "Scores") -> dict[str, Estimate]:
         """Paired differences. Both must be of the same texts, and so of the same resamples."""
@@ -73,7 +73,10 @@ class _Scorer:
         return effective_people(self._participants[among]) / self._inflation
 
     def _estimate(
-        self, runs: Sequence[Measured], name: str, interval: Callable[[float, float], Interval]
+        self,
+        runs: Sequence[ResampledMetrics],
+        name: str,
+        interval: Callable[[float, float], Interval],
     ) -> Estimate:
         by_run = _by_run(runs, name)
         value, resampled = float(by_run[:, 0].mean()), by_run[:, 1:].mean(axis=0)
@@ -153,12 +156,14 @@ class LabelScorer(_Scorer):
             said = np.array([self._task.order.index(self._task.label_of(p)) for p in predictions])
         return self(np.swapaxes(by_text, 0, 1), said, [each.baseline for each in predictions])
 
-    def _share(self, runs: Sequence[Measured], name: str, among: Mask | slice) -> Estimate:
+    def _share(self, runs: Sequence[ResampledMetrics], name: str, among: Mask | slice) -> Estimate:
         return self._estimate(
             runs, name, lambda share, _: intervals.wilson(share, self._count(among))
         )
 
-    def _measure(self, probabilities: Floats, said: Indices, baselines: ArrayLike) -> Measured:
+    def _measure(
+        self, probabilities: Floats, said: Indices, baselines: ArrayLike
+    ) -> ResampledMetrics:
         truth, labels = self._truth, range(probabilities.shape[1])
         right = said == truth
         recalls = [self._mean(right, truth == label) for label in labels]
@@ -235,7 +240,7 @@ def _mean_of_known(rows: Sequence[Floats]) -> Floats:
         return np.asarray(np.nanmean(rows, axis=0))
 
 
-def _by_run(runs: Sequence[Measured], name: str) -> Floats:
+def _by_run(runs: Sequence[ResampledMetrics], name: str) -> Floats:
     return np.array([run[name] for run in runs])
 
 

@@ -19,8 +19,8 @@ MOST_ORDERED_SHOTS = 5
 
 
 @dataclass(frozen=True)
-class Variant:
-    choices: BuildOptions = field(default_factory=BuildOptions)
+class AblationSetting:
+    build_options: BuildOptions = field(default_factory=BuildOptions)
     settings: dict[str, Any] = field(default_factory=dict)
     people: int | None = None
     """To train on, in each fold."""
@@ -32,7 +32,7 @@ class Ablation:
     in_paper: str | None
     methods: tuple[str, ...]
     values: Callable[[StoredResources, EvaluationDesign, Split], Sequence[object]]
-    variant: Callable[[str], Variant]
+    variant: Callable[[str], AblationSetting]
 
 
 def _orders(resources: StoredResources, design: EvaluationDesign, _: Split) -> list[str]:
@@ -67,48 +67,48 @@ STUDIES = {
         "Table 2",
         SELECTORS,
         lambda *_: range(1, 8),
-        lambda value: Variant(BuildOptions(prompt=int(value))),
+        lambda value: AblationSetting(BuildOptions(prompt=int(value))),
     ),
     "order": Ablation(
         "Order of the ranked demonstrations",
         "Table 3",
         SELECTORS,
         _orders,
-        lambda value: Variant(settings={"order": value}),
+        lambda value: AblationSetting(settings={"order": value}),
     ),
     "shots": Ablation(
         "Shots",
         "Figure 3 and Table 11",
         SELECTORS,
         lambda *_: [*range(13), 20, 50, 80],
-        lambda value: Variant(settings={"shots": _at_least(0, value)}),
+        lambda value: AblationSetting(settings={"shots": _at_least(0, value)}),
     ),
     "k": Ablation(
         "k",
         "Figure 4",
         ("delta-knn", "knn-vote"),
         lambda *_: range(1, 21),
-        lambda value: Variant(settings={"k": _at_least(1, value)}),
+        lambda value: AblationSetting(settings={"k": _at_least(1, value)}),
     ),
     "encoders": Ablation(
         "Embedder",
         "Figure 5",
         ("delta-knn", "knn-vote"),
         _encoders,
-        lambda value: Variant(BuildOptions(embedder=value)),
+        lambda value: AblationSetting(BuildOptions(embedder=value)),
     ),
     "models": Ablation(
         "Model",
         "Table 4",
         ("zero-shot", *SELECTORS),
         _models,
-        lambda value: Variant(BuildOptions(model=value)),
+        lambda value: AblationSetting(BuildOptions(model=value)),
     ),
     "size": Ablation(
         "People trained on",
         None,
         ("ngram",),
         lambda _, __, made: sizes(made),
-        lambda value: Variant(people=_at_least(1, value)),
+        lambda value: AblationSetting(people=_at_least(1, value)),
     ),
 }

@@ -14,7 +14,7 @@ from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.evaluation.run import cost_on, evaluate_on, resources_of
 from deltaknn_cli.studies.splits import Split, split
 from deltaknn_cli.studies.statistics.intervals import Estimate
-from deltaknn_cli.studies.sweeps.ablations import STUDIES, Ablation, Variant
+from deltaknn_cli.studies.sweeps.ablations import STUDIES, Ablation, AblationSetting
 from deltaknn_cli.studies.sweeps.learning_curve import with_people
 from deltaknn_cli.workflows.building import build
 from deltaknn_cli.workflows.building.plan import Plan, Shard, plan_build
@@ -60,7 +60,7 @@ class Sweep:
         return "rmse" if self.first.settings.target else "accuracy"
 
     @property
-    def growth(self) -> "Growth | None":
+    def growth(self) -> "LearningCurveGain | None":
         """Of a learning curve: what the last doubling of people brought."""
         if self.name != "size" or len(self.evaluations) < 2:
             return None
@@ -68,11 +68,11 @@ class Sweep:
         half = min(smaller, key=lambda people: abs(int(people) - int(largest) / 2))
         before, after = self.evaluations[half].methods, self.evaluations[largest].methods
         gains = {name: after[name].scores.less(before[name].scores) for name in after}
-        return Growth(int(half), int(largest), gains)
+        return LearningCurveGain(int(half), int(largest), gains)
 
 
 @dataclass(frozen=True)
-class Growth:
+class LearningCurveGain:
     people_before: int
     people_after: int
     gains: dict[str, dict[str, Estimate]]
@@ -142,13 +142,13 @@ def _for_each_value(
         for value, variant in variants.items()
     }
     for variant in variants.values():
-        _check_installed(base, variant.choices)
+        _check_installed(base, variant.build_options)
     outcomes, skipped = {}, {}
     for value, variant in variants.items():
         log.info("%s %s", ablation.axis, value)
         try:
             own = with_people(made, variant.people, design.seed) if variant.people else made
-            outcomes[value] = _with_choices(base, variant.choices, designs[value], own, work)
+            outcomes[value] = _with_choices(base, variant.build_options, designs[value], own, work)
         except (TooFewTextsError, PromptTooLongError) as error:
             skipped[value] = error.problem
     if not outcomes:
@@ -170,7 +170,7 @@ def _using_the_matrix(design: EvaluationDesign) -> list[str]:
     return [name for name in design.methods or () if "matrix" in needs_of(name, design.settings)]
 
 
-def _variant(ablation: Ablation, value: str) -> Variant:
+def _variant(ablation: Ablation, value: str) -> AblationSetting:
     try:
         return ablation.variant(value)
     except ValueError:

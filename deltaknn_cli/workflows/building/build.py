@@ -101,13 +101,13 @@ def carry_out(resources: StoredResources, plan: Plan) -> BuildResult:
     started = time.perf_counter()
     for row in plan.rows:
         # The store is asked again, because another build may be filling the same matrix.
-        resources.ask(row.questions)
+        resources.ask(row.queries)
         progress.advance(steps=1)
     seconds = time.perf_counter() - started
     return BuildResult(
         plan.documents,
-        model.usage.computed,
-        model.usage.reused + plan.calls_stored,
+        model.call_counts.computed,
+        model.call_counts.reused + plan.calls_stored,
         model.loaded.tokens_evaluated if model.loaded else 0,
         seconds,
         model.source.name,

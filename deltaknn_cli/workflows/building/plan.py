@@ -37,7 +37,7 @@ class Row(NamedTuple):
     targets: list[Transcript]
 
     @property
-    def questions(self) -> list[ModelQuery]:
+    def queries(self) -> list[ModelQuery]:
         return [ModelQuery(self.context, target, self.run) for target in self.targets]
 
 

@@ -8,7 +8,7 @@ from deltaknn_cli.core.task import UNCERTAIN, Task
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.methods.explaining.evidence import Evidence
-from deltaknn_cli.methods.language.information_units import Span
+from deltaknn_cli.methods.language.information_units import CharacterSpan
 from deltaknn_cli.methods.priors import at_prevalence
 from deltaknn_cli.workflows.screening.screener import Screener
 
@@ -19,7 +19,7 @@ DISCLAIMER = "This is research output, not a diagnosis."
 class Passage:
     heading: str
     text: str
-    invented: tuple[Span, ...]
+    invented: tuple[CharacterSpan, ...]
     """Where the text quotes words that the transcript does not hold."""
 
 
@@ -55,7 +55,7 @@ class Rationale:
 class Verdict:
     transcript: Transcript
     prediction: Prediction
-    shares: WordAttribution
+    attribution: WordAttribution
     evidence: Evidence
     warnings: tuple[str, ...]
     withheld: str | None
@@ -69,7 +69,7 @@ class Verdict:
         return self.prediction.trials[0].selection
 
     @property
-    def unit_spans(self) -> list[Span]:
+    def unit_spans(self) -> list[CharacterSpan]:
         return [span for unit in self.evidence.found for span in unit.spans]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.predictions import Prediction, normalised
-from deltaknn_cli.core.protocols import Classifier, Need, shares_of
+from deltaknn_cli.core.protocols import Classifier, Need, word_contributions_of
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcript_sources import MARKED
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of, unrelated
@@ -20,7 +20,7 @@ from deltaknn_cli.methods.explaining import scope
 from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.methods.explaining.cautions import about_missing, about_the_model
 from deltaknn_cli.methods.explaining.evidence import measure
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, Visit
 from deltaknn_cli.workflows.classifying.rationales import with_rationales
@@ -45,7 +45,7 @@ log = logging.getLogger(__name__)
 class ClassifyOptions:
     method: str | None = None
     settings: MethodSettings = field(default_factory=MethodSettings)
-    choices: BuildOptions = field(default_factory=BuildOptions)
+    build_options: BuildOptions = field(default_factory=BuildOptions)
     rationale: bool | None = None
     """None writes one only where the model has shown that it can tell the labels apart."""
     screener: str | None = None
@@ -212,10 +212,10 @@ def _judge(
 ) -> Iterator[VerdictSource]:
     if screener is None:
         _ = dataset.examples
-        with resources_for(dataset, options.choices) as resources:
+        with resources_for(dataset, options.build_options) as resources:
             yield method_source(resources, options.method or USUAL_METHOD, options.settings)
         return
-    with applying.resources_of(screener, dataset, options.choices) as resources:
+    with applying.resources_of(screener, dataset, options.build_options) as resources:
 
         def fitted_to(training: Sequence[Example]) -> Classifier:
             fewer = training if len(training) < len(examples) else None
@@ -236,7 +236,7 @@ def _verdicts(judge: VerdictSource, transcripts: Sequence[Transcript]) -> list[V
         resources.embed_ahead(
             [*transcripts_of(screener.examples if screener else ()), *transcripts]
         )
-    norms = screener.norms if screener else Norms.of(judge.examples, task)
+    norms = screener.norms if screener else TrainingNorms.of(judge.examples, task)
     reasons = dict(
         zip(transcripts, scope.reasons_to_withhold(transcripts, norms, task), strict=True)
     )
@@ -252,7 +252,9 @@ def _verdicts(judge: VerdictSource, transcripts: Sequence[Transcript]) -> list[V
             verdicts[target] = Verdict(
                 target,
                 prediction,
-                WordAttribution.of(prediction, target.text, shares_of(classifier, target), task),
+                WordAttribution.of(
+                    prediction, target.text, word_contributions_of(classifier, target), task
+                ),
                 measure(target, task, norms),
                 () if reasons[target] or unfit else cautions,
                 reasons[target] or unfit,

@@ -62,10 +62,10 @@ def _written_afterwards(
 
 
 def _brief(verdict: Verdict, task: Task) -> RationaleRequest:
-    label, shares = task.label_of(verdict.prediction), verdict.shares
+    label, attribution = task.label_of(verdict.prediction), verdict.attribution
     measured = "; ".join(f"{each.title} {each.value:.3g}" for each in verdict.evidence.measures)
     facts = f"Measured in this text: {measured}."
-    if telling := shares.telling(1 if shares.toward == label else -1):
+    if telling := attribution.telling(1 if attribution.toward == label else -1):
         facts += f"\nThe words that weighed most: {', '.join(telling)}."
     return RationaleRequest(verdict.transcript, label, facts)
 

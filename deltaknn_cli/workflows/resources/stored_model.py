@@ -91,7 +91,7 @@ class StoredModel:
         self._asked = self._computed = 0
 
     @property
-    def usage(self) -> CallCounts:
+    def call_counts(self) -> CallCounts:
         return CallCounts(self._computed, self._asked - self._computed)
 
     @cached_property
@@ -225,7 +225,7 @@ class CallCounter:
         self._found = 0
 
     @property
-    def usage(self) -> CallCounts:
+    def call_counts(self) -> CallCounts:
         distinct = len(set(self._wanted))
         return CallCounts(distinct, self._found + len(self._wanted) - distinct)
 

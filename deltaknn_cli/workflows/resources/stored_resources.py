@@ -189,8 +189,8 @@ class StoredResources:
         return self.recipe_for(self.settings)
 
     @property
-    def usage(self) -> CallCounts:
-        return (self.counter or self.model).usage
+    def call_counts(self) -> CallCounts:
+        return (self.counter or self.model).call_counts
 
     def recipe_for(self, settings: BuildSettings) -> Recipe:
         model, prompt = self.model.source.identity, Prompt.of(self.task, settings)
@@ -213,7 +213,7 @@ class StoredResources:
             questions = []
             for training, targets in jobs:
                 classifier.fit(training)
-                questions += classifier.questions(targets)
+                questions += classifier.queries(targets)
             self.model.ask_ahead(self.recipe, questions)
 
     def embed(self, transcripts: Sequence[Transcript]) -> Vectors:

@@ -13,7 +13,7 @@ from deltaknn_cli.core.files import write_file
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.transcripts import Example, Transcript, labelled, with_numbers
 from deltaknn_cli.methods.catalogue import USUAL_MEMBERS, method_named
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.store.screeners import ScreenerEntry
 from deltaknn_cli.store.store import Store, open_store
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -81,7 +81,7 @@ def default_screener(dataset: OpenDataset) -> DefaultScreener | None:
         )
     if screener.reading is None:
         # The first file format keeps too little to tell a text of another task.
-        screener = replace(screener, norms=Norms.of(training, screener.task))
+        screener = replace(screener, norms=TrainingNorms.of(training, screener.task))
     return DefaultScreener(screener, training, entry.automatic)
 
 

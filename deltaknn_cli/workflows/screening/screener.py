@@ -10,7 +10,7 @@ from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.combining.blends import Blend
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
 
 MATRIX = "matrix"
 MOST_MEMORY = 0.57
@@ -77,7 +77,7 @@ class Screener:
     threshold: float | None
     """From where it gives the positive label, if that was set for a sensitivity."""
     record: TrackRecord
-    norms: Norms
+    norms: TrainingNorms
     examples: tuple[Example, ...]
     """The training texts, if a member consults them for each verdict."""
     arrays: Arrays = field(repr=False)

@@ -19,7 +19,7 @@ from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.combining.blends import LabelBlend, NumberBlend
-from deltaknn_cli.methods.explaining.norms import Norms
+from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.workflows.screening.screener import RequiredModel, Screener, TrackRecord
 
 FORMAT = 2
@@ -239,7 +239,7 @@ def _screener(card: CardV1, arrays: Arrays) -> Screener:
         blend=_as(LabelBlend, card.blend) if labelled else _as(NumberBlend, card.blend),
         threshold=card.threshold if card.sensitivity else None,
         record=_as(TrackRecord, card.record),
-        norms=_as(Norms, card.norms),
+        norms=_as(TrainingNorms, card.norms),
         examples=tuple(_as(Example, example) for example in card.examples),
         arrays=arrays,
         reading=second.reading if second else None,

@@ -24,7 +24,7 @@ def no_keys(monkeypatch: pytest.MonkeyPatch) -> None:
 def pauses(monkeypatch: pytest.MonkeyPatch) -> list[float]:
     """The pauses between retries, which are noted and not taken."""
     noted: list[float] = []
-    monkeypatch.setattr(endpoint.Endpoint._fetch.retry, "sleep", noted.append)
+    monkeypatch.setattr(endpoint.HttpEndpoint._fetch.retry, "sleep", noted.append)
     return noted
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from deltaknn_cli.engines.served.server import Server
+from deltaknn_cli.engines.served.client import ServerClient
 from tests.cohort import write_csv
 from tests.engines.served.mock_server import EMBEDDINGS, MockServer, decode
 from tests.engines.served.real_server import RealServer
@@ -47,14 +47,14 @@ def deltas(cli: Any) -> Any:
 def test_a_build_outlives_a_killed_server_and_matches_a_local_one(
     cli: Any, llama_server: RealServer, widened: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    weigh, calls, finished = Server.weigh, count(), ZERO_SHOT_CALLS + CALLS_A_ROW
+    weigh, calls, finished = ServerClient.score_options, count(), ZERO_SHOT_CALLS + CALLS_A_ROW
 
     def killed_inside_the_second_row(*arguments: Any) -> tuple[float, ...]:
         if next(calls) == finished + 1:
             llama_server.close()
         return weigh(*arguments)
 
-    monkeypatch.setattr(Server, "weigh", killed_inside_the_second_row)
+    monkeypatch.setattr(ServerClient, "score_options", killed_inside_the_second_row)
     message = cli.fails("build-matrix", "--server", llama_server.url, "--prompt", 1)
     assert llama_server.url in message
     assert "--resume" in message

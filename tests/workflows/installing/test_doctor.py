@@ -10,7 +10,7 @@ import pytest
 from deltaknn_cli import api
 from deltaknn_cli.engines import memory
 from deltaknn_cli.engines.llama import layers
-from deltaknn_cli.engines.llama.cache import Cache
+from deltaknn_cli.engines.llama.cache import KvCache
 from deltaknn_cli.workflows.installing import checkup
 from tests.cohort import cohort
 from tests.tiny_gguf import tiny_gguf
@@ -71,9 +71,9 @@ def test_with_no_store_the_samples_stand_in(cli):
 
 def test_a_machine_that_mixes_up_a_batch_fails(cli, monkeypatch):
     tiny_gguf("m.gguf")
-    decode = Cache.decode
+    decode = KvCache.decode
     monkeypatch.setattr(
-        Cache, "decode", lambda *given: [each * len(given[1]) ** 3 for each in decode(*given)]
+        KvCache, "decode", lambda *given: [each * len(given[1]) ** 3 for each in decode(*given)]
     )
     assert re.search("problem +batching", cli(*TRY, status=1).stdout)
 

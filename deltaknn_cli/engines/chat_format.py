@@ -14,7 +14,7 @@ from deltaknn_cli.core.conversation import Chat, Message
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.engines.tokens import BREAK
 
-Turns = Sequence[Mapping[str, str]]
+TemplateMessages = Sequence[Mapping[str, str]]
 
 SYSTEM, USER = "SYSTEMMARKER", "USERMARKER"
 MARKERS = re.compile(rf"{SYSTEM}|{USER}|TURN\d+MARKER")
@@ -27,10 +27,10 @@ class TemplateRefusalError(Exception):
     """The template cannot take these messages."""
 
 
-class Framing:
+class ChatFormatter:
     """`apply` renders turns up to the start of the answer, or raises `TemplateRefusalError`."""
 
-    def __init__(self, apply: Callable[[Turns], str]) -> None:
+    def __init__(self, apply: Callable[[TemplateMessages], str]) -> None:
         self._apply = apply
         self._frame = cache(self._frame_uncached)
         self._has_system_role = True

@@ -9,25 +9,25 @@ from typing import Generic, TypeVar
 
 from deltaknn_cli.engines.served.endpoint import ServerDownError
 
-Member = TypeVar("Member")
-Outcome = TypeVar("Outcome")
+Server = TypeVar("Server")
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
 
-class Fleet(Generic[Member]):
-    def __init__(self, members: Sequence[Member], concurrency: int) -> None:
+class ServerPool(Generic[Server]):
+    def __init__(self, members: Sequence[Server], concurrency: int) -> None:
         self.members = list(members)
         self._concurrency = max(concurrency, 1)
 
-    def run(self, jobs: Sequence[Callable[[Member], Outcome]]) -> list[Outcome]:
+    def run(self, jobs: Sequence[Callable[[Server], Result]]) -> list[Result]:
         """Each job's outcome, in order. A job whose server goes down is called with another."""
         waiting = deque(range(len(jobs)))
         idle = deque(self.members * self._concurrency)
-        ended: SimpleQueue[tuple[Member, int, Exception | None]] = SimpleQueue()
-        outcomes: dict[int, Outcome] = {}
+        ended: SimpleQueue[tuple[Server, int, Exception | None]] = SimpleQueue()
+        outcomes: dict[int, Result] = {}
 
-        def attempt(member: Member, job: int) -> None:
+        def attempt(member: Server, job: int) -> None:
             try:
                 outcomes[job] = jobs[job](member)
             except Exception as error:
@@ -51,7 +51,7 @@ class Fleet(Generic[Member]):
             idle = deque(each for each in (*idle, member) if each in self.members)
         return [outcomes[job] for job in range(len(jobs))]
 
-    def retire(self, member: Member, error: Exception) -> None:
+    def retire(self, member: Server, error: Exception) -> None:
         """Go on without a server that is down. Any other error is raised, as is the last one's."""
         if not isinstance(error, ServerDownError) or self.members == [member]:
             raise error

@@ -12,11 +12,11 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 
 from deltaknn_cli.core.conversation import Sampling
-from deltaknn_cli.engines.framing import Turns
-from deltaknn_cli.engines.served.endpoint import Endpoint
+from deltaknn_cli.engines.chat_format import TemplateMessages
+from deltaknn_cli.engines.served.endpoint import HttpEndpoint
 from deltaknn_cli.engines.tokens import Tokens
 
-Shape = TypeVar("Shape")
+Response = TypeVar("Response")
 
 TOP_LOGPROBS = 20
 NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
@@ -32,16 +32,16 @@ class ModelCard(msgspec.Struct):
     meta: dict[str, Any] | None = None
 
 
-class Tokenised(msgspec.Struct):
+class TokensResponse(msgspec.Struct):
     tokens: Tokens
 
 
-class Templated(msgspec.Struct):
+class PromptResponse(msgspec.Struct):
     prompt: str
 
 
 @dataclass(frozen=True)
-class Writing:
+class GenerationRequest:
     """How to continue a prompt: freely, with one line, or with one of the options."""
 
     max_tokens: int
@@ -51,7 +51,7 @@ class Writing:
     options: tuple[str, ...] = ()
 
 
-class Dialect(ABC):
+class ServerApi(ABC):
     kind: ClassVar[str]
     context_flag: ClassVar[str]
     upgrade: ClassVar[str]
@@ -62,21 +62,21 @@ class Dialect(ABC):
     weights: object
     """All that the server tells of them."""
 
-    def __init__(self, endpoint: Endpoint, card: ModelCard) -> None:
+    def __init__(self, endpoint: HttpEndpoint, card: ModelCard) -> None:
         self.endpoint = endpoint
         self.model = card.id
         self.tokens_evaluated = 0
         self._counting = Lock()
 
     @abstractmethod
-    def apply_template(self, messages: Turns) -> str: ...
+    def apply_template(self, messages: TemplateMessages) -> str: ...
 
     @abstractmethod
     def tokenise(self, text: str, starts_prompt: bool = False) -> Tokens:
         """Control tokens in the text are read as such."""
 
     @abstractmethod
-    def write(self, prompt: Tokens, writing: Writing) -> str: ...
+    def write(self, prompt: Tokens, writing: GenerationRequest) -> str: ...
 
     @abstractmethod
     def next_logprobs(self, prompt: Tokens, wanted: int) -> dict[int, float]:
@@ -89,7 +89,7 @@ class Dialect(ABC):
         """The log-probability of each token after the first."""
         raise self.endpoint.bad_reply("gives no prompt log-probabilities")
 
-    def _post(self, path: str, shape: type[Shape], **fields: object) -> Shape:
+    def _post(self, path: str, shape: type[Response], **fields: object) -> Response:
         return self.endpoint.ask(path, shape, {"model": self.model, **fields})
 
     def _count(self, tokens: int) -> None:

@@ -17,7 +17,7 @@ NEGLIGIBLE = np.log(1e-3)
 
 
 @dataclass(frozen=True)
-class Parting:
+class SplitPoint:
     """A place where spellings go different ways."""
 
     path: Tokens
@@ -32,7 +32,7 @@ class Parting:
         return list(chain(*self.ways.values()))
 
 
-class Weighing:
+class OptionScorer:
     """A `ScoreOptionsStep` under way. An engine takes each parting, and reports what it read.
 
     Options that begin alike share their first token's probability, and lose none of it by the
@@ -48,7 +48,7 @@ class Weighing:
         self._logprobs[usable] = 0
         self.partings = list(self._partings_among(usable))
 
-    def worth_reading(self) -> Iterator[Parting]:
+    def worth_reading(self) -> Iterator[SplitPoint]:
         for parting in self.partings:
             reached = self._logprobs[parting.spellings[0]]
             if parting.required or reached > self._logprobs.max() + NEGLIGIBLE:
@@ -56,7 +56,7 @@ class Weighing:
             else:
                 self._logprobs[parting.spellings] = -np.inf
 
-    def report(self, parting: Parting, logprobs: NDArray[np.float64]) -> None:
+    def report(self, parting: SplitPoint, logprobs: NDArray[np.float64]) -> None:
         """Takes the log-probability of each of the parting's ways."""
         if parting.path and parting.required:
             logprobs = logprobs - np.logaddexp.reduce(logprobs)
@@ -79,7 +79,7 @@ class Weighing:
             if owner != self._owners[variant]
         )
 
-    def _partings_among(self, group: list[int]) -> Iterator[Parting]:
+    def _partings_among(self, group: list[int]) -> Iterator[SplitPoint]:
         shared = shared_length([self._spellings[n] for n in group])
         if any(len(self._spellings[n]) == shared for n in group):
             options = dict.fromkeys(self._options[self._owners[n]].strip() for n in group)
@@ -91,7 +91,7 @@ class Weighing:
         for n in group:
             ways[self._spellings[n][shared]].append(n)
         required = [token for token, way in ways.items() if way[0] < len(self._options)]
-        yield Parting(self._spellings[group[0]][:shared], ways, required)
+        yield SplitPoint(self._spellings[group[0]][:shared], ways, required)
         for way in ways.values():
             if len({self._owners[n] for n in way}) > 1:
                 yield from self._partings_among(way)

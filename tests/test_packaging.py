@@ -2,6 +2,10 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
+from graphlib import TopologicalSorter
+
+import grimp
 
 from tests.conftest import ROOT
 
@@ -25,3 +29,15 @@ def test_the_demo_runs_from_a_wheel_installed_elsewhere(cli, embedder, tmp_path)
     for shipped in ("py.typed", "reports/templates/base.html"):
         assert (tmp_path / "site/deltaknn_cli" / shipped).exists()
     assert python("site/bin/deltaknn", "--version", PYTHONPATH="site").startswith("deltaknn 0.")
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("deltaknn_cli", cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert set(TopologicalSorter(imports).static_order()) == graph.modules
+
+
+def test_the_changelog_and_the_citation_are_of_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert (ROOT / "CHANGELOG.md").read_text().startswith(f"# Changelog\n\n## {version}\n")
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text()

@@ -26,7 +26,7 @@ from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
 
 TASK = load_task()
-PROMPT = Prompt.of(TASK, BuildSettings(layout="turns"))
+PROMPT = Prompt.of(TASK, BuildSettings())
 JOBS = ("row-scored", "row-written", "cohort-scored", "cohort-written")
 FAVOURITES = 12
 """The demonstrations that a cohort's contexts are drawn from."""

@@ -15,7 +15,7 @@ from deltaknn_cli.core.flags import AnyPath
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.settings import USUAL_K, USUAL_SHOTS, MethodSettings
+from deltaknn_cli.core.settings import USUAL_K, MethodSettings
 from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.cleaning import one_line
@@ -41,7 +41,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         task: AnyPath | None = None,
         db: AnyPath | None = None,
         k: int | Literal["auto"] = USUAL_K,
-        shots: int = USUAL_SHOTS,
+        shots: int | None = None,
         prompt: int | None = None,
         budget: float | Literal["auto"] = 1.0,
     ) -> None:
@@ -77,8 +77,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Iterable[str]) -> Floats:  # noqa: N803
         check_is_fitted(self)
-        shots = None if self.shots == USUAL_SHOTS else self.shots
-        transcripts, settings = _transcripts(X, None), MethodSettings(k=self.k, shots=shots)
+        transcripts, settings = _transcripts(X, None), MethodSettings(k=self.k, shots=self.shots)
         with open_store(self._path) as store:
             opened = OpenDataset(store, self._dataset)
             with resources_for(opened, BuildOptions()) as resources:

@@ -37,10 +37,7 @@ PROMPTS: dict[int, tuple[tuple[Part, ...], Reasoning]] = {
 
 @dataclass(frozen=True)
 class BuildSettings:
-    """What defines a matrix, and how the methods use it. The store remembers these.
-
-    A field's default is what a build had before the field existed. A new one gets `RECOMMENDED`.
-    """
+    """What defines a matrix, and how the methods use it. The store remembers every field."""
 
     model: str | None = None
     servers: tuple[str, ...] = ()
@@ -51,34 +48,23 @@ class BuildSettings:
     runs: Annotated[int, Meta(ge=1)] = 1
     budget: float | Literal["auto"] = 1.0
     representatives: Annotated[int, Meta(ge=2)] | None = None
-    layout: Layout = "system"
-    anchors: int = 0
-    order: str | None = None
-    neighbours: Literal["embedder", "auto"] = "embedder"
-    variants: bool = False
+    layout: Layout = "turns"
+    anchors: int = USUAL_ANCHORS
+    order: str | None = "reversed"
+    neighbours: Literal["embedder", "auto"] = "auto"
+    variants: bool = True
     """Under `logit` scoring, a label also counts with a capital letter or in bold."""
-    borrowed: bool = False
-    """The manner is the paper's or an imported matrix's, so later builds do not keep it."""
+    preset: Literal["paper"] | None = None
+    """The preset that these began from. An imported matrix is used as the paper's is."""
 
     def key(self) -> dict[str, Any]:
-        recipe = ("model", "servers", "embedder", "background", "reasoning", "scoring", "runs")
-        return key_of(self, (*recipe, "budget", "representatives"), **BuildSettings().manner)
-
-    @property
-    def manner(self) -> dict[str, Any]:
-        """What a dataset's builds keep from one to the next, so that its results stay alike."""
-        names = ("layout", "anchors", "order", "neighbours", "variants")
-        return {name: getattr(self, name) for name in names}
+        """The settings that can change a result."""
+        return {name: value for name, value in vars(self).items() if name != "preset"}
 
     @property
     def distinct_runs(self) -> int:
         """Runs differ only where the model writes."""
         return self.runs if self.scoring == "stated" or self.reasoning != "none" else 1
-
-
-RECOMMENDED = BuildSettings(
-    layout="turns", anchors=USUAL_ANCHORS, order="reversed", neighbours="auto", variants=True
-)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,6 @@
 """A stored document, from its row."""
 
 import json
-import re
 from typing import Any
 
 import msgspec
@@ -31,6 +30,6 @@ def document_in(row: Row) -> Document:
     times = _TIMES.decode(row.times) if row.times else None
     text = row.body.decode(errors="replace")
     transcript = Transcript(row.name, text, row.participant, json.loads(row.details), times)
-    # The first format kept the file only as a part of the source.
-    file = row.origin or re.sub(r"(?:, sheet .*)?, row \d+$", "", row.source)
-    return Document(transcript, row.label, row.source, row.diagnosis, file, row.given_participant)
+    return Document(
+        transcript, row.label, row.source, row.diagnosis, row.origin, row.given_participant
+    )

@@ -154,8 +154,7 @@ def _reply(
     lengths: str | None,
     repaired: int,
 ) -> Reply:
-    """A reply of the first store format has its text in one piece."""
-    cuts = accumulate(json.loads(lengths) if lengths else [0, len(text or "")], initial=0)
+    cuts = accumulate(json.loads(lengths) if lengths else (), initial=0)
     pieces = [text[start:end] for start, end in pairwise(cuts)] if text else []
     sections = tuple(map(ReplySection, pieces[::2], pieces[1::2]))
     return Reply(_probabilities(first, every), mass, sections, bool(repaired))

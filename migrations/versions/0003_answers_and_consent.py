@@ -1,6 +1,10 @@
-"""A dataset's answers and parent, participants as given, withdrawals by dataset, and screeners."""
+"""A dataset's answers and parent, participants as given, withdrawals by dataset, and screeners.
+
+It also writes out what older rows left unsaid, so that their readers need not know their age.
+"""
 
 import json
+import re
 from contextlib import suppress
 
 import safetensors.numpy
@@ -9,6 +13,21 @@ from alembic import op
 
 revision = "0003"
 down_revision = "0002"
+
+UNSTATED_SETTINGS = {
+    "layout": "system",
+    "anchors": 0,
+    "order": None,
+    "neighbours": "embedder",
+    "variants": False,
+}
+"""What a build did before each of these was a setting."""
+PAPERS_SETTINGS = {
+    "background": ["role", "context", "cues"],
+    "reasoning": "guided",
+    "scoring": "stated",
+    "anchors": 0,
+}
 
 
 def _text(name: str, key: bool = False) -> sa.Column[str]:
@@ -23,6 +42,9 @@ def upgrade() -> None:
     op.create_table("locations", _text("path", key=True))
     _withdrawals()
     _screeners()
+    _build_settings()
+    _document_files()
+    _reply_sections()
 
 
 def _withdrawals() -> None:
@@ -54,3 +76,37 @@ def _screeners() -> None:
             card = json.loads(safetensors.numpy.load(content)["card"].tobytes())
             origins[card["fingerprint"]] = {"dataset_id": dataset_id, "name": name}
     op.bulk_insert(table, [{"fingerprint": key, **origin} for key, origin in origins.items()])
+
+
+def _build_settings() -> None:
+    """Every setting is stated, and so is the preset that a build began from."""
+    connection = op.get_bind()
+    update = sa.text("UPDATE builds SET settings = :settings WHERE id = :id")
+    for build in connection.execute(sa.text("SELECT * FROM builds")).all():
+        # One damaged build must not keep the store from opening.
+        with suppress(TypeError, ValueError):
+            settings = UNSTATED_SETTINGS | json.loads(build.settings)
+            settings.pop("probe", None)
+            is_papers = settings.pop("borrowed", False) or build.imported_from
+            is_papers = is_papers or PAPERS_SETTINGS.items() <= settings.items()
+            settings["preset"] = "paper" if is_papers else None
+            connection.execute(update, {"id": build.id, "settings": json.dumps(settings)})
+
+
+def _document_files() -> None:
+    """The first format kept a document's file only as a part of its source."""
+    connection = op.get_bind()
+    place = re.compile(r"(?:, sheet .*)?, row \d+$")
+    connection.connection.create_function("file_of", 1, lambda source: place.sub("", source))
+    op.execute("UPDATE documents SET origin = file_of(source) WHERE coalesce(origin, '') = ''")
+
+
+def _reply_sections() -> None:
+    """The first format kept a reply's text in one piece: one section, with no lead."""
+    connection = op.get_bind()
+    # SQLite's own length() stops at a NUL, which a model may write.
+    connection.connection.create_function("characters", 1, len)
+    op.execute(
+        "UPDATE replies SET sections = json_array(0, characters(text)) "
+        "WHERE text IS NOT NULL AND sections IS NULL"
+    )

@@ -8,17 +8,17 @@ from hypothesis import strategies as st
 from deltaknn_cli.core.conversation import ScoreOptionsStep
 from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.recipes import Recipe
-from deltaknn_cli.core.settings import RECOMMENDED, BuildSettings, MethodSettings
+from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.stated_verdicts import stated_probabilities
 from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
 
 IN_THE_KEY = {
-    "variants": True,
+    "variants": False,
     "background": ("role",),
     "reasoning": "cot",
     "scoring": "stated",
-    "layout": "turns",
+    "layout": "system",
 }
 # The model is in the key by its content, not by these names.
 NOT_IN_THE_KEY = {
@@ -28,10 +28,10 @@ NOT_IN_THE_KEY = {
     "runs": 3,
     "budget": 0.2,
     "representatives": 9,
-    "anchors": 12,
-    "order": "reversed",
-    "neighbours": "auto",
-    "borrowed": True,
+    "anchors": 0,
+    "order": None,
+    "neighbours": "embedder",
+    "preset": "paper",
 }
 
 
@@ -82,8 +82,6 @@ def test_a_new_setting_enters_a_key_only_when_it_is_changed():
     for name in {field.name for field in fields(MethodSettings)} - released:
         value = "balanced" if name == "anchor_by" else 7
         assert MethodSettings(**{name: value}).key().keys() == {*released, name}
-    added = {"layout", "anchors", "order", "neighbours", "variants"}
-    assert RECOMMENDED.key().keys() - BuildSettings().key().keys() == added
 
 
 def read(text):

@@ -32,7 +32,7 @@ TARGETS = [
 
 
 def recipe(**settings):
-    built = BuildSettings(background=("role",), **settings)
+    built = BuildSettings(background=("role",), **{"layout": "system", **settings})
     return Recipe("", Prompt.of(load_task(), built), built.scoring, lengths=TokenLimits(6, 12, 4))
 
 

@@ -18,6 +18,7 @@ from deltaknn_cli.core.task import Task, load_task
 from deltaknn_cli.core.transcripts import Example, Transcript, in_content_order, transcripts_of
 from deltaknn_cli.methods.catalogue import make_classifier
 from deltaknn_cli.methods.runnable import with_members
+from deltaknn_cli.workflows.resources.build_options import PAPERS_METHOD
 from tests.scripted import ScriptedEngine
 
 TASK = load_task()
@@ -68,7 +69,7 @@ class MemoryResources:
     asked: list[ModelQuery] = field(default_factory=list)
     fits: dict[str, bytes] = field(default_factory=dict)
     trainings: int = 0
-    settings: BuildSettings = field(default_factory=BuildSettings)
+    settings: BuildSettings = field(default_factory=lambda: BuildSettings(**PAPERS_METHOD))
 
     def offers(self, space):
         return True

@@ -33,7 +33,7 @@ def verdict(cli, *words):
     return result
 
 
-def manner(cli):
+def inherited_settings(cli):
     settings = cli.json("status")["datasets"][0]["builds"][0]["settings"]
     return [settings[name] for name in ("layout", "anchors", "order", "neighbours", "variants")]
 
@@ -145,7 +145,7 @@ def test_neighbours_come_from_the_space_that_carries_the_label(blind):
         vector = np.random.default_rng(list(text.encode())).normal(size=24)
         return vector / np.linalg.norm(vector)
 
-    resources = MemoryResources(settings=BuildSettings(neighbours="auto"))
+    resources = MemoryResources(settings=BuildSettings())
     setattr(
         resources,
         "embed" if blind == "embedder" else "states",
@@ -179,20 +179,20 @@ def test_a_named_embedder_is_used_as_named(cli, built):
     assert named["neighbours_by"] == {"space": "embedder", "votes": {}}
 
 
-def test_builds_keep_their_datasets_manner_but_not_the_papers(cli, engine):
+def test_a_build_inherits_the_datasets_settings_but_not_a_presets(cli, engine):
     new, papers = ["turns", 12, "reversed", "auto", True], ["system", 0, None, "embedder", False]
     cli.ingest(cohort(6))
     cli("build-matrix", "--preset", "paper")
-    assert manner(cli) == papers
+    assert inherited_settings(cli) == papers
     cli("build-matrix")
-    assert manner(cli) == new
+    assert inherited_settings(cli) == new
     assert "--layout system" in cli.fails("build-matrix", "--resume", "--layout", "system")
     cli.matrix()
     cli("import", "matrix", "exported.csv")
-    assert manner(cli) == papers
+    assert inherited_settings(cli) == papers
     cli("build-matrix", "--layout", "system")
     cli("build-matrix", "--prompt", 2)
-    assert manner(cli) == ["system", *new[1:]]
+    assert inherited_settings(cli) == ["system", *new[1:]]
 
 
 def test_turns_show_each_demonstration_as_a_question_and_its_answer(cli, built):

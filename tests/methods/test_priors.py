@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deltaknn_cli.core.settings import RECOMMENDED
+from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import in_content_order
 from deltaknn_cli.methods.priors import at_prevalence, oversampled
@@ -25,7 +25,7 @@ def people(patients, controls, seed):
     "method", ["delta-knn", "knn-vote", "probe", "ngram", "lr", "svm", "nn", "stacked"]
 )
 def test_one_patient_in_five_leans_no_method_toward_the_controls(method):
-    test, resources = people(60, 60, seed=9), MemoryResources(settings=RECOMMENDED)
+    test, resources = people(60, 60, seed=9), MemoryResources(settings=BuildSettings())
     members = ("probe", "ngram", "lr")
     found = probabilities(predictions(method, people(16, 64, 0), test, resources, members=members))
     assert found.mean() == pytest.approx(0.5, abs=0.1)

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.store import schema, upgrade
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.screening.screener_file import FORMAT
@@ -130,10 +132,17 @@ def test_a_first_format_screener_that_was_called_shareable_is_not_exported_again
     assert "give away its people's diagnoses" in refusal
 
 
+def build_settings(path):
+    return {build: json.loads(text) for build, text in sql("SELECT id, settings FROM builds", path)}
+
+
 def tables_of(path):
+    """With their columns, less the builds' settings, which are compared one by one."""
     names = sql("SELECT name FROM sqlite_master WHERE type = 'table'", path)
     return {
-        name: ", ".join(f'"{row[1]}"' for row in sql(f"PRAGMA table_info({name})", path))
+        name: ", ".join(
+            f'"{row[1]}"' for row in sql(f"PRAGMA table_info({name})", path) if row[1] != "settings"
+        )
         for (name,) in names
         if name not in ("alembic_version", "sqlite_sequence", "backups", "locations")
     }
@@ -147,10 +156,60 @@ def test_an_upgrade_a_backup_and_a_restore_keep_every_row(cli, released):
     cli("backup", "copy.db")
     cli("restore", "copy.db", "--db", "restored.db")
     cli("merge", "copy.db", "--db", "merged.db")
-    for table, columns in tables_of("released.db").items():
-        query = f"SELECT {columns} FROM {table}"
-        for path in ("deltaknn.db", "copy.db", "restored.db", "merged.db"):
+    for path in ("deltaknn.db", "copy.db", "restored.db", "merged.db"):
+        for table, columns in tables_of("released.db").items():
+            query = f"SELECT {columns} FROM {table}"
             assert set(sql(query, path)) == set(sql(query, "released.db")), (path, table)
+        upgraded = build_settings(path)
+        for build, stored in build_settings("released.db").items():
+            kept = {name: stored[name] for name in stored.keys() - {"probe", "borrowed"}}
+            assert kept.items() <= upgraded[build].items()
+            is_papers = stored["scoring"] == "stated"
+            assert upgraded[build]["preset"] == ("paper" if is_papers else None)
+
+
+@pytest.mark.parametrize("released", [FIRST_FORMAT, SECOND_FORMAT], ids=lambda path: path.stem)
+def test_an_upgrade_states_every_setting_so_that_no_new_default_reaches_an_old_build(cli, released):
+    shutil.copy(released, "deltaknn.db")
+    cli("list")
+    for settings in build_settings("deltaknn.db").values():
+        assert settings.keys() == vars(BuildSettings()).keys()
+        assert settings["variants"] is False
+
+
+@pytest.mark.parametrize(
+    ("released", "change"),
+    [
+        (FIRST_FORMAT, "imported_from = 'matrix.csv'"),
+        (SECOND_FORMAT, "settings = json_set(settings, '$.borrowed', json('true'))"),
+    ],
+)
+def test_an_upgrade_knows_an_import_or_a_preset_that_had_another_prompt(cli, released, change):
+    shutil.copy(released, "deltaknn.db")
+    sql(f"UPDATE builds SET {change}")
+    cli("list")
+    assert {settings["preset"] for settings in build_settings("deltaknn.db").values()} == {"paper"}
+
+
+def test_a_first_format_paper_build_resumes_with_no_call_and_no_screener(cli, engine):
+    shutil.copy(FIRST_FORMAT, "deltaknn.db")
+    sql("DELETE FROM builds WHERE json_extract(settings, '$.runs') = 1")
+    assert cli.json("build-matrix", "--resume")["screener"] is None
+    assert engine.calls == []
+
+
+def test_an_upgrade_gives_first_format_documents_their_files_and_replies_their_sections(cli):
+    shutil.copy(FIRST_FORMAT, "deltaknn.db")
+    sql("UPDATE documents SET source = 'a, b.xlsx, sheet One, row 3' WHERE name = 's00'")
+    sql("UPDATE replies SET text = 'é' || char(0) || text")
+    [(recipe_key,)] = sql("SELECT recipe FROM builds WHERE json_extract(settings, '$.runs') = 3")
+    with open_store(Path("deltaknn.db")) as store:
+        documents = store.documents.of("train")
+        texts = [document.transcript for document in documents]
+        replies = store.replies.find(store.replies.recipe(recipe_key), (), 0, texts).values()
+    assert [document.file for document in documents] == ["a, b.xlsx", *["cohort.csv"] * 7]
+    whole = {(("", text),) for (text,) in sql("SELECT text FROM replies")}
+    assert len(replies) == 8 and {reply.sections for reply in replies} <= whole
 
 
 @pytest.fixture

@@ -32,7 +32,8 @@ class Lora(FineTunedClassifier):
                 "Install deltaknn with its `finetune` extra, or run `pip install peft`.",
             )
         super().__init__(resources, settings.lora_model)
-        self._prompt = Prompt.of(self.task, BuildSettings())
+        # The paper's layout, whatever the build's, so that every build shares one adapter.
+        self._prompt = Prompt.of(self.task, BuildSettings(layout="system"))
 
     def prepare(self) -> Any:
         from peft import LoraConfig, get_peft_model
@@ -54,6 +55,7 @@ class Lora(FineTunedClassifier):
         return get_peft_model(model, adapter)
 
     def particulars(self) -> object:
+        """A stored adapter is found by this, so the usual projections stay out of it."""
         words = self._prompt.key()
         return words if self._projections == PAPERS_PROJECTIONS else (words, self._projections)
 
@@ -70,7 +72,7 @@ class Lora(FineTunedClassifier):
         """The logits where the answers first differ, and each label's token there."""
         answers = [self._answered(transcript, label) for label in self.task.order]
         places = enumerate(zip(*answers, strict=False))
-        fork, tokens = next(((i, each) for i, each in places if len(set(each)) > 1), (0, ()))
+        fork, tokens = next(((i, ids) for i, ids in places if len(set(ids)) > 1), (0, ()))
         if len(set(tokens)) < len(answers):
             raise self.unsuitable("the task's label phrases do not each begin in their own way")
         if fork > (limit := self.model.config.get_text_config().max_position_embeddings):

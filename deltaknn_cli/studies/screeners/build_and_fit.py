@@ -10,7 +10,7 @@ from deltaknn_cli.studies.screeners.fitting import FitOptions, fit_with
 from deltaknn_cli.workflows.building.build import BuildResult, build_with, resources_to_build
 from deltaknn_cli.workflows.building.plan import Shard
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources.build_options import BuildOptions, is_papers_method
+from deltaknn_cli.workflows.resources.build_options import BuildOptions
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from deltaknn_cli.workflows.screening.screener import Screener
 
@@ -61,7 +61,7 @@ def _why_not(resources: StoredResources, shard: Shard) -> str | None:
             "A shard is only a part of the matrix. Merge the shards, and then run "
             f"`{dataset.build_command} --resume`."
         )
-    if is_papers_method(resources.settings):
+    if resources.settings.preset == "paper":
         return f"The paper's method is used alone. `{dataset.command('fit')}` makes one."
     if (people := fewest_people(dataset.examples)) < FEWEST_TO_TEST:
         return (

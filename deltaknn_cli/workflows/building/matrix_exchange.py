@@ -16,7 +16,7 @@ from deltaknn_cli.engines.model_files import locate, sha256
 from deltaknn_cli.methods.selection.completion import completed
 from deltaknn_cli.readers.matrix_file import ESTIMATE_MARK, HEADER, MatrixFile
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources.build_options import BORROWED, BuildOptions
+from deltaknn_cli.workflows.resources.build_options import PAPERS_METHOD, BuildOptions
 from deltaknn_cli.workflows.resources.stored_matrix import stored_matrix, warn_of_uncovered
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,8 @@ def import_matrix(dataset: OpenDataset, path: Path, choices: BuildOptions) -> Im
     matrix = MatrixFile(path, dataset.task, dataset.examples).matrix()
     origin = f"{path.name}, sha256 {sha256(path)}, on {datetime.now():%Y-%m-%d %H:%M:%S}"
     last = dataset.last_build
-    settings = choices.over(replace(last.settings if last else BuildSettings(), **BORROWED))
+    settings = last.settings if last else BuildSettings()
+    settings = choices.over(replace(settings, preset="paper", **PAPERS_METHOD))
     model = locate(choices.model).name if choices.model else settings.model
     settings = replace(settings, model=model, representatives=None)
     build = Build(dataset.name, settings, recipe="", fraction=1.0, imported_from=origin)

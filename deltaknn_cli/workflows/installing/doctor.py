@@ -13,7 +13,7 @@ from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.bundled import bundled
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.pretrained import checkpoint_folder
-from deltaknn_cli.core.settings import RECOMMENDED, BuildSettings, Runtime
+from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import labelled
 from deltaknn_cli.engines import model_files
@@ -38,7 +38,7 @@ PAPERS_TEXTS = 108
 def examine(path: Path, dataset: str, choices: BuildOptions, runtime: Runtime) -> Iterator[Check]:
     """A model that is named is also tried out."""
     store, last = _store(path, dataset)
-    settings = choices.over(last.settings if last else RECOMMENDED)
+    settings = choices.over(last.settings if last else BuildSettings())
     yield from (built := _build_and_device())
     yield _memory(settings)
     model = None

@@ -15,7 +15,6 @@ from deltaknn_cli.core.settings import (
     DEFAULT_EMBEDDER,
     MODELS,
     PROMPTS,
-    RECOMMENDED,
     BuildSettings,
     Reasoning,
     Scoring,
@@ -26,14 +25,22 @@ from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 RECIPE, COST = "Recipe", "Cost"
 
-BORROWED: dict[str, Any] = BuildSettings().manner | {"borrowed": True}
-PAPER: dict[str, Any] = {
+PAPERS_METHOD: dict[str, Any] = {
+    "layout": "system",
+    "anchors": 0,
+    "order": None,
+    "neighbours": "embedder",
+    "variants": False,
+}
+"""How the paper shows demonstrations and reads answers, whatever the prompt."""
+INHERITED = tuple(PAPERS_METHOD)
+"""What a dataset's builds keep from one to the next, so that its stored replies stay of use."""
+PAPER: dict[str, Any] = PAPERS_METHOD | {
     "background": PROMPTS[7][0],
     "reasoning": PROMPTS[7][1],
     "scoring": "stated",
     "runs": 3,
     "budget": 1.0,
-    **BORROWED,
 }
 PRESETS = {"paper": PAPER}
 
@@ -153,15 +160,11 @@ class BuildOptions(RecipeFlags):
         return replace(settings, **changes)
 
 
-def is_papers_method(settings: BuildSettings) -> bool:
-    recipe = ("background", "reasoning", "scoring", "anchors")
-    return settings.borrowed or all(getattr(settings, name) == PAPER[name] for name in recipe)
-
-
 def resources_for(dataset: OpenDataset, choices: BuildOptions) -> StoredResources:
     """For using the last build, if there is one."""
     build = dataset.last_build
-    return StoredResources(dataset, choices.over(build.settings if build else RECOMMENDED), build)
+    settings = choices.over(build.settings if build else BuildSettings())
+    return StoredResources(dataset, settings, build)
 
 
 def settings_to_build(
@@ -169,18 +172,14 @@ def settings_to_build(
 ) -> BuildSettings:
     """`earlier` holds the dataset's builds, newest first."""
     if not earlier:
-        return choices.over(RECOMMENDED)
+        return choices.over(BuildSettings())
     old = earlier[0].settings
-    own = next((each.settings for each in earlier if not each.settings.borrowed), RECOMMENDED)
-    fresh = BuildSettings(old.model, old.servers, old.embedder, **own.manner)
-    if old.embedder != DEFAULT_EMBEDDER:
-        fresh = replace(fresh, neighbours="embedder")
-    new = choices.over(old if resume else fresh)
+    new = choices.over(old if resume else _inherited(earlier))
     # The model may move, so it is compared later, by content.
     flagged = {*vars(choices), "background"} - {"model", "servers"}
     differences = [
         f"{_spell(name, new)}, but the last build had {_spell(name, old)}"
-        for name in new.key() | old.key()
+        for name in new.key()
         if name in flagged and getattr(new, name) != getattr(old, name)
     ]
     if differences and not resume:
@@ -192,6 +191,17 @@ def settings_to_build(
             "Stored replies are reused either way.",
         )
     return new
+
+
+def _inherited(earlier: Sequence[Build]) -> BuildSettings:
+    """Where a new build starts from. A preset holds for its own build, and is not handed on."""
+    last = earlier[0].settings
+    settings = BuildSettings(last.model, last.servers, last.embedder)
+    if plain := next((build.settings for build in earlier if not build.settings.preset), None):
+        settings = replace(settings, **{name: getattr(plain, name) for name in INHERITED})
+    if last.embedder != DEFAULT_EMBEDDER:
+        settings = replace(settings, neighbours="embedder")
+    return settings
 
 
 def _spell(setting: str, settings: BuildSettings) -> str:

@@ -41,6 +41,7 @@ class BuildV1(Struct):
     order: str | None
     neighbours: str
     borrowed: bool
+    """Whether it began from the paper's preset."""
 
 
 class MethodV1(Struct):
@@ -184,7 +185,7 @@ def encode(screener: Screener) -> bytes:
         fingerprint=screener.fingerprint,
         data=screener.data,
         task=msgspec.to_builtins(screener.task),
-        settings=_as(BuildV2, screener.build),
+        settings=_as(BuildV2, vars(screener.build) | {"borrowed": bool(screener.build.preset)}),
         method=_as(MethodV2, screener.method),
         models={role: (model.name, model.identity) for role, model in screener.models.items()},
         spaces=screener.spaces,
@@ -232,7 +233,11 @@ def _screener(card: CardV1, arrays: Arrays) -> Screener:
         fingerprint=card.fingerprint,
         data=card.data,
         task=_as(Task, card.task),
-        build=_as(BuildSettings, card.settings),
+        build=replace(
+            _as(BuildSettings, card.settings),
+            variants=second.settings.variants if second else False,
+            preset="paper" if card.settings.borrowed else None,
+        ),
         method=replace(method, sensitivity=card.sensitivity, equal_priors=second is not None),
         models={role: RequiredModel(*model) for role, model in card.models.items()},
         spaces=card.spaces,

@@ -18,11 +18,7 @@ from deltaknn_cli.methods.language.features import features
 from deltaknn_cli.methods.selection.completion import completion_error
 from deltaknn_cli.store.store import DEFAULT_DB, open_store
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources.build_options import (
-    BuildOptions,
-    is_papers_method,
-    resources_for,
-)
+from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 from deltaknn_cli.workflows.resources.stored_matrix import StoredMatrix, stored_matrix
 from deltaknn_cli.workflows.screening.repository import ScreenerStatus, is_of_last_build, statuses
 
@@ -114,7 +110,7 @@ def _step_to_build(dataset: OpenDataset, status: DatasetStatus) -> NextStep | No
         found.screener and not found.data_moved_on and is_of_last_build(dataset, found.screener)
         for found in status.screeners
     )
-    if is_current or is_papers_method(last.build.settings):
+    if is_current or last.build.settings.preset == "paper":
         return None
     if fewest_people(dataset.examples) < FEWEST_TO_TEST:
         reason = f"Add people, until each label has the {FEWEST_TO_TEST} that a screener needs"

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.contenders import LlamaLoop, OneContextACall, Ours, Server
-from deltaknn_cli.core.bundled import bundled
+from deltaknn_cli.core.files import bundled
 from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task

@@ -16,15 +16,15 @@ from deltaknn_cli.commands.requests import (
     Session,
     command,
 )
-from deltaknn_cli.core.bundled import bundled
+from deltaknn_cli.core.files import bundled
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, as_names
 from deltaknn_cli.engines import bundle
 from deltaknn_cli.engines.model_files import SHORT_NAMES, PulledModel, pulled_models
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Style, Table
 from deltaknn_cli.reports.json_data import Record, plain
 from deltaknn_cli.workflows.installing import models
+from deltaknn_cli.workflows.installing.checkup import CheckResult, gigabytes
 from deltaknn_cli.workflows.installing.doctor import examine
-from deltaknn_cli.workflows.installing.findings import Check, gigabytes
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, EmbedderName, ModelName
 
 MODEL_NAMES = f"{SHORT_NAMES}; REPOSITORY:FILE.gguf; or an embedder's hub name."
@@ -69,7 +69,7 @@ def doctor(request: DoctorRequest, session: Session) -> CommandOutput:
     )
 
 
-def _check_lines(check: Check) -> Iterator[Block]:
+def _check_lines(check: CheckResult) -> Iterator[Block]:
     yield Line(f"{check.state:<8}{check.name:<10}{check.finding}", STATE_STYLES[check.state])
     if check.fix:
         yield Line(f"{'':<18}{check.fix}")

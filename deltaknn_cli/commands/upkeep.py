@@ -120,7 +120,7 @@ def restore(request: RestoreRequest, session: Session) -> CommandOutput:
     return CommandOutput(lambda: result, lambda: map(Line, lines))
 
 
-def _announce(plan: copies.Restoration) -> None:
+def _announce(plan: copies.RestorePlan) -> None:
     withheld = f"; withdrawn, and left out: {plan.withheld:,}" if plan.withheld else ""
     log.info(f"{plan.backup} is sound. Documents to restore: {plan.documents:,}{withheld}.")
     for dataset, changes in plan.corrections_undone.items():

@@ -45,7 +45,7 @@ def planned_cells(examples: Sequence[Example], fraction: float) -> tuple[Cells, 
 
     The mask marks the first kind, each of which depends on its own two texts alone.
     """
-    draws, size = _Draws(examples), len(examples)
+    draws, size = _CellDraws(examples), len(examples)
     everyone = np.arange(size)
     sampled = np.concatenate(
         [row * size + np.flatnonzero(draws.at(row, everyone) < fraction) for row in range(size)]
@@ -60,7 +60,7 @@ def planned_cells(examples: Sequence[Example], fraction: float) -> tuple[Cells, 
     return cells, draws.at(*cells) < fraction
 
 
-class _Draws:
+class _CellDraws:
     """A fixed number in [0, 1) for each cell, from the two texts and not from their labels."""
 
     def __init__(self, examples: Sequence[Example]) -> None:

@@ -43,7 +43,7 @@ _LETTER_AND_NUMBER = re.compile(r"[^\W\d_]\d+")
 _LOOSE_ENDS = " _-.,"
 
 
-class Name(NamedTuple):
+class ParsedName(NamedTuple):
     code: str
     """Without the visit, the marks of a copy, and words that follow them."""
     visit: str = ""
@@ -54,12 +54,12 @@ class Name(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 15)
-def read_name(name: str) -> Name:
+def read_name(name: str) -> ParsedName:
     bare = name = name[:LONGEST_NAME]
     while has_digit(shorter := _COPY_MARK.sub("", bare, count=1)) and shorter != bare:
         bare = shorter
     if not (occasions := _occasions_in(bare)):
-        return Name(bare, is_copy=bare != name)
+        return ParsedName(bare, is_copy=bare != name)
     first = next((found for found in occasions if found["visit"]), occasions[0])
     cuts = [0, *(place for found in occasions for place in found.span()), None]
     pieces = (bare[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
@@ -69,7 +69,7 @@ def read_name(name: str) -> Name:
     cut = numbered[-1] if numbered else 0 if has_digit(before) else len(after)
     code = "_".join(filter(None, (before, after[:cut])))
     is_plain = bool(first["visit"] or (first["date"] and has_digit(before)))
-    return Name(code, first[0], after[cut:].strip(_LOOSE_ENDS), is_plain, bare != name)
+    return ParsedName(code, first[0], after[cut:].strip(_LOOSE_ENDS), is_plain, bare != name)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -1,6 +1,6 @@
 """Who has withdrawn. Only salted hashes are kept, which recognise them and do not name them.
 
-Every way into a store asks `Withdrawn.among`.
+Every way into a store asks `WithdrawalRegister.among`.
 """
 
 import json
@@ -19,13 +19,13 @@ from deltaknn_cli.core.transcripts import Document
 FEWEST_WORDS = 10
 """A shorter text is known only letter for letter, as others may say much the same."""
 
-Kind = Literal["participant", "id", "code", "namesake", "text", "words", "recording", "file"]
+ClueKind = Literal["participant", "id", "code", "namesake", "text", "words", "recording", "file"]
 """A `code` is a participant in any spelling. A `namesake` is someone else with that code."""
-Clue = tuple[Kind, str]
+Clue = tuple[ClueKind, str]
 
 
 @dataclass(frozen=True, order=True)
-class Mark:
+class WithdrawalMark:
     digest: str
     salt: str
     person: str
@@ -40,7 +40,7 @@ class Withdrawal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
+class TranscriptIdentity:
     """A transcript or a recording, as far as it shows whose it is."""
 
     dataset: str
@@ -68,16 +68,16 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Recognised:
-    certain: list[Subject] = field(default_factory=list)
-    same_code: list[Subject] = field(default_factory=list)
+class WithdrawalMatches:
+    certain: list[TranscriptIdentity] = field(default_factory=list)
+    same_code: list[TranscriptIdentity] = field(default_factory=list)
     """In another dataset, where nothing shows whether it is the same person."""
-    like_code: list[Subject] = field(default_factory=list)
+    like_code: list[TranscriptIdentity] = field(default_factory=list)
     """Such as `008` or `8_story`, after `8` withdrew."""
 
 
-class Withdrawn:
-    def __init__(self, marks: Iterable[Mark]) -> None:
+class WithdrawalRegister:
+    def __init__(self, marks: Iterable[WithdrawalMark]) -> None:
         self.marks = sorted(set(marks))
         self._salts = list(dict.fromkeys(mark.salt for mark in self.marks))
         self._by_digest = defaultdict[str, set[Withdrawal]](set)
@@ -88,9 +88,9 @@ class Withdrawn:
     def all(self) -> set[Withdrawal]:
         return set().union(*self._by_digest.values())
 
-    def among(self, subjects: Iterable[Subject]) -> Recognised:
+    def among(self, subjects: Iterable[TranscriptIdentity]) -> WithdrawalMatches:
         """Whoever is shown to have withdrawn is out with all their transcripts."""
-        found, subjects = Recognised(), list(subjects) if self.marks else []
+        found, subjects = WithdrawalMatches(), list(subjects) if self.marks else []
         people = {
             (each.dataset, each.participant)
             for each in subjects
@@ -112,7 +112,7 @@ class Withdrawn:
                 found.like_code.append(each)
         return found
 
-    def having(self, kind: Kind, name: str) -> set[Withdrawal]:
+    def having(self, kind: ClueKind, name: str) -> set[Withdrawal]:
         """Marks that came together in a restore or a merge may have several salts."""
         digests = (digest(salt, kind, name) for salt in self._salts)
         return set().union(*(self._by_digest.get(each, ()) for each in digests))
@@ -130,43 +130,45 @@ class Withdrawn:
 
     def marks_for(
         self, participant: str, datasets: Collection[str], clues: Iterable[Clue]
-    ) -> Iterator[Mark]:
+    ) -> Iterator[WithdrawalMark]:
         self._salts = self._salts or [secrets.token_hex(16)]
         salt, scope = self._salts[0], json.dumps(sorted(datasets))
         person = digest(salt, "participant", participant)
-        return (Mark(digest(salt, *clue), salt, person, scope) for clue in clues)
+        return (WithdrawalMark(digest(salt, *clue), salt, person, scope) for clue in clues)
 
-    def namesake_marks(self, subject: Subject) -> set[Mark]:
+    def namesake_marks(self, subject: TranscriptIdentity) -> set[WithdrawalMark]:
         """That in this dataset the code is someone else's. It is lifted with the withdrawal."""
         name = _place_of(subject)
         withdrawals = self.named(subject.participant) | self.resembling(subject.participant)
         return {
-            Mark(digest(mark.salt, "namesake", name), mark.salt, mark.person, mark.datasets)
+            WithdrawalMark(
+                digest(mark.salt, "namesake", name), mark.salt, mark.person, mark.datasets
+            )
             for mark in self.marks
             if withdrawal_of(mark) in withdrawals
         }
 
-    def _by_name(self, subject: Subject) -> set[Withdrawal]:
+    def _by_name(self, subject: TranscriptIdentity) -> set[Withdrawal]:
         """A transcript may have counted as a participant of its own when it was forgotten."""
         alone = self.having("participant", subject.id) & self.having("id", subject.id)
         return self.having("participant", subject.participant) | alone
 
-    def _hold_for(self, subject: Subject, withdrawals: Collection[Withdrawal]) -> bool:
+    def _hold_for(self, subject: TranscriptIdentity, withdrawals: Collection[Withdrawal]) -> bool:
         return any(
             subject.dataset in each.datasets or any(each in self.having(*c) for c in subject.clues)
             for each in withdrawals
         )
 
 
-def withdrawal_of(mark: Mark) -> Withdrawal:
+def withdrawal_of(mark: WithdrawalMark) -> Withdrawal:
     return Withdrawal(mark.person, frozenset(json.loads(mark.datasets)))
 
 
-def _place_of(subject: Subject) -> str:
+def _place_of(subject: TranscriptIdentity) -> str:
     return json.dumps([subject.dataset, subject.participant])
 
 
-def clues_of(participant: str, subjects: Sequence[Subject], is_whole: bool) -> set[Clue]:
+def clues_of(participant: str, subjects: Sequence[TranscriptIdentity], is_whole: bool) -> set[Clue]:
     """All that is to be kept out: these transcripts, and if they are all, the participant."""
     clues: set[Clue] = {("id", each.id) for each in subjects}
     if is_whole:

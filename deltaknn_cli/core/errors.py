@@ -1,7 +1,7 @@
 """Failures that the user can mend. Only a `Doubt` may quote a transcript's words."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -80,3 +80,9 @@ def some(names: Sequence[str], most: int = 5) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def listed(names: Iterable[str]) -> str:
+    """All the names, as in `a, b and c`."""
+    *others, last = [*names] or [""]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,4 +1,7 @@
-"""Writing files. Each appears whole or not at all, and a new one is for its owner's eyes only."""
+"""Writing files, and finding those that come with deltaknn.
+
+A file appears whole or not at all, and a new one is for its owner's eyes only.
+"""
 
 import glob
 import os
@@ -11,6 +14,7 @@ from pathlib import Path
 from deltaknn_cli.core.errors import DeltaKnnError
 
 PRIVATE = 0o600
+PACKAGE = Path(__file__).parent.parent
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -74,3 +78,9 @@ def naming_failures(path: Path) -> Iterator[None]:
             "Any earlier file of that name is unchanged. Check the folder, its permissions and "
             "its free space, or choose another name.",
         ) from error
+
+
+def bundled(folder: str) -> Path:
+    """A top-level folder, which a wheel holds inside the package and a checkout beside it."""
+    in_wheel = PACKAGE / "bundled" / folder
+    return in_wheel if in_wheel.is_dir() else PACKAGE.parent / folder

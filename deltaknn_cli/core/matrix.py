@@ -47,7 +47,7 @@ class RelatedTexts:
         return int(len(both) ** 2 - texts - people + either)
 
 
-class Deltas(Protocol):
+class DeltaLookup(Protocol):
     @property
     def examples(self) -> tuple[Example, ...]: ...
 

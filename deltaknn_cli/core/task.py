@@ -33,17 +33,17 @@ _JOINING_DASH = re.compile(r"(?<=[\w)])(?:(?!(?<=\d)-\d)-|\s+-\s+)(?=\(?\w)")
 _PUNCTUATION = re.compile(r"[\s_()]|\.(?!\d)|(?<=[^\W\d])\.")
 
 
-class Label(Struct, frozen=True, forbid_unknown_fields=True):
+class LabelNames(Struct, frozen=True, forbid_unknown_fields=True):
     phrase: str = ""
     spellings: tuple[str, ...] = ()
 
 
-class Heading(Struct, frozen=True, forbid_unknown_fields=True):
+class RationaleHeading(Struct, frozen=True, forbid_unknown_fields=True):
     title: Annotated[str, Meta(min_length=1)]
     hint: str = ""
 
 
-class Wording(Struct, frozen=True, forbid_unknown_fields=True):
+class PromptWording(Struct, frozen=True, forbid_unknown_fields=True):
     question: Annotated[str, Meta(min_length=1)]
     role: str = ""
     context: str = ""
@@ -61,10 +61,10 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str
     positive: str = ""
     """The label that is screened for. Of more than two, the last unless one is named."""
-    labels: Annotated[dict[str, Label], Meta(min_length=2, max_length=10)]
-    prompt: Wording
-    headings: Annotated[tuple[Heading, ...], Meta(min_length=1, max_length=20)] = (
-        Heading("Evidence", "what in the text points to the answer"),
+    labels: Annotated[dict[str, LabelNames], Meta(min_length=2, max_length=10)]
+    prompt: PromptWording
+    headings: Annotated[tuple[RationaleHeading, ...], Meta(min_length=1, max_length=20)] = (
+        RationaleHeading("Evidence", "what in the text points to the answer"),
     )
     information_units: dict[str, tuple[str, ...]] = {}
     gem: str = ""

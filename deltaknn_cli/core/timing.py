@@ -28,7 +28,7 @@ PAUSE_MARKS = {"(...)": 2.0, "(..)": 0.5, "(.)": 0.0}
 
 
 @dataclass(frozen=True)
-class _Placed:
+class _AlignedSpan:
     """A timed word or turn, which is the text's `words[first:stop]`."""
 
     first: int
@@ -103,7 +103,7 @@ def _time_on_the_floor(words: Sequence[str], times: Times) -> tuple[int, float]:
     return sum(each.stop - each.first for each in placed), round(seconds, 3)
 
 
-def _placed(words: Sequence[str], stretches: Sequence[TimedSpan]) -> list[_Placed]:
+def _placed(words: Sequence[str], stretches: Sequence[TimedSpan]) -> list[_AlignedSpan]:
     """Some words may have no time, and a corrected text may lack words that have one."""
     timed = [(index, word) for index, each in enumerate(stretches) for word in each.text.split()]
     ours, theirs = [_bare(word) for word in words], [_bare(word) for _, word in timed]
@@ -114,7 +114,7 @@ def _placed(words: Sequence[str], stretches: Sequence[TimedSpan]) -> list[_Place
         for step in range(size):
             places[timed[there + step][0]].append(here + step)
     return [
-        _Placed(found[0], found[-1] + 1, stretches[index].start, stretches[index].end)
+        _AlignedSpan(found[0], found[-1] + 1, stretches[index].start, stretches[index].end)
         for index, found in places.items()
     ]
 
@@ -123,7 +123,7 @@ def _bare(word: str) -> str:
     return re.sub(r"\W", "", word.casefold())
 
 
-def _gaps(placed: Sequence[_Placed], times: Times) -> Iterator[tuple[int, TimedSpan]]:
+def _gaps(placed: Sequence[_AlignedSpan], times: Times) -> Iterator[tuple[int, TimedSpan]]:
     """Between neighbours with no untimed word, and no other speaker, in between."""
     for one, next_one in pairwise(placed):
         gap = TimedSpan(one.end, next_one.start)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from deltaknn_cli.core.prose import listed
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Paragraph, Table
 from deltaknn_cli.reports.formatting import amount, interval, number, people_of
-from deltaknn_cli.workflows.screening.screener import Figure, Screener
+from deltaknn_cli.workflows.screening.screener import MetricEstimate, Screener
 
 CONFOUNDERS = {"demographics": "Age, sex and education", "length": "The number of words"}
 
@@ -40,7 +40,7 @@ def screener_record(screener: Screener, prevalence: float | None = None) -> dict
     }
 
 
-def worth(screener: Screener | None, prevalence: float | None) -> dict[str, Figure | None]:
+def worth(screener: Screener | None, prevalence: float | None) -> dict[str, MetricEstimate | None]:
     """How often a positive and a negative result would be right. None if it never gave one."""
     if screener is None or prevalence is None or screener.method.target:
         return {}
@@ -50,7 +50,7 @@ def worth(screener: Screener | None, prevalence: float | None) -> dict[str, Figu
     figures = (screener.record.figures[name] for name in ("sensitivity", "specificity"))
     sensitivity, specificity = (Estimate(value, 0, low, high) for value, low, high in figures)
     return {
-        name: None if math.isnan(each.value) else Figure(each.value, each.low, each.high)
+        name: None if math.isnan(each.value) else MetricEstimate(each.value, each.low, each.high)
         for name, each in predictive_values(sensitivity, specificity, prevalence).items()
     }
 

@@ -18,7 +18,7 @@ from deltaknn_cli.store.schema import builds, datasets, imported_cells, represen
 NEWEST_FIRST = sa.select(builds, datasets.c.name).join(datasets).order_by(builds.c.id.desc())
 
 
-class Builds:
+class BuildRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -13,7 +13,7 @@ from deltaknn_cli.store.schema import embeddings, file_hashes, fit_texts, fits, 
 VECTOR_TYPE = "<f4"
 
 
-class Caches:
+class CacheRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 

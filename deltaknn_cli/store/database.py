@@ -145,3 +145,15 @@ def row_id(connection: sa.Connection, key: sa.ColumnElement[str], **values: str)
     table = key.table
     found = connection.scalar(sa.select(table.c.id).where(key == values[key.name]))
     return int(found or connection.scalar(insert(table).values(values).returning(table.c.id)))
+
+
+def erase_unused_texts(connection: sa.Connection) -> None:
+    """Foreign keys remove the rest: embeddings, and replies by target and by context."""
+    used = sa.select(schema.documents.c.text_id)
+    for table, link in (
+        (schema.contexts, schema.demonstrations.c.context_id),
+        (schema.fits, schema.fit_texts.c.fit_id),
+    ):
+        made_from_unused = sa.select(link).where(link.table.c.text_id.not_in(used))
+        connection.execute(table.delete().where(table.c.id.in_(made_from_unused)))
+    connection.execute(schema.texts.delete().where(schema.texts.c.id.not_in(used)))

@@ -3,25 +3,46 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
-from deltaknn_cli.core.consent import Subject
+from deltaknn_cli.core.consent import TranscriptIdentity
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.core.transcripts import Change, Document
-from deltaknn_cli.store.database import Database, UnreadableStoreError, row_id, text_ids
-from deltaknn_cli.store.document_rows import DOCUMENTS, document_in
-from deltaknn_cli.store.erase import erase_unused_texts
+from deltaknn_cli.core.times import Times
+from deltaknn_cli.core.transcripts import Change, Document, Transcript
+from deltaknn_cli.store.database import (
+    Database,
+    UnreadableStoreError,
+    erase_unused_texts,
+    row_id,
+    text_ids,
+)
 from deltaknn_cli.store.schema import changes, datasets, documents, texts
-from deltaknn_cli.store.withdrawals import Withdrawals
+from deltaknn_cli.store.withdrawals import WithdrawalRepository
+
+Row = sa.Row[*tuple[Any, ...]]
+
+# As bytes, since the driver refuses a damaged text with an error that quotes it.
+DOCUMENTS = (
+    sa.select(
+        datasets.c.name.label("dataset"),
+        documents,
+        texts.c.digest,
+        sa.cast(texts.c.body, sa.LargeBinary).label("body"),
+    )
+    .select_from(documents.join(texts).join(datasets))
+    .order_by(datasets.c.id, documents.c.name)
+)
+_TIMES = msgspec.json.Decoder(Times)
 
 
 @dataclass(frozen=True)
-class Conventions:
+class DatasetConventions:
     """How a dataset's files are read, and where its texts came from."""
 
     layouts: Sequence[TableLayout] = ()
@@ -31,7 +52,7 @@ class Conventions:
     """The dataset that `--from-dataset` named."""
 
 
-class Documents:
+class DocumentRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -64,11 +85,11 @@ class Documents:
             )
         return [document for document, _ in found]
 
-    def conventions(self, dataset: str) -> Conventions:
+    def conventions(self, dataset: str) -> DatasetConventions:
         with self._database.transaction() as connection, self._database.decoding():
             if not (row := connection.execute(datasets.select().filter_by(name=dataset)).first()):
-                return Conventions()
-            return Conventions(
+                return DatasetConventions()
+            return DatasetConventions(
                 msgspec.json.decode(row.layouts or "[]", type=tuple[TableLayout, ...]),
                 row.name_pattern or "",
                 msgspec.json.decode(row.answers or "{}", type=dict[str, tuple[str, ...]]),
@@ -91,7 +112,7 @@ class Documents:
         dataset: str,
         task: Task,
         given: Sequence[Document],
-        conventions: Conventions | None = None,
+        conventions: DatasetConventions | None = None,
         log: Sequence[Change] = (),
     ) -> None:
         """Adds or overwrites by id. A text that this leaves unused is erased."""
@@ -142,10 +163,23 @@ class Documents:
             erase_unused_texts(connection)
 
     def _refuse_the_withdrawn(self, dataset: str, given: Sequence[Document]) -> None:
-        found = Withdrawals(self._database).all().among(Subject.of(dataset, d) for d in given)
+        found = (
+            WithdrawalRepository(self._database)
+            .all()
+            .among(TranscriptIdentity.of(dataset, d) for d in given)
+        )
         if ids := [each.id for each in found.certain]:
             raise DeltaKnnError(
                 f"{some(ids)} would be stored for someone who was forgotten. Nothing was changed.",
                 "Leave them out, and `deltaknn forget` any that are still in the store. "
                 "`deltaknn readmit` lets the person in again.",
             )
+
+
+def document_in(row: Row) -> Document:
+    times = _TIMES.decode(row.times) if row.times else None
+    text = row.body.decode(errors="replace")
+    transcript = Transcript(row.name, text, row.participant, json.loads(row.details), times)
+    return Document(
+        transcript, row.label, row.source, row.diagnosis, row.origin, row.given_participant
+    )

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store import schema
-from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.traces import Traces
+from deltaknn_cli.store.database import Database, erase_unused_texts
+from deltaknn_cli.store.personal_data import PersonalData
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +25,7 @@ COUNTED = {
 REWRITE_DUE = "PRAGMA user_version"
 
 
-def erase_unused_texts(connection: sa.Connection) -> None:
-    """Foreign keys remove the rest: embeddings, and replies by target and by context."""
-    used = sa.select(schema.documents.c.text_id)
-    for table, link in (
-        (schema.contexts, schema.demonstrations.c.context_id),
-        (schema.fits, schema.fit_texts.c.fit_id),
-    ):
-        made_from_unused = sa.select(link).where(link.table.c.text_id.not_in(used))
-        connection.execute(table.delete().where(table.c.id.in_(made_from_unused)))
-    connection.execute(schema.texts.delete().where(schema.texts.c.id.not_in(used)))
-
-
-def erase(database: Database, traces: Traces) -> dict[str, int]:
+def erase(database: Database, traces: PersonalData) -> dict[str, int]:
     """Counts the rows that went. `rewrite` must follow, once this is committed."""
     theirs = sa.select(schema.texts.c.id).where(schema.texts.c.digest.in_(traces.digests))
     with database.transaction(write=True) as connection:

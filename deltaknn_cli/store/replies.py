@@ -35,7 +35,7 @@ Answer = Reply | float
 """A reply or, for a recipe that scores by it, the target's surprisal."""
 
 
-class Replies:
+class ReplyRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -12,11 +12,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
-from deltaknn_cli.core.consent import Mark, Withdrawn
+from deltaknn_cli.core.consent import WithdrawalMark, WithdrawalRegister
 from deltaknn_cli.core.files import replacing
-from deltaknn_cli.store import backups, erase, schema, traces
+from deltaknn_cli.store import backups, erase, personal_data, schema
 from deltaknn_cli.store.database import Database, UnreadableStoreError
-from deltaknn_cli.store.withdrawals import Withdrawals, withdrawn_at, withdrawn_since
+from deltaknn_cli.store.withdrawals import WithdrawalRepository, withdrawn_at, withdrawn_since
 
 # What happened outside the store is not undone by going back.
 CARRIED_OVER = (schema.backups, schema.written_files, schema.locations)
@@ -30,13 +30,13 @@ def check_thoroughly(database: Database) -> None:
             raise database.failure("CORRUPT")
 
 
-def to_keep_out(path: Path, backup: Database) -> Withdrawn:
+def to_keep_out(path: Path, backup: Database) -> WithdrawalRegister:
     """Whoever has withdrawn from the store at this path, from the backup, or from its own store."""
-    known = (withdrawn_at(path), Withdrawals(backup).all(), withdrawn_since(backup))
+    known = (withdrawn_at(path), WithdrawalRepository(backup).all(), withdrawn_since(backup))
     return _placed((mark for each in known for mark in each.marks), backup)
 
 
-def restore(path: Path, backup: Database, more: Iterable[Mark] = ()) -> Path | None:
+def restore(path: Path, backup: Database, more: Iterable[WithdrawalMark] = ()) -> Path | None:
     """Returns where the present store is kept, if there was one."""
     marks = [*to_keep_out(path, backup).marks, *more]
     aside = backups.name_beside(path, backups.BEFORE_RESTORE) if path.exists() else None
@@ -50,7 +50,7 @@ def restore(path: Path, backup: Database, more: Iterable[Mark] = ()) -> Path | N
             with suppress(UnreadableStoreError):
                 present.lock()
             carried = {table: present.salvage(table) for table in CARRIED_OVER}
-            marks += [Mark(**row) for row in present.salvage(schema.withdrawals)]
+            marks += [WithdrawalMark(**row) for row in present.salvage(schema.withdrawals)]
         carried[schema.backups] += [{"path": str(p.resolve())} for p in (backup.path, aside) if p]
         with closing(Database(path, str(draft))) as restored:
             restored.fill_from(backup)
@@ -65,22 +65,22 @@ def restore(path: Path, backup: Database, more: Iterable[Mark] = ()) -> Path | N
 
 
 def _bring_up_to_date(
-    restored: Database, carried: dict[sa.Table, list[dict[str, Any]]], withdrawn: Withdrawn
+    restored: Database, carried: dict[sa.Table, list[dict[str, Any]]], withdrawn: WithdrawalRegister
 ) -> None:
     with restored.transaction(write=True) as connection:
         for table, rows in carried.items():
             if rows:
                 connection.execute(insert(table).on_conflict_do_nothing(), rows)
         backups.note_location(restored)
-        Withdrawals(restored).add(withdrawn.marks)
-        if found := traces.of_the_withdrawn(restored, Withdrawals(restored).all()):
+        WithdrawalRepository(restored).add(withdrawn.marks)
+        if found := personal_data.of_the_withdrawn(restored, WithdrawalRepository(restored).all()):
             erase.erase(restored, found)
     erase.rewrite(restored)
 
 
-def _placed(marks: Iterable[Mark], backup: Database) -> Withdrawn:
+def _placed(marks: Iterable[WithdrawalMark], backup: Database) -> WithdrawalRegister:
     """A mark of the second format names no datasets, so it holds for all of them."""
     every = json.dumps(sorted(row["name"] for row in backup.salvage(schema.datasets)))
-    return Withdrawn(
-        replace(m, datasets=every) if m.datasets == Mark.datasets else m for m in marks
+    return WithdrawalRegister(
+        replace(m, datasets=every) if m.datasets == WithdrawalMark.datasets else m for m in marks
     )

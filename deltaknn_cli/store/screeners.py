@@ -22,12 +22,12 @@ class ScreenerEntry(NamedTuple):
     """`build-matrix` made it, and may make it again. Nothing replaces one that the user fitted."""
 
 
-class Origin(NamedTuple):
+class ScreenerOrigin(NamedTuple):
     name: str
     dataset: str
 
 
-class Screeners:
+class ScreenerRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -44,12 +44,12 @@ class Screeners:
     def named(self, name: str) -> ScreenerEntry | None:
         return next((entry for entry in self.all() if entry.name == name), None)
 
-    def origin(self, fingerprint: str) -> Origin | None:
+    def origin(self, fingerprint: str) -> ScreenerOrigin | None:
         """Of any screener that was ever fitted here, even one that was retired or replaced."""
         query = sa.select(screener_origins.c.name, datasets.c.name).join(datasets)
         with self._database.transaction() as connection:
             row = connection.execute(query.where(screener_origins.c.fingerprint == fingerprint))
-            return next((Origin(*found) for found in row), None)
+            return next((ScreenerOrigin(*found) for found in row), None)
 
     def content(self, name: str) -> bytes:
         with self._database.transaction() as connection:

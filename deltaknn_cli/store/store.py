@@ -7,15 +7,15 @@ from typing import Literal
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store import schema
-from deltaknn_cli.store.build_log import Builds
-from deltaknn_cli.store.caches import Caches
+from deltaknn_cli.store.build_log import BuildRepository
+from deltaknn_cli.store.caches import CacheRepository
 from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.documents import Documents
-from deltaknn_cli.store.replies import Replies
-from deltaknn_cli.store.screeners import Screeners
+from deltaknn_cli.store.documents import DocumentRepository
+from deltaknn_cli.store.replies import ReplyRepository
+from deltaknn_cli.store.screeners import ScreenerRepository
 from deltaknn_cli.store.upgrade import revision, upgrade, upgrade_with_backup
-from deltaknn_cli.store.withdrawals import Withdrawals
-from deltaknn_cli.store.written import WrittenFiles
+from deltaknn_cli.store.withdrawals import WithdrawalRepository
+from deltaknn_cli.store.written import WrittenFileLog
 
 DEFAULT_DB = Path("deltaknn.db")
 
@@ -24,13 +24,13 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.path = database.path
-        self.documents = Documents(database)
-        self.replies = Replies(database)
-        self.builds = Builds(database)
-        self.caches = Caches(database)
-        self.screeners = Screeners(database)
-        self.withdrawals = Withdrawals(database)
-        self.written = WrittenFiles(database)
+        self.documents = DocumentRepository(database)
+        self.replies = ReplyRepository(database)
+        self.builds = BuildRepository(database)
+        self.caches = CacheRepository(database)
+        self.screeners = ScreenerRepository(database)
+        self.withdrawals = WithdrawalRepository(database)
+        self.written = WrittenFileLog(database)
 
 
 class NoStoreError(DeltaKnnError):

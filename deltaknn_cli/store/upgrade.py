@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from deltaknn_cli.core.bundled import bundled
 from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.files import bundled
 from deltaknn_cli.store import backups, schema
 from deltaknn_cli.store.database import Database, UnreadableStoreError
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from sqlalchemy.dialects.sqlite import insert
 
-from deltaknn_cli.core.consent import Mark, Withdrawal, Withdrawn, withdrawal_of
+from deltaknn_cli.core.consent import Withdrawal, WithdrawalMark, WithdrawalRegister, withdrawal_of
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.files import write_file
 from deltaknn_cli.store.database import Database
@@ -17,17 +17,19 @@ from deltaknn_cli.store.schema import backups, locations, withdrawals
 SPARE = ".withdrawn"
 
 
-class Withdrawals:
+class WithdrawalRepository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def all(self) -> Withdrawn:
+    def all(self) -> WithdrawalRegister:
         """With the spare marks, which a store that was started afresh lacks."""
         with self._database.transaction() as connection:
-            stored = [Mark(**row) for row in connection.execute(withdrawals.select()).mappings()]
+            stored = [
+                WithdrawalMark(**row) for row in connection.execute(withdrawals.select()).mappings()
+            ]
         return _together([*stored, *_read_spare(self._database.path)])
 
-    def add(self, marks: Iterable[Mark]) -> None:
+    def add(self, marks: Iterable[WithdrawalMark]) -> None:
         with self._database.transaction(write=True):
             self._keep(_together([*self.all().marks, *marks]).marks)
 
@@ -35,7 +37,7 @@ class Withdrawals:
         with self._database.transaction(write=True):
             self._keep([mark for mark in self.all().marks if withdrawal_of(mark) not in lifted])
 
-    def _keep(self, marks: list[Mark]) -> None:
+    def _keep(self, marks: list[WithdrawalMark]) -> None:
         """A store is restored when it is lost or damaged, so the marks are also kept beside it."""
         with self._database.transaction(write=True) as connection:
             connection.execute(withdrawals.delete())
@@ -46,16 +48,16 @@ class Withdrawals:
                 _spare(self._database.path).unlink(missing_ok=True)
 
 
-def withdrawn_at(store: Path) -> Withdrawn:
+def withdrawn_at(store: Path) -> WithdrawalRegister:
     """As far as a store that may be damaged, older or gone still says."""
     marks = _read_spare(store)
     if store.exists():
         with closing(Database(store)) as present:
-            marks += [Mark(**row) for row in present.salvage(withdrawals)]
+            marks += [WithdrawalMark(**row) for row in present.salvage(withdrawals)]
     return _together(marks)
 
 
-def withdrawn_since(copy: Database) -> Withdrawn:
+def withdrawn_since(copy: Database) -> WithdrawalRegister:
     """Those of the store that this is a copy of, so that no new name for it brings them back."""
     stores = {Path(row["path"]) for row in copy.salvage(locations)}
     # A copy in an older format does not know its store, but the store lists the copy.
@@ -72,17 +74,19 @@ def withdrawn_since(copy: Database) -> Withdrawn:
     return _together(marks)
 
 
-def _together(marks: list[Mark]) -> Withdrawn:
+def _together(marks: list[WithdrawalMark]) -> WithdrawalRegister:
     """The second format's spare file names no datasets, and its upgraded store does."""
-    placed = {mark.digest for mark in marks if mark.datasets != Mark.datasets}
-    return Withdrawn(m for m in marks if m.datasets != Mark.datasets or m.digest not in placed)
+    placed = {mark.digest for mark in marks if mark.datasets != WithdrawalMark.datasets}
+    return WithdrawalRegister(
+        m for m in marks if m.datasets != WithdrawalMark.datasets or m.digest not in placed
+    )
 
 
-def _read_spare(store: Path) -> list[Mark]:
+def _read_spare(store: Path) -> list[WithdrawalMark]:
     if not (spare := _spare(store)).exists():
         return []
     try:
-        marks = msgspec.json.decode(spare.read_bytes(), type=list[Mark])
+        marks = msgspec.json.decode(spare.read_bytes(), type=list[WithdrawalMark])
         list(map(withdrawal_of, marks))
     except ValueError:
         raise DeltaKnnError(

@@ -15,7 +15,7 @@ from deltaknn_cli.store.schema import screener_people, screeners, written_files
 TRANSCRIPTION, SCREENER = "transcription", "screener"
 
 
-class WrittenFiles:
+class WrittenFileLog:
     """Note a file before writing it, so that no interruption leaves one unknown."""
 
     def __init__(self, database: Database) -> None:

@@ -19,12 +19,12 @@ class OpenDataset:
     name: str = "train"
     runtime: Runtime = field(default_factory=Runtime)
     progress: Progress = field(default_factory=NoProgress)
-    brought_task: Task | None = None
+    screener_task: Task | None = None
     """A screener brings its own, and then the dataset need not exist."""
 
     @cached_property
     def task(self) -> Task:
-        return self.brought_task or self.store.documents.task(self.name)
+        return self.screener_task or self.store.documents.task(self.name)
 
     @cached_property
     def documents(self) -> list[Document]:

@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.core.task import Label, Task, Wording, load_task
+from deltaknn_cli.core.task import LabelNames, PromptWording, Task, load_task
 from deltaknn_cli.readers.options import Reading, ReadOptions
 from deltaknn_cli.readers.reading import read_documents
 
@@ -23,8 +23,8 @@ class Lab:
         self.task = Task(
             name="mail",
             positive="spam",
-            labels={"spam": Label(), "ham": Label()},
-            prompt=Wording("Is it spam?"),
+            labels={"spam": LabelNames(), "ham": LabelNames()},
+            prompt=PromptWording("Is it spam?"),
         )
 
     def write(self, files: Files) -> None:

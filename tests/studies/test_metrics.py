@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from deltaknn_cli.core.task import Label, Task, Wording
+from deltaknn_cli.core.task import LabelNames, PromptWording, Task
 from deltaknn_cli.studies.statistics import clinical, intervals
 from deltaknn_cli.studies.statistics.clinical import predictive_values
 from deltaknn_cli.studies.statistics.intervals import Estimate
@@ -15,8 +15,8 @@ from deltaknn_cli.studies.statistics.metrics import LabelScorer, NumberScorer, a
 
 
 def task_of(count):
-    labels = {name: Label() for name in "abcdefghij"[:count]}
-    return Task(name="t", positive="a", labels=labels, prompt=Wording("?"))
+    labels = {name: LabelNames() for name in "abcdefghij"[:count]}
+    return Task(name="t", positive="a", labels=labels, prompt=PromptWording("?"))
 
 
 def two(first):

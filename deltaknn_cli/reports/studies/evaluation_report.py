@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.core.matrix import DeltaMatrix
-from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.folds import true_values
 from deltaknn_cli.methods.selection.completion import completed

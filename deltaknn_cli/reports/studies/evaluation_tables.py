@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from deltaknn_cli.core.prose import listed
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.reports.blocks import Block, Heading, Table, Verbatim, WithInterval
 from deltaknn_cli.reports.formatting import interval, number, p_value
 from deltaknn_cli.studies.evaluation.design import SCREENER

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from deltaknn_cli.core.prose import listed
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.method_descriptions import decision_rule
 from deltaknn_cli.studies.evaluation.provenance import ERROR_INTERVALS, INTERVALS

@@ -10,7 +10,7 @@ from deltaknn_cli.workflows.classifying.classification import (
     DISCLAIMER,
     Classification,
     Verdict,
-    Visit,
+    VisitVerdict,
 )
 
 
@@ -38,12 +38,12 @@ def classification_record(result: Classification) -> Record:
     }
 
 
-def _visit_record(result: Classification, visit: Visit) -> Record:
+def _visit_record(result: Classification, visit: VisitVerdict) -> Record:
     whose = {"participant": visit.participant, "visit": visit.visit, "ids": visit.ids}
     return whose | _answer(result, visit)
 
 
-def _answer(result: Classification, judged: Verdict | Visit) -> Record:
+def _answer(result: Classification, judged: Verdict | VisitVerdict) -> Record:
     return {
         "label": result.label(judged),
         "probabilities": result.probabilities(judged.prediction),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from deltaknn_cli.core.prose import listed
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.core.transcripts import as_written
 from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.methods.explaining.norms import EVERYONE
@@ -24,7 +24,7 @@ from deltaknn_cli.reports.blocks import (
 from deltaknn_cli.reports.formatting import group_name, marked, number, people_of, probability
 from deltaknn_cli.reports.screener_reports import chance_warning, confounder_warnings, record_of
 from deltaknn_cli.reports.verdicts.workings import LEAST_INFLUENCE, passage_block, workings
-from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, Visit
+from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, VisitVerdict
 
 DISCLAIMER = "For research, not diagnosis."
 CLOSE = 0.15
@@ -99,7 +99,7 @@ def _table(result: Classification) -> Table:
     task = result.task
     shown = () if result.target else task.order if len(task.order) > 2 else (task.positive,)
 
-    def answer(judged: Verdict | Visit) -> list[str]:
+    def answer(judged: Verdict | VisitVerdict) -> list[str]:
         if judged.withheld:
             return ["no verdict", *[""] * len(shown)]
         if result.target:
@@ -126,7 +126,7 @@ def _table(result: Classification) -> Table:
     return Table(title, ["Id", first, *scores, "Most unusual"], rows, has_prose=True)
 
 
-def _headline(result: Classification, judged: Verdict | Visit) -> str:
+def _headline(result: Classification, judged: Verdict | VisitVerdict) -> str:
     task, prediction = result.task, judged.prediction
     if judged.withheld:
         return f"No verdict: {judged.withheld}"

@@ -9,7 +9,11 @@ from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.methods.explaining.evidence import Evidence
 from deltaknn_cli.reports.blocks import GAP, Block, Paragraph, Span, Table
 from deltaknn_cli.reports.formatting import amount, group_name, marked, number, probability
-from deltaknn_cli.workflows.classifying.classification import Classification, Passage, Verdict
+from deltaknn_cli.workflows.classifying.classification import (
+    Classification,
+    RationaleSection,
+    Verdict,
+)
 
 SPACES = {"embedder": "the sentence embedder", "states": "the model's states"}
 LEAST_INFLUENCE = 0.05
@@ -45,7 +49,7 @@ def workings(result: Classification, verdict: Verdict) -> Iterator[Block]:
     yield from (GAP, *_evidence(verdict.evidence), *_selection(result, verdict))
 
 
-def passage_block(passage: Passage) -> Block:
+def passage_block(passage: RationaleSection) -> Block:
     heading = Span(f"{passage.heading}: ", "strong")
     return Paragraph([heading, *marked(passage.text, passage.invented, "invented")], indent=2)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.catalogue import FACT, STACKED, method_named

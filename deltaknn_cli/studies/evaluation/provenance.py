@@ -8,8 +8,8 @@ from datetime import date
 from importlib.metadata import version
 from statistics import fmean
 
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.core.predictions import NeighbourSpace, Prediction
-from deltaknn_cli.core.prose import listed
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, Transcript

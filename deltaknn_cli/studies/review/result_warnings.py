@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from deltaknn_cli.core.prose import listed
+from deltaknn_cli.core.errors import listed
 from deltaknn_cli.methods.catalogue import FACT
 from deltaknn_cli.studies.evaluation.results import FLOOR, Evaluation
 from deltaknn_cli.studies.review.demographics import GainOverDemographics

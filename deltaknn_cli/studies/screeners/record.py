@@ -18,7 +18,7 @@ from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.intervals import newcombe
 from deltaknn_cli.studies.statistics.metrics import CHANCE
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
-from deltaknn_cli.workflows.screening.screener import Figure, MemberRecord, TrackRecord
+from deltaknn_cli.workflows.screening.screener import MemberRecord, MetricEstimate, TrackRecord
 
 INFLATION = 1.5
 """The folds learn from each other's texts, and the screener from them all, so its result on new
@@ -50,7 +50,9 @@ def record_of(
         texts=len(examples),
         people=len(set(groups(examples))),
         folds=len(evaluation.split.folds),
-        figures={name: Figure(e.value, e.low, e.high) for name, e in result.metrics.items()},
+        figures={
+            name: MetricEstimate(e.value, e.low, e.high) for name, e in result.metrics.items()
+        },
         beats_chance=against_chance(evaluation, SCREENER) > 0,
         members={name: member(name) for name in method.members},
         confusion={} if method.target else evaluation.confusion(SCREENER),

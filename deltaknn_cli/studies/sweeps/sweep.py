@@ -17,7 +17,7 @@ from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.sweeps.ablations import STUDIES, Ablation, AblationSetting
 from deltaknn_cli.studies.sweeps.learning_curve import with_people
 from deltaknn_cli.workflows.building import build
-from deltaknn_cli.workflows.building.plan import Plan, Shard, plan_build
+from deltaknn_cli.workflows.building.plan import BuildPlan, Shard, plan_build
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import model_sources
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
@@ -25,7 +25,7 @@ from deltaknn_cli.workflows.resources.stored_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 Result = TypeVar("Result")
-Work = Callable[[StoredResources, EvaluationDesign, Split, Plan | None], Result]
+Work = Callable[[StoredResources, EvaluationDesign, Split, BuildPlan | None], Result]
 """What to do for one setting, given the plan of the matrix that it needs, if that is another."""
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ def study_cost(
 
 
 def _evaluate(
-    resources: StoredResources, design: EvaluationDesign, made: Split, plan: Plan | None
+    resources: StoredResources, design: EvaluationDesign, made: Split, plan: BuildPlan | None
 ) -> Evaluation:
     if plan:
         build.prepare(resources, plan)
@@ -104,7 +104,7 @@ def _evaluate(
 
 
 def _cost(
-    resources: StoredResources, design: EvaluationDesign, made: Split, plan: Plan | None
+    resources: StoredResources, design: EvaluationDesign, made: Split, plan: BuildPlan | None
 ) -> CallCounts:
     if not plan or not plan.rows:
         return cost_on(resources, design, [made])

@@ -8,7 +8,7 @@ from deltaknn_cli.core.errors import PromptTooLongError
 from deltaknn_cli.core.predictions import ModelQuery
 from deltaknn_cli.core.transcripts import transcripts_of
 from deltaknn_cli.methods.neighbours import spaces
-from deltaknn_cli.workflows.building.plan import Plan, Shard, plan_build, prompt_tokens
+from deltaknn_cli.workflows.building.plan import BuildPlan, Shard, plan_build, prompt_tokens
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, settings_to_build
 from deltaknn_cli.workflows.resources.stored_model import naming_texts, prompt_length
@@ -75,7 +75,7 @@ def build_with(
     return replace(carry_out(resources, plan), texts_read=_read_states(resources, shard))
 
 
-def prepare(resources: StoredResources, plan: Plan) -> None:
+def prepare(resources: StoredResources, plan: BuildPlan) -> None:
     """Whatever can fail does so now, not hours in, and before the build is remembered."""
     resources.embed_ahead([])
     if plan.rows:
@@ -95,7 +95,7 @@ def prepare(resources: StoredResources, plan: Plan) -> None:
                 )
 
 
-def carry_out(resources: StoredResources, plan: Plan) -> BuildResult:
+def carry_out(resources: StoredResources, plan: BuildPlan) -> BuildResult:
     model, progress = resources.model, resources.dataset.progress
     progress.start("Rows", len(plan.rows), plan.calls_missing)
     started = time.perf_counter()
@@ -127,7 +127,7 @@ def _read_states(resources: StoredResources, shard: Shard) -> int:
     return new
 
 
-def _forecast(resources: StoredResources, plan: Plan) -> BuildResult:
+def _forecast(resources: StoredResources, plan: BuildPlan) -> BuildResult:
     tokens = prompt_tokens(resources, plan.rows) if plan.rows else 0
     return BuildResult(
         plan.documents,

@@ -29,7 +29,7 @@ class Shard:
     count: int = 1
 
 
-class Row(NamedTuple):
+class PendingRow(NamedTuple):
     """One context and its targets: the unit of computing, and of committing."""
 
     context: Context
@@ -42,10 +42,10 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class BuildPlan:
     build: Build
     documents: int
-    rows: list[Row]
+    rows: list[PendingRow]
     """Only what is missing."""
     calls_stored: int
 
@@ -54,7 +54,7 @@ class Plan:
         return sum(len(row.targets) for row in self.rows)
 
 
-def plan_build(resources: StoredResources, shard: Shard) -> Plan:
+def plan_build(resources: StoredResources, shard: Shard) -> BuildPlan:
     settings, dataset = resources.settings, resources.dataset
     if not settings.servers:
         settings = replace(settings, model=resources.model.source.name)
@@ -73,11 +73,11 @@ def plan_build(resources: StoredResources, shard: Shard) -> Plan:
         found = _distinct(examples, stored_rows(dataset, build, examples, cells, run))
         for context, wanted, count in found[shard.number - 1 :: shard.count]:
             stored += count
-            rows += [Row(context, run, wanted)] if wanted else []
-    return Plan(build, len(examples), rows, stored)
+            rows += [PendingRow(context, run, wanted)] if wanted else []
+    return BuildPlan(build, len(examples), rows, stored)
 
 
-def prompt_tokens(resources: StoredResources, rows: list[Row]) -> int:
+def prompt_tokens(resources: StoredResources, rows: list[PendingRow]) -> int:
     """Roughly: the background once, a context for each row, and each target with its cue."""
     prompt = resources.recipe.prompt
     with closing(resources.model.source.load()) as engine:

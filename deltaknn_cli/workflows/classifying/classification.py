@@ -16,7 +16,7 @@ DISCLAIMER = "This is research output, not a diagnosis."
 
 
 @dataclass(frozen=True)
-class Passage:
+class RationaleSection:
     heading: str
     text: str
     invented: tuple[CharacterSpan, ...]
@@ -28,7 +28,7 @@ class Rationale:
     """Less any words that the model took from other participants."""
 
     text: str
-    sections: tuple[Passage, ...]
+    sections: tuple[RationaleSection, ...]
     after_verdict: bool
     origin: str
     """What part it had in the verdict."""
@@ -74,7 +74,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Visit:
+class VisitVerdict:
     """One verdict for the texts of one visit."""
 
     participant: str
@@ -90,7 +90,7 @@ class Classification:
     method: str
     model: str | None
     verdicts: tuple[Verdict, ...]
-    visits: tuple[Visit, ...]
+    visits: tuple[VisitVerdict, ...]
     screener: Screener | None
     prevalence: float | None
     how_read: Mapping[str, Sequence[str]]
@@ -103,16 +103,16 @@ class Classification:
         return self.screener.method.target if self.screener else None
 
     @property
-    def pooled(self) -> list[Visit]:
+    def pooled(self) -> list[VisitVerdict]:
         return [visit for visit in self.visits if len(visit.ids) > 1]
 
-    def label(self, judged: Verdict | Visit) -> str | None:
+    def label(self, judged: Verdict | VisitVerdict) -> str | None:
         """One of the task's labels, or `uncertain`. None for a number that is given."""
         if judged.withheld:
             return UNCERTAIN
         return None if self.target else self.task.verdict(judged.prediction)
 
-    def value(self, judged: Verdict | Visit) -> float | None:
+    def value(self, judged: Verdict | VisitVerdict) -> float | None:
         return None if judged.withheld else judged.prediction.value
 
     def probabilities(self, prediction: Prediction) -> dict[str, float]:

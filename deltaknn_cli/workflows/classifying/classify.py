@@ -22,7 +22,7 @@ from deltaknn_cli.methods.explaining.cautions import about_missing, about_the_mo
 from deltaknn_cli.methods.explaining.evidence import measure
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, Visit
+from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, VisitVerdict
 from deltaknn_cli.workflows.classifying.rationales import with_rationales
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.ingesting.ingest import known_in
@@ -189,7 +189,7 @@ def _chosen_screener(
         # Its own dataset knows the pattern of the names, and whom it has seen.
         entry = dataset.store.screeners.named(options.screener)
         name = entry.dataset if entry else dataset.name
-        return replace(dataset, name=name, brought_task=screener.task), screener, ()
+        return replace(dataset, name=name, screener_task=screener.task), screener, ()
     if options.names_a_method or not (default := repository.default_screener(dataset)):
         return dataset, None, ()
     screener = default.screener
@@ -200,7 +200,7 @@ def _chosen_screener(
         )
     # One that the user fitted never changes, not even for someone whom it knows.
     examples = default.training if default.automatic else ()
-    return replace(dataset, brought_task=screener.task), screener, examples
+    return replace(dataset, screener_task=screener.task), screener, examples
 
 
 @contextmanager
@@ -295,7 +295,7 @@ def _aliases(dataset: OpenDataset, target: Transcript) -> list[Transcript]:
     return [target, *(t for t in stored if t.id == target.id or t.digest == target.digest)]
 
 
-def _visits(verdicts: Sequence[Verdict]) -> Iterator[Visit]:
+def _visits(verdicts: Sequence[Verdict]) -> Iterator[VisitVerdict]:
     by_visit = defaultdict(list)
     for verdict in verdicts:
         facts = verdict.transcript.metadata
@@ -305,7 +305,7 @@ def _visits(verdicts: Sequence[Verdict]) -> Iterator[Visit]:
         given = [verdict for verdict in texts if not verdict.withheld] or texts
         ids = tuple(verdict.transcript.id for verdict in given)
         pooled = _pooled([verdict.prediction for verdict in given])
-        yield Visit(participant, visit, ids, pooled, given[0].withheld)
+        yield VisitVerdict(participant, visit, ids, pooled, given[0].withheld)
 
 
 def _pooled(predictions: Sequence[Prediction]) -> Prediction:

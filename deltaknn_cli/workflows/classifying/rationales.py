@@ -6,7 +6,7 @@ from dataclasses import replace
 from deltaknn_cli.core.predictions import ReplySection
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.explaining import rationale_checks as checks
-from deltaknn_cli.workflows.classifying.classification import Passage, Rationale, Verdict
+from deltaknn_cli.workflows.classifying.classification import Rationale, RationaleSection, Verdict
 from deltaknn_cli.workflows.resources.stored_model import BATCH_OF_WRITING, RationaleRequest
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from deltaknn_cli.workflows.screening.screener import Screener
@@ -108,7 +108,9 @@ def _checked(
     if argued not in (None, task.label_of(verdict.prediction)):
         faults.append(f"it argues for {task.phrase(str(argued))}")
     passages = tuple(
-        Passage(lead.strip().rstrip(":"), body, tuple(checks.invented_quotes(body, spoken)))
+        RationaleSection(
+            lead.strip().rstrip(":"), body, tuple(checks.invented_quotes(body, spoken))
+        )
         for (lead, _), body in zip(written, bodies, strict=True)
     )
     whole = "".join(map("".join, written))

@@ -6,7 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from deltaknn_cli.core.codes import read_name
-from deltaknn_cli.core.consent import Mark, Subject, Withdrawal, Withdrawn, clues_of
+from deltaknn_cli.core.consent import (
+    TranscriptIdentity,
+    Withdrawal,
+    WithdrawalMark,
+    WithdrawalRegister,
+    clues_of,
+)
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.contents import Entry
@@ -20,12 +26,12 @@ from deltaknn_cli.store.withdrawals import withdrawn_at
 
 class Admission:
     def __init__(
-        self, dataset: str, withdrawn: Withdrawn, options: ReadOptions, are_stored: bool
+        self, dataset: str, withdrawn: WithdrawalRegister, options: ReadOptions, are_stored: bool
     ) -> None:
         """If the documents `are_stored` in another dataset, a like code is a namesake's."""
         self._are_stored = are_stored
         self._dataset, self._withdrawn, self._options = dataset, withdrawn, options
-        self.answers: set[Mark] = set()
+        self.answers: set[WithdrawalMark] = set()
         """What the store is to remember of --withdrawn and --namesake."""
 
     def left_out(self, documents: Sequence[Document]) -> set[str]:
@@ -62,9 +68,11 @@ class Admission:
 
     def _recognised(
         self, documents: Sequence[Document]
-    ) -> tuple[list[Subject], dict[str, list[Subject]]]:
+    ) -> tuple[list[TranscriptIdentity], dict[str, list[TranscriptIdentity]]]:
         """Those who are certain, and by participant those in doubt, who are new to the dataset."""
-        found = self._withdrawn.among(Subject.of(self._dataset, each) for each in documents)
+        found = self._withdrawn.among(
+            TranscriptIdentity.of(self._dataset, each) for each in documents
+        )
         present = {each.person for each in self._options.known.documents.values()}
         in_doubt = defaultdict(list)
         for each in (*found.same_code, *found.like_code):
@@ -99,7 +107,9 @@ class RecordingConsent:
             raise WithdrawnError
         datasets = {"", *(name for each in withdrawn.all for name in each.datasets)}
         found = withdrawn.among(
-            Subject(dataset, code, code, frozenset()) for code in codes for dataset in datasets
+            TranscriptIdentity(dataset, code, code, frozenset())
+            for code in codes
+            for dataset in datasets
         )
         suspects = [each.id for each in (*found.certain, *found.same_code, *found.like_code)]
         if suspects and not any(code in self._namesakes for code in suspects):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from deltaknn_cli.core.consent import Mark, Withdrawn
+from deltaknn_cli.core.consent import WithdrawalMark, WithdrawalRegister
 from deltaknn_cli.core.errors import UsageError, raise_all, some
 from deltaknn_cli.core.protocols import NoProgress, Progress
 from deltaknn_cli.core.task import Task
@@ -15,7 +15,7 @@ from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, labelled
 from deltaknn_cli.readers.options import Guess, Known, Reading, ReadOptions
 from deltaknn_cli.readers.people.labels import mapping_of
 from deltaknn_cli.readers.reading import read_again
-from deltaknn_cli.store.documents import Conventions
+from deltaknn_cli.store.documents import DatasetConventions
 from deltaknn_cli.store.store import NoStoreError, Store, open_store
 from deltaknn_cli.store.withdrawals import withdrawn_at
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -57,18 +57,18 @@ class IngestResult:
 class _Stored:
     """All in the store that bears on how files are read."""
 
-    marks: Sequence[Mark]
+    marks: Sequence[WithdrawalMark]
     tasks: dict[str, Task] = field(default_factory=dict)
     known: Known = field(default_factory=Known)
-    conventions: Conventions = field(default_factory=Conventions)
+    conventions: DatasetConventions = field(default_factory=DatasetConventions)
 
 
 @dataclass(frozen=True)
 class _Update:
     result: IngestResult
     changed: Sequence[Document]
-    conventions: Conventions
-    marks: Collection[Mark]
+    conventions: DatasetConventions
+    marks: Collection[WithdrawalMark]
 
 
 def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestResult:
@@ -143,7 +143,9 @@ def _planned(
     if former and (options.replace or not options.reading.mapping):
         check_change(dataset, former, task, options.replace)
     read = replace(options.reading, known=known, correcting=options.replace)
-    admission = Admission(dataset, Withdrawn(stored.marks), read, bool(options.from_dataset))
+    admission = Admission(
+        dataset, WithdrawalRegister(stored.marks), read, bool(options.from_dataset)
+    )
     read = replace(read, admission=admission if stored.marks else None)
     reading = _read(path, files, task, read, options)
 
@@ -225,11 +227,13 @@ def _read(
     return with_pauses(again) if read.pauses else again
 
 
-def _conventions(before: Conventions, reading: Reading, options: IngestOptions) -> Conventions:
+def _conventions(
+    before: DatasetConventions, reading: Reading, options: IngestOptions
+) -> DatasetConventions:
     by_header = {each.header: each for each in (*before.layouts, *reading.layouts)}
     pattern = options.reading.name_pattern
     is_derived = options.from_dataset not in (None, options.dataset)
-    return Conventions(
+    return DatasetConventions(
         tuple(by_header[header] for header in sorted(by_header)),
         before.name_pattern if pattern is None else pattern,
         reading.answers,

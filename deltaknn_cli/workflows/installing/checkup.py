@@ -1,11 +1,11 @@
 """A model put through its paces on this machine. No finding quotes a text or names a person."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.engines.tokens import shared_length
-from deltaknn_cli.workflows.installing.findings import AdviceError, Check, checked, gigabytes
 
 # `doctor` must start where llama.cpp does not.
 if TYPE_CHECKING:
@@ -32,9 +31,35 @@ ENOUGH_SECONDS = 4
 LONGEST_ROW = 128
 REPORT = "Try --gpu-layers 0 or another model, and report this output as a bug."
 
+State = Literal["ok", "to do", "problem"]
+
 
 @dataclass(frozen=True)
-class Workload:
+class CheckResult:
+    name: str
+    state: State
+    finding: str
+    fix: str = ""
+
+
+class AdviceError(DeltaKnnError):
+    """Something that is worth doing, though nothing is broken."""
+
+
+def checked(name: str, find: Callable[[], str], failure: State = "problem") -> CheckResult:
+    try:
+        return CheckResult(name, "ok", find())
+    except DeltaKnnError as error:
+        state = "to do" if isinstance(error, AdviceError) else failure
+        return CheckResult(name, state, error.problem, error.fix)
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:.1f} GB"
+
+
+@dataclass(frozen=True)
+class CheckupWorkload:
     """The texts to try a model on, and the matrix to forecast."""
 
     description: str
@@ -52,7 +77,9 @@ class Throughput:
 
 
 class ModelCheckup:
-    def __init__(self, engine: "LlamaEngine", settings: BuildSettings, workload: Workload) -> None:
+    def __init__(
+        self, engine: "LlamaEngine", settings: BuildSettings, workload: CheckupWorkload
+    ) -> None:
         self._engine, self._workload = engine, workload
         self._recipe = Recipe("", Prompt.of(workload.task, settings), settings.scoring)
         self._quick = Recipe(
@@ -62,7 +89,7 @@ class ModelCheckup:
         )
         self._by_length = sorted(workload.examples, key=lambda each: len(each.transcript.text))
 
-    def checks(self) -> Iterator[Check]:
+    def checks(self) -> Iterator[CheckResult]:
         yield checked("layers", self._layers)
         for name, find in {"template": self._template, "labels": self._labels}.items():
             yield (check := checked(name, find))

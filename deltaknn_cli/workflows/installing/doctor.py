@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from deltaknn_cli.core.builds import Build
-from deltaknn_cli.core.bundled import bundled
 from deltaknn_cli.core.errors import DeltaKnnError, some
+from deltaknn_cli.core.files import bundled
 from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
@@ -24,8 +24,14 @@ from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.store.store import NoStoreError, open_store
 from deltaknn_cli.workflows.building.plan import Shard, plan_build
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.installing.checkup import ModelCheckup, Workload
-from deltaknn_cli.workflows.installing.findings import AdviceError, Check, checked, gigabytes
+from deltaknn_cli.workflows.installing.checkup import (
+    AdviceError,
+    CheckResult,
+    CheckupWorkload,
+    ModelCheckup,
+    checked,
+    gigabytes,
+)
 from deltaknn_cli.workflows.resources import model_sources
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
@@ -35,7 +41,9 @@ WORKING_MEMORY = 1.5e9
 PAPERS_TEXTS = 108
 
 
-def examine(path: Path, dataset: str, choices: BuildOptions, runtime: Runtime) -> Iterator[Check]:
+def examine(
+    path: Path, dataset: str, choices: BuildOptions, runtime: Runtime
+) -> Iterator[CheckResult]:
     """A model that is named is also tried out."""
     store, last = _store(path, dataset)
     settings = choices.over(last.settings if last else BuildSettings())
@@ -51,27 +59,27 @@ def examine(path: Path, dataset: str, choices: BuildOptions, runtime: Runtime) -
         yield from _tried(settings, _workload(path, dataset, settings), runtime)
 
 
-def _build_and_device() -> list[Check]:
+def _build_and_device() -> list[CheckResult]:
     try:
         from llama_cpp import __version__
 
         from deltaknn_cli.engines.llama import library
     except (ImportError, OSError, RuntimeError) as error:
         fix = "Install deltaknn again, with the line for your hardware in docs/install.md."
-        return [Check("build", "problem", f"llama.cpp does not load: {error}", fix)]
-    build = Check(
+        return [CheckResult("build", "problem", f"llama.cpp does not load: {error}", fix)]
+    build = CheckResult(
         "build",
         "ok",
         f"deltaknn {version('deltaknn')}, llama-cpp-python {__version__}, "
         f"Python {platform.python_version()}, {platform.platform()}",
     )
     if warning := library.unused_gpu():
-        return [build, Check("device", "to do", "CPU", warning)]
+        return [build, CheckResult("device", "to do", "CPU", warning)]
     gpus = [f"{gpu.name}, {gigabytes(gpu.free_bytes)} free" for gpu in library.gpus()]
-    return [build, Check("device", "ok", "; ".join(gpus) or "CPU; no GPU was found")]
+    return [build, CheckResult("device", "ok", "; ".join(gpus) or "CPU; no GPU was found")]
 
 
-def _memory(settings: BuildSettings) -> Check:
+def _memory(settings: BuildSettings) -> CheckResult:
     available = available_memory()
     finding = f"{gigabytes(available)} available"
     try:
@@ -79,9 +87,9 @@ def _memory(settings: BuildSettings) -> Check:
     except (DeltaKnnError, OSError):
         weights = 0
     if available >= (needed := weights + WORKING_MEMORY):
-        return Check("memory", "ok", finding)
+        return CheckResult("memory", "ok", finding)
     fix = f"The CPU needs about {gigabytes(needed)}: close programs, or use a smaller model."
-    return Check("memory", "to do", finding, fix)
+    return CheckResult("memory", "to do", finding, fix)
 
 
 def _model(settings: BuildSettings) -> str:
@@ -108,7 +116,7 @@ def _embedder(settings: BuildSettings) -> str:
     )
 
 
-def _store(path: Path, dataset: str) -> tuple[Check, Build | None]:
+def _store(path: Path, dataset: str) -> tuple[CheckResult, Build | None]:
     try:
         with open_store(path) as store:
             check_store(store)
@@ -116,35 +124,45 @@ def _store(path: Path, dataset: str) -> tuple[Check, Build | None]:
             last, writable = store.builds.last(dataset), store.database.writable
     except DeltaKnnError as error:
         absent = isinstance(error, NoStoreError)
-        return Check("store", "to do" if absent else "problem", error.problem, error.fix), None
+        return CheckResult(
+            "store", "to do" if absent else "problem", error.problem, error.fix
+        ), None
     if damaged:
         finding = f"These screeners are damaged: {some(damaged)}."
-        return Check("store", "problem", finding, "Run `deltaknn fit NAME --replace`."), last
+        return CheckResult("store", "problem", finding, "Run `deltaknn fit NAME --replace`."), last
     if os.name == "posix" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
-        return Check("store", "to do", f"Others can open {path}.", f"Run `chmod 600 {path}`."), last
-    return Check("store", "ok", f"{path} is sound{'' if writable else ', and read-only'}"), last
+        return CheckResult(
+            "store", "to do", f"Others can open {path}.", f"Run `chmod 600 {path}`."
+        ), last
+    return CheckResult(
+        "store", "ok", f"{path} is sound{'' if writable else ', and read-only'}"
+    ), last
 
 
-def _tried(settings: BuildSettings, workload: Workload, runtime: Runtime) -> Iterator[Check]:
+def _tried(
+    settings: BuildSettings, workload: CheckupWorkload, runtime: Runtime
+) -> Iterator[CheckResult]:
     from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 
     try:
         engine = LlamaEngine(model_files.locate(settings.model).path, runtime)
     except DeltaKnnError as error:
-        yield Check("layers", "problem", error.problem, error.fix)
+        yield CheckResult("layers", "problem", error.problem, error.fix)
         return
     with closing(engine):
         yield from ModelCheckup(engine, settings, workload).checks()
 
 
-def _workload(path: Path, dataset: str, settings: BuildSettings) -> Workload:
+def _workload(path: Path, dataset: str, settings: BuildSettings) -> CheckupWorkload:
     """The dataset's, if it is ready for a build."""
     with suppress(DeltaKnnError), open_store(path) as store:
         opened = OpenDataset(store, dataset)
         plan = plan_build(StoredResources(opened, settings), Shard())
         whose = f"the dataset's {plan.documents:,} texts"
-        return Workload(whose, opened.task, opened.examples, plan.calls_missing, len(plan.rows))
+        return CheckupWorkload(
+            whose, opened.task, opened.examples, plan.calls_missing, len(plan.rows)
+        )
     task = load_task()
     samples = labelled(read_documents([bundled("sample_data")], task, ReadOptions()).documents)
     whose = f"{PAPERS_TEXTS} texts as long as the samples"
-    return Workload(whose, task, samples, PAPERS_TEXTS**2, PAPERS_TEXTS + 1)
+    return CheckupWorkload(whose, task, samples, PAPERS_TEXTS**2, PAPERS_TEXTS + 1)

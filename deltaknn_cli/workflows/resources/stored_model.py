@@ -18,7 +18,7 @@ from deltaknn_cli.core.recipes import Recipe
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Context, Transcript, context_digest
 from deltaknn_cli.methods.explaining.cautions import mass_warning
-from deltaknn_cli.store.replies import Answer, Replies
+from deltaknn_cli.store.replies import Answer, ReplyRepository
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import model_sources
 
@@ -56,7 +56,7 @@ class RationaleRequest(NamedTuple):
 class StoredReplies:
     """The store's replies and, for as long as a command runs, those about texts that it lacks."""
 
-    def __init__(self, replies: Replies) -> None:
+    def __init__(self, replies: ReplyRepository) -> None:
         self._replies = replies
         self._unkept: dict[tuple[str, Context, int], dict[str, Answer]] = defaultdict(dict)
 

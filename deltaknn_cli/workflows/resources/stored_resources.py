@@ -81,7 +81,7 @@ class StoredVectors:
 
 
 @dataclass(frozen=True)
-class MeanStates:
+class MeanStatesEmbedder:
     """The language model as an embedder."""
 
     model: StoredModel
@@ -146,7 +146,7 @@ class StoredResources:
 
     @cached_property
     def mean_states(self) -> StoredVectors:
-        reader = MeanStates(self.model, self.task, self.dataset.progress)
+        reader = MeanStatesEmbedder(self.model, self.task, self.dataset.progress)
         return StoredVectors(self.dataset, reader.source, STATES_PER_COMMIT)
 
     @cached_property

@@ -47,7 +47,7 @@ def resources_of(
     screener: Screener, dataset: OpenDataset, choices: BuildOptions
 ) -> Iterator[StoredResources]:
     """`choices` may say where the screener's models are on this machine, but not change them."""
-    dataset = replace(dataset, brought_task=screener.task)
+    dataset = replace(dataset, screener_task=screener.task)
     located = replace(choices.over(screener.build), neighbours=screener.build.neighbours)
     if "model" in screener.models and not (choices.model or located.servers):
         located = _where_the_model_is(dataset, located, screener)

@@ -19,7 +19,7 @@ MOST_MEMORY = 0.57
 ModelRole = Literal["model", "embedder"]
 
 
-class Figure(NamedTuple):
+class MetricEstimate(NamedTuple):
     """With its 95% interval."""
 
     value: float
@@ -48,7 +48,7 @@ class TrackRecord:
     texts: int
     people: int
     folds: int
-    figures: dict[str, Figure]
+    figures: dict[str, MetricEstimate]
     beats_chance: bool
     members: dict[str, MemberRecord]
     confusion: dict[str, dict[str, int]]

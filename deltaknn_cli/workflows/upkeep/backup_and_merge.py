@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deltaknn_cli.core.builds import Build
-from deltaknn_cli.core.consent import Withdrawn
+from deltaknn_cli.core.consent import WithdrawalRegister
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.transcripts import Change, Document
 from deltaknn_cli.readers.formats import FORMATS
-from deltaknn_cli.store import backups, restore, traces
+from deltaknn_cli.store import backups, personal_data, restore
 from deltaknn_cli.store.database import UnreadableStoreError
 from deltaknn_cli.store.merge import taking_replies
 from deltaknn_cli.store.store import NoStoreError, Store, open_as_it_is, open_store
@@ -59,7 +59,7 @@ def back_up(path: Path, destination: Path | None) -> Path:
 
 
 @dataclass(frozen=True)
-class Restoration:
+class RestorePlan:
     path: Path
     backup: Path
     documents: int
@@ -78,9 +78,9 @@ class Restoration:
     """By dataset, each diagnosis, label, fact and text that goes back to what it was."""
 
 
-def plan_restoration(path: Path, backup: Path) -> Restoration:
+def plan_restoration(path: Path, backup: Path) -> RestorePlan:
     with _checked_backup(path, backup) as source:
-        withheld = traces.of_the_withdrawn(
+        withheld = personal_data.of_the_withdrawn(
             source.database, restore.to_keep_out(path, source.database)
         )
         gone = {(each.dataset, each.id) for each in withheld.documents}
@@ -104,12 +104,12 @@ def plan_restoration(path: Path, backup: Path) -> Restoration:
     for key in sorted(kept.keys() & present.keys()):
         for change in changes_between(present[key], kept[key], when):
             undone[key[0]].append(change)
-    return Restoration(
+    return RestorePlan(
         path, backup, len(kept), len(gone), dropped, returning, lost, withheld.screeners, {**undone}
     )
 
 
-def carry_out(restoration: Restoration) -> dict[str, object]:
+def carry_out(restoration: RestorePlan) -> dict[str, object]:
     with _checked_backup(restoration.path, restoration.backup) as source:
         aside = restore.restore(restoration.path, source.database)
     if restoration.withheld:
@@ -189,7 +189,7 @@ def _note_what_stays_behind(store: Store, shard: Store) -> None:
         log.warning("A merge takes no screener, so %s keeps: %s.", shard.path, some(left))
 
 
-def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[Withdrawn]) -> None:
+def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[WithdrawalRegister]) -> None:
     """As a restore of the first, so that whoever has withdrawn from any of them stays out."""
     marks = [mark for each in withdrawn for mark in each.marks]
     if not path.parent.is_dir():
@@ -209,10 +209,10 @@ def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[Withdrawn]) -
             log.warning("Documents left out, as their participants have withdrawn: %d.", withheld)
 
 
-def _refuse_if_still_held(store: Store, shard: Path, withdrawn: Withdrawn) -> None:
+def _refuse_if_still_held(store: Store, shard: Path, withdrawn: WithdrawalRegister) -> None:
     """A merge asks no question, so it erases no one."""
-    new = Withdrawn(set(withdrawn.marks).difference(store.withdrawals.all().marks))
-    if new.marks and (held := new.among(traces.subjects(store.database)).certain):
+    new = WithdrawalRegister(set(withdrawn.marks).difference(store.withdrawals.all().marks))
+    if new.marks and (held := new.among(personal_data.subjects(store.database)).certain):
         raise DeltaKnnError(
             f"Someone was forgotten in {shard}, and {store.path} still holds them: "
             f"{some([each.id for each in held])}. Nothing was merged.",

@@ -7,12 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from deltaknn_cli.core.consent import Clue, Mark, Subject, Withdrawn, clues_of
+from deltaknn_cli.core.consent import (
+    Clue,
+    TranscriptIdentity,
+    WithdrawalMark,
+    WithdrawalRegister,
+    clues_of,
+)
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.files import discard_drafts
-from deltaknn_cli.store import backups, erase, traces, written
+from deltaknn_cli.store import backups, erase, personal_data, written
+from deltaknn_cli.store.personal_data import Person, PersonalData
 from deltaknn_cli.store.store import Store, open_store
-from deltaknn_cli.store.traces import Person, Traces
 from deltaknn_cli.store.withdrawals import withdrawn_at
 
 FILE_ADVICE = {
@@ -52,22 +58,22 @@ class NamedPeople:
 
 
 @dataclass(frozen=True)
-class Erasure:
+class ErasurePlan:
     """What `forget` would remove, and the copies that it cannot."""
 
     path: Path
     people: set[Person]
-    traces: Traces
+    traces: PersonalData
     backups_holding: list[Path]
     backups_unchecked: list[Path]
 
 
-def plan_erasure(path: Path, whom: NamedPeople) -> Erasure:
+def plan_erasure(path: Path, whom: NamedPeople) -> ErasurePlan:
     """Someone who is only in a backup is known too, so that a second `forget` names it again."""
     with open_store(path, if_older="leave") as store:
         copies = backups.survey(store.database)
         in_copies = set().union(*filter(None, copies.values()))
-        stored, withdrawn = list(traces.subjects(store.database)), store.withdrawals.all()
+        stored, withdrawn = list(personal_data.subjects(store.database)), store.withdrawals.all()
         people, unknown = set[Person](), []
         for name in whom.names:
             datasets = whom.choose(name, _people_called(name, stored, withdrawn))
@@ -87,10 +93,10 @@ def plan_erasure(path: Path, whom: NamedPeople) -> Erasure:
     theirs = people | found.participants | {(each.dataset, each.id) for each in found.documents}
     theirs |= {("", each) for each in found.digests}
     holding = [copy for copy, contents in copies.items() if contents and contents & theirs]
-    return Erasure(path, people, found, holding, [c for c in copies if copies[c] is None])
+    return ErasurePlan(path, people, found, holding, [c for c in copies if copies[c] is None])
 
 
-def forget(erasure: Erasure) -> dict[str, object]:
+def forget(erasure: ErasurePlan) -> dict[str, object]:
     # An older store is upgraded with no backup, which would be one more copy of their words.
     with open_store(erasure.path, if_older="upgrade") as store:
         store.database.require_writable()
@@ -134,7 +140,9 @@ def readmit(path: Path, whom: NamedPeople) -> None:
         store.withdrawals.lift(lifted)
 
 
-def _people_called(name: str, stored: Sequence[Subject], withdrawn: Withdrawn) -> list[set[str]]:
+def _people_called(
+    name: str, stored: Sequence[TranscriptIdentity], withdrawn: WithdrawalRegister
+) -> list[set[str]]:
     """For each, their datasets. One who has withdrawn counts, or a repeat would erase another."""
     called = (each for each in stored if name in (each.id, each.participant))
     return _joined(
@@ -161,29 +169,34 @@ def _formerly_in(
     store: Store, name: str, in_copies: backups.Contents, datasets: Sequence[str]
 ) -> set[str]:
     """The datasets of someone who is left only in a backup, the log, a screener or a file."""
-    found = traces.find(store.database, {}, (), lambda person: person[1] == name)
+    found = personal_data.find(store.database, {}, (), lambda person: person[1] == name)
     places = {dataset for dataset, code in (*in_copies, *found.participants) if code == name}
     if store.withdrawals.all().named(name) and not (places or datasets):
         places = set(store.documents.tasks())
     return places & set(datasets) if datasets and "" not in places else places
 
 
-def _traces_of(store: Store, people: Collection[Person]) -> Traces:
-    stored = traces.subjects(store.database)
+def _traces_of(store: Store, people: Collection[Person]) -> PersonalData:
+    stored = personal_data.subjects(store.database)
     theirs = [each for each in stored if _is_named(each, people)]
-    return traces.find(store.database, stored, theirs, people.__contains__)
+    return personal_data.find(store.database, stored, theirs, people.__contains__)
 
 
-def _is_named(subject: Subject, people: Collection[Person]) -> bool:
+def _is_named(subject: TranscriptIdentity, people: Collection[Person]) -> bool:
     return (subject.dataset, subject.id) in people or (
         subject.dataset,
         subject.participant,
     ) in people
 
 
-def _marks(withdrawn: Withdrawn, found: Traces, people: Collection[Person]) -> Iterator[Mark]:
+def _marks(
+    withdrawn: WithdrawalRegister, found: PersonalData, people: Collection[Person]
+) -> Iterator[WithdrawalMark]:
     """Someone else who merely has the same text is not kept out, nor one whose other texts stay."""
-    theirs, datasets = defaultdict[str, list[Subject]](list), defaultdict[str, set[str]](set)
+    theirs, datasets = (
+        defaultdict[str, list[TranscriptIdentity]](list),
+        defaultdict[str, set[str]](set),
+    )
     for each in found.documents:
         if _is_named(each, people):
             theirs[each.participant].append(each)
@@ -204,7 +217,7 @@ def _marks(withdrawn: Withdrawn, found: Traces, people: Collection[Person]) -> I
 def _settle_namesakes(store: Store) -> None:
     """Whoever has the same code and was not chosen is someone else."""
     withdrawn = store.withdrawals.all()
-    found = withdrawn.among(traces.subjects(store.database))
+    found = withdrawn.among(personal_data.subjects(store.database))
     store.withdrawals.add(
         mark for each in found.same_code for mark in withdrawn.namesake_marks(each)
     )
@@ -216,7 +229,7 @@ def _settle_namesakes(store: Store) -> None:
         )
 
 
-def _warn_of_copies(erasure: Erasure) -> None:
+def _warn_of_copies(erasure: ErasurePlan) -> None:
     for copy in erasure.backups_holding:
         log.warning(
             "This backup still holds them; delete it, or forget them there with --db: %s", copy

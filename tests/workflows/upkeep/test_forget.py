@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from deltaknn_cli.core.consent import Subject
+from deltaknn_cli.core.consent import TranscriptIdentity
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.store.database import Database
 from deltaknn_cli.store.store import open_store
@@ -29,7 +29,9 @@ def people(cli, engine):
 
 def kept_out(*transcripts):
     documents = (Document(Transcript(*each), None, "a table") for each in transcripts)
-    found = withdrawn_at(Path("deltaknn.db")).among(Subject.of("train", d) for d in documents)
+    found = withdrawn_at(Path("deltaknn.db")).among(
+        TranscriptIdentity.of("train", d) for d in documents
+    )
     return [each.id for each in found.certain]
 
 

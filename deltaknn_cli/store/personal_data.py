@@ -6,11 +6,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from deltaknn_cli.core.consent import Subject, Withdrawn
+from deltaknn_cli.core.consent import TranscriptIdentity, WithdrawalRegister
 from deltaknn_cli.core.transcript_sources import RECORDING
 from deltaknn_cli.store import schema, written
 from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.document_rows import DOCUMENTS, Row, document_in
+from deltaknn_cli.store.documents import DOCUMENTS, Row, document_in
 
 Person = tuple[str, str]
 """A dataset and a code in it. Another dataset may use the same code for someone else."""
@@ -23,8 +23,8 @@ _LEARNT = sa.select(
 
 
 @dataclass(frozen=True)
-class Traces:
-    documents: list[Subject]
+class PersonalData:
+    documents: list[TranscriptIdentity]
     """Theirs, and any copy of those texts under another id."""
     left: list[str]
     """The ids of the same participants' other texts, where an id was named and not the person."""
@@ -50,13 +50,15 @@ class Traces:
         return bool(self.documents or self.changes or self.learnt or self.files)
 
 
-def subjects(database: Database) -> dict[Subject, Row]:
+def subjects(database: Database) -> dict[TranscriptIdentity, Row]:
     with database.transaction() as connection, database.decoding():
         rows = connection.execute(DOCUMENTS)
-        return {Subject.of(row.dataset, document_in(row), row.digest): row for row in rows}
+        return {
+            TranscriptIdentity.of(row.dataset, document_in(row), row.digest): row for row in rows
+        }
 
 
-def of_the_withdrawn(database: Database, withdrawn: Withdrawn) -> Traces:
+def of_the_withdrawn(database: Database, withdrawn: WithdrawalRegister) -> PersonalData:
     """For a copy, which stays as it is. So one who may be a namesake is left out too."""
     stored = subjects(database) if withdrawn.marks else {}
     found = withdrawn.among(stored)
@@ -74,11 +76,11 @@ def of_the_withdrawn(database: Database, withdrawn: Withdrawn) -> Traces:
 
 def find(
     database: Database,
-    stored: Mapping[Subject, Row],
-    theirs: Collection[Subject],
+    stored: Mapping[TranscriptIdentity, Row],
+    theirs: Collection[TranscriptIdentity],
     is_meant: Callable[[Person], bool],
     is_their_text: Callable[[str], bool] = lambda _: False,
-) -> Traces:
+) -> PersonalData:
     """The two tests find those who are left only in the log, a screener or a file."""
     with database.transaction() as connection:
         changes, learnt, files, datasets = (
@@ -120,7 +122,7 @@ def find(
     owners = {name for _, name in participants} - {name for _, name in staying}
     owners |= digests | {*recorded.values(), *(each.text_digest for each in learnt)}
     owners |= {each.old for each in corrections if each.field == RECORDING}
-    return Traces(
+    return PersonalData(
         documents,
         [each.id for each in others if (each.dataset, each.participant) in touched],
         participants,

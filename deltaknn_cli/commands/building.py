@@ -58,7 +58,10 @@ class BuildMatrixRequest(DatasetRequest, BuildOptions):
 def build_matrix(request: BuildMatrixRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.studies.screeners.build_and_fit import build_and_fit
 
-    choices, shard = request.part(BuildOptions), _shard(request.shard or "1/1")
+    choices, shard = (
+        request.part(BuildOptions),
+        _shard("1/1" if request.shard is None else request.shard),
+    )
     with session.open(request.dataset) as dataset:
         before = dataset.last_build
         try:

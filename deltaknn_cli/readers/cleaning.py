@@ -8,6 +8,8 @@ _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f"
     r"\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
 )
+# Conversation analysts use these few letters for stress, length, breath and laughter.
+_SYMBOL = re.compile(r"(?!(?<=\d):\d)[^\w'\u2019.,%-]|[\u02c8\u02cc\u02d0\u02b0\u1f29]")
 _BLANKS = {"", "na", "n/a", "#n/a", "#name?", "#value!", "#ref!", "nan", "null", "-", ".", "?"}
 
 MARKS = (
@@ -29,6 +31,13 @@ def one_line(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", without_escapes(text)))
     return " ".join(text.split())
+
+
+def without_symbols(word: str, instead: str = "") -> str:
+    """A spoken word less a notation's signs. Accents and vowel signs are parts of its letters."""
+    return _SYMBOL.sub(
+        lambda sign: sign[0] if unicodedata.category(sign[0])[0] == "M" else instead, word
+    )
 
 
 def words_of(text: str) -> list[str]:

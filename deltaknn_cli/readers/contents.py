@@ -62,6 +62,15 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class RecognisedTranscript(Recording):
+    """The turns that the speech recogniser heard in a recording."""
+
+    participant_reason: str = ""
+    """Why one voice was taken for the participant's."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Sheet:
     rows: Sequence[Sequence[str]]
     name: str = ""

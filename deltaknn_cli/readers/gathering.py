@@ -25,7 +25,7 @@ from deltaknn_cli.readers.files import (
     unreadable,
     with_namesakes,
 )
-from deltaknn_cli.readers.formats import UnreadableError, chat, pages, read_file
+from deltaknn_cli.readers.formats import UnreadableError, pages, read_file
 from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.people import corpora
 from deltaknn_cli.readers.people.joining import id_key, owners_of
@@ -130,11 +130,8 @@ class Gathering:
             self.skipped.append(Skipped(str(file.path), _LIKE_NOTES))
             return []
         self.folders[file.path] = file.folders
-        transcribed = self.options.transcribed.get(file.path)
-        if transcribed is None:
-            contents = read_file(file.path, as_table=file.is_named_like_labels)
-        else:
-            contents = chat.parse(transcribed, file.path)
+        recognised = self.options.transcribed.get(file.path)
+        contents = recognised or read_file(file.path, as_table=file.is_named_like_labels)
         if not isinstance(contents, Recording) and len(contents) == 1:
             rows = [list(row) for row in contents[0].rows if any(row)]
             contents = pages.contents_of([rows], file.path) if pages.is_a_page(rows) else contents

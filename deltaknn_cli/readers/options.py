@@ -11,6 +11,7 @@ from deltaknn_cli.core.flags import Flag, as_names, flags_of
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.recognition import AudioOptions
 from deltaknn_cli.core.transcripts import Document
+from deltaknn_cli.readers.contents import RecognisedTranscript
 from deltaknn_cli.readers.dialogue.roles import names_nobody
 from deltaknn_cli.readers.questions import KINDS
 
@@ -169,8 +170,8 @@ class ReadOptions(CohortFlags):
     """`--label` and tables overrule what a file or its folder says."""
     known: Known = field(default_factory=Known)
     admission: Admits | None = None
-    transcribed: Mapping[Path, str] = field(default_factory=dict)
-    """The CHAT to read in the place of each recording."""
+    transcribed: Mapping[Path, RecognisedTranscript] = field(default_factory=dict)
+    """The transcript to read in the place of each recording."""
 
     def __post_init__(self) -> None:
         for flagged, _ in flags_of(self):
@@ -272,5 +273,5 @@ class Reading:
     """By id, the facts of a file that a named table overruled."""
     regrouped: tuple[Document, ...] = ()
     """Stored documents that were not read, and turned out to have another participant."""
-    transcribed: Mapping[Path, str] = field(default_factory=dict)
-    """The CHAT that was made of each recording, so that a second reading need not listen again."""
+    transcribed: Mapping[Path, RecognisedTranscript] = field(default_factory=dict)
+    """What was heard in each recording, so that a second reading need not listen again."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from deltaknn_cli.core.transcript_sources import RECOGNISER
 from deltaknn_cli.reports.blocks import Block, Line
 from deltaknn_cli.reports.json_data import Record
-from deltaknn_cli.workflows.transcribing.chat_writing import PARTICIPANT, REASON
+from deltaknn_cli.workflows.transcribing.chat_writing import REASON
+from deltaknn_cli.workflows.transcribing.recognised_turns import PARTICIPANT
 from deltaknn_cli.workflows.transcribing.transcribe import Transcription, Transcriptions
 
 STATES = {

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from deltaknn_cli.core.times import Pause, TimedSpan
-from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line
+from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line, without_symbols
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.annotations import UNTIMED_PAUSES
 from deltaknn_cli.readers.dialogue.clock import seconds
@@ -42,9 +42,6 @@ _REPEAT = re.compile(r"\[\s*[xX\xd7]\s*(\d{1,9})\s*\]")
 _UNSAID = re.compile(r"&[=*{}].*|\*?00?(?!\d).*|(?:xxx?|yyy?|www)(?:@.*)?", re.IGNORECASE)
 _FORM_MARKER = re.compile(r"^&[-+~]?|[@$].*")
 _WORD_BREAK = re.compile(r"[+_\u21ab]")
-_NOT_A_LETTER = re.compile(
-    r"(?!(?<=\d):\d)[^\w'\u2019.,%\u0300-\u036f-]|[\u02c8\u02cc\u02d0\u02b0\u1f29]"
-)
 _UNMISTAKABLE = re.compile(r"(?<!\S)(?:&[-+=][a-z]|&u[hm]\b|\[/{1,3}\]|\[[+:=*] |\[x \d|\+\.\.\.)")
 
 
@@ -112,7 +109,7 @@ def _opened(bracket: str, depth: int, position: int) -> int:
 
 
 def _placed(marks: list[tuple[int, str]], said: list[str]) -> tuple[Pause, ...]:
-    words_before = [0, *accumulate(token not in _PUNCTUATION for token in said)]
+    words_before = list(accumulate((token not in _PUNCTUATION for token in said), initial=0))
     inside = ((at, mark.strip("()").replace("#", ".")) for at, mark in marks)
     lengths = (
         (at, UNTIMED_PAUSES.get(mark) or seconds(mark.strip(".").replace("_", ".")))
@@ -126,7 +123,7 @@ def _pronounced(word: str) -> tuple[str, ...]:
     if _UNSAID.fullmatch(word.strip('"\u201c\u201d')):
         return ()
     parts = _WORD_BREAK.split(_FORM_MARKER.sub("", word))
-    letters = (one_line(_NOT_A_LETTER.sub("", p)).translate(STRAIGHT_APOSTROPHES) for p in parts)
+    letters = (one_line(without_symbols(p)).translate(STRAIGHT_APOSTROPHES) for p in parts)
     return tuple(part for part in letters if any(map(str.isalnum, part)))
 
 

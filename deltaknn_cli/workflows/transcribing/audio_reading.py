@@ -1,4 +1,4 @@
-"""Recordings read among other files, as the CHAT that `transcribe` would write for them."""
+"""Recordings read among other files, each as the turns that the recogniser hears in it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,10 +11,11 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import without_pause_marks
 from deltaknn_cli.core.transcript_sources import RECOGNISER, RECORDING
 from deltaknn_cli.core.transcripts import Document, Transcript
+from deltaknn_cli.readers.contents import RecognisedTranscript, Turn
 from deltaknn_cli.readers.files import absolute
 from deltaknn_cli.readers.options import Guess, Reading, ReadOptions, Skipped
 from deltaknn_cli.readers.reading import read_documents
-from deltaknn_cli.workflows.transcribing.chat_writing import REASON, ChatComments, stand_in
+from deltaknn_cli.workflows.transcribing.recognised_turns import ROLES
 from deltaknn_cli.workflows.transcribing.transcribe import Transcriber, recording_hash
 
 STORED = "stored already, so not transcribed again, which --replace would do"
@@ -24,7 +25,7 @@ UNUSABLE = "a recording that could not be used"
 class AudioReading:
     def __init__(self, paths: Sequence[Path], task: Task, options: ReadOptions) -> None:
         self._paths, self._task, self._options = paths, task, options
-        self._chats: dict[Path, str] = {}
+        self._transcripts: dict[Path, RecognisedTranscript] = {}
         self._failures: dict[str, DeltaKnnError] = {}
 
     def with_recordings(self, recordings: Sequence[Path], transcriber: Transcriber) -> Reading:
@@ -39,13 +40,12 @@ class AudioReading:
         guesses, warnings = [Guess("recording", STORED, tuple(stored))] * bool(stored), []
         for number, audio in enumerate(due, 1):
             with self._going_on_without(audio):
-                chat = self._options.transcribed.get(audio)
-                self._chats[audio] = chat or transcriber.chat(
+                heard = self._options.transcribed.get(audio) or transcriber.transcript(
                     audio, hashes[audio], (number, len(due))
                 )
-                notes = ChatComments(self._chats[audio])
-                guesses.append(Guess("participant", notes[REASON], (ids[audio],)))
-                warnings += [f"{audio}: {warning}" for warning in notes.warnings]
+                self._transcripts[audio] = heard
+                guesses.append(Guess("participant", heard.participant_reason, (ids[audio],)))
+                warnings += [f"{audio}: {warning}" for warning in heard.warnings]
         reading = self._read()
         return replace(
             reading,
@@ -55,7 +55,9 @@ class AudioReading:
                 for each in reading.skipped
             ),
             guesses=(*reading.guesses, *guesses),
-            transcribed={audio: self._chats[audio] for audio in due if audio in self._chats},
+            transcribed={
+                audio: self._transcripts[audio] for audio in due if audio in self._transcripts
+            },
             warnings=(*reading.warnings, *warnings, *map(str, self._failures.values())),
         )
 
@@ -65,14 +67,14 @@ class AudioReading:
             yield
         except UnusableRecordingError as error:
             self._failures[str(audio)] = error
-            self._chats.pop(audio, None)
+            self._transcripts.pop(audio, None)
 
     def _rehearse(self, hashes: Mapping[Path, str]) -> dict[Path, str]:
         """The ids of the recordings that are needed, as no transcript lies beside them.
 
         Reading with stand-ins also finds any fault in the labels before hours are spent.
         """
-        self._chats = {audio: stand_in(recording) for audio, recording in hashes.items()}
+        self._transcripts = {audio: _stand_in(recording) for audio, recording in hashes.items()}
         ids = {each.file: each.transcript.id for each in self._read().documents}
         return {audio: ids[file] for audio in hashes if (file := str(absolute(audio))) in ids}
 
@@ -85,12 +87,18 @@ class AudioReading:
         }
 
     def _read(self) -> Reading:
-        options = replace(self._options, transcribed=self._chats)
+        options = replace(self._options, transcribed=self._transcripts)
         try:
             return read_documents(self._paths, self._task, options)
         except DeltaKnnError:
-            raise_all([] if self._chats else list(self._failures.values()))
+            raise_all([] if self._transcripts else list(self._failures.values()))
             raise
+
+
+def _stand_in(recording: str) -> RecognisedTranscript:
+    """A transcript with every speaker, which differs from that of any other recording."""
+    turns = [Turn(f"recording x{recording}.", code) for code in ROLES]
+    return RecognisedTranscript(turns, is_clean=True)
 
 
 def _as_stored(document: Document, stored: Mapping[str, Transcript]) -> Document:

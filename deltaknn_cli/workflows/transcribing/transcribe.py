@@ -17,7 +17,7 @@ from deltaknn_cli.core.times import TimedSpan
 from deltaknn_cli.core.transcript_sources import RECOGNISER, RECORDING
 from deltaknn_cli.engines.model_files import sha256
 from deltaknn_cli.engines.speech import setup
-from deltaknn_cli.readers.contents import Turn
+from deltaknn_cli.readers.contents import RecognisedTranscript, Turn
 from deltaknn_cli.readers.files import AUDIO, File, absolute, find_files, unreadable
 from deltaknn_cli.readers.formats import chat, text_of
 from deltaknn_cli.readers.options import Skipped
@@ -29,6 +29,7 @@ from deltaknn_cli.workflows.transcribing.chat_writing import (
     chat_text,
     is_as_written,
 )
+from deltaknn_cli.workflows.transcribing.recognised_turns import transcript_of
 
 if TYPE_CHECKING:
     from deltaknn_cli.engines.speech.recogniser import Recogniser
@@ -63,12 +64,17 @@ class Transcriber:
 
         return Recogniser(model, self._listening, self._threads)
 
-    def chat(self, audio: Path, recording: str, place: tuple[int, int]) -> str:
+    def transcript(
+        self, audio: Path, recording: str, place: tuple[int, int]
+    ) -> RecognisedTranscript:
+        """`recording` is the audio's hash, and `place` is its number and how many there are."""
         description = "{} ({} of {}), part".format(audio.name, *place)
-        hearing = self._recogniser.hear(audio, self._progress, description)
-        settings = ", ".join(f"{name} {value or 'auto'}" for name, value in self._told.items())
-        notes = {SETTINGS: settings, RECORDING: recording}
-        return chat_text(hearing, audio, notes, self._listening.participant_voice)
+        speech = self._recogniser.hear(audio, self._progress, description)
+        return transcript_of(speech, audio, recording, self._listening.participant_voice)
+
+    @property
+    def settings(self) -> str:
+        return ", ".join(f"{name} {value or 'auto'}" for name, value in self._told.items())
 
     def is_content_with(self, notes: ChatComments) -> bool:
         """Only a flag that is given counts, so a folder's run keeps what one file's put right."""
@@ -183,7 +189,9 @@ def _one(
     if state == "written":
         path.parent.mkdir(parents=True, exist_ok=True)
         require_writable(path)
-        text = transcriber.chat(audio, recording, place)
+        text = chat_text(
+            transcriber.transcript(audio, recording, place), audio, transcriber.settings
+        )
         # Somebody may have withdrawn or saved a correction in the meantime.
         consent.require(audio, recording)
         state = _state(audio, recording, path, transcriber)

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from itertools import accumulate
 from pathlib import Path
+from unicodedata import normalize
 
 import pylangacq
 import pytest
@@ -15,6 +17,7 @@ from deltaknn_cli.core.timing import TIMING_TITLES
 from deltaknn_cli.engines.speech import setup
 from deltaknn_cli.readers.formats import chat
 from deltaknn_cli.workflows.transcribing.chat_writing import chat_text, is_as_written
+from deltaknn_cli.workflows.transcribing.recognised_turns import transcript_of
 from tests.workflows.transcribing.conftest import INTERVIEW, record
 
 TRANSCRIBE = ("transcribe", "in", "--output", "out")
@@ -53,18 +56,53 @@ def test_the_file_is_chat_as_others_read_it(cli, recogniser):
     ]
 
 
-@settings(max_examples=40)
-@given(st.lists(st.tuples(st.text(max_size=6), st.integers(1, 3), st.booleans()), min_size=1))
-def test_whatever_is_recognised_stays_words(said):
-    words = (
-        RecognisedWord(n, n + (0.5 if pause else 1), text, voice)
-        for n, (text, voice, pause) in enumerate(said)
+ODD_WORDS = [
+    "Um,",
+    "er",
+    "xxx,",
+    "0",
+    "3.5",
+    "10:30?",
+    "it\u2019s",
+    "So...",
+    "a_b",
+    "\u0130yi",
+    "-",
+]
+WORDS = st.text(max_size=6) | st.sampled_from(ODD_WORDS)
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(
+        st.tuples(WORDS, st.integers(1, 3), st.sampled_from([0, 0.2, 0.25, 1.337, 61.5])),
+        min_size=1,
+    ),
+    st.sampled_from(["eng", "por"]),
+)
+def test_the_chat_file_is_read_as_the_turns_that_it_was_written_from(script, language):
+    starts = accumulate((0.4 + pause for _, _, pause in script), initial=0)
+    words = tuple(
+        RecognisedWord(start, start + 0.4, text, voice)
+        for (text, voice, _), start in zip(script, starts, strict=False)
     )
-    hearing = RecognisedSpeech(tuple(words), "whisper-small", "eng", False, ())
-    text = chat_text(hearing, Path("a,\n.wav"), {}, None)
-    turns = chat.parse(text, Path("a.cha")).turns
-    assert [word.start for turn in turns for word in turn.words] == list(range(len(said)))
-    assert is_as_written(text)
+    speech = RecognisedSpeech(words, "whisper-small", language, False, ())
+    heard = transcript_of(speech, Path("a.wav"), "f00d", None)
+    text = chat_text(heard, Path("a,\n.wav"), "language auto")
+    read = chat.parse(text, Path("a.cha"))
+    assert [turn._replace(line=0) for turn in read.turns] == heard.turns
+    assert read.headers == {code: header | {"name": ""} for code, header in heard.headers.items()}
+    assert read.facts == heard.facts and is_as_written(text)
+    assert sum(len(turn.words) for turn in heard.turns) == len(words)
+
+
+@pytest.mark.parametrize("words", ["लड़का स्टूल पर खड़ा है.", "เด็ก ยืน อยู่.", "الوَلَد يَقِف."])
+def test_vowel_signs_reach_the_store_by_either_way(cli, recogniser, words):
+    record("in/a.wav", f"1 0 {words}")
+    cli(*TRANSCRIBE)
+    for source in (("out",), ("in", "--audio")):
+        [document] = cli.json("ingest", *source, "--dry-run")["documents"]
+        assert document["text"] == normalize("NFC", words)
 
 
 def test_the_participant_is_who_answers_unless_a_flag_says(cli, recogniser):

@@ -1,7 +1,5 @@
 """One model-written interview, to be spelt in any tool's way."""
 
-from deltaknn_cli.readers.cleaning import words_of
-
 ASKED, FIRST = "Tell me what you see.", "Um the lad is up on a stool."
 PROMPTED, SECOND = "Anything else?", "And the the basin is brimming over."
 SAID = f"{FIRST} {SECOND}"
@@ -51,7 +49,3 @@ def spelt(form, names=ROLES, above="", below="", turns=TURNS, between="\n"):
 def alone(form, **options):
     """As a recogniser writes it that hears only the participant."""
     return spelt(form, turns=TURNS[1::2], **options)
-
-
-def is_what_was_said(text):
-    return words_of(text) == words_of(SAID)

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from deltaknn_cli.core.task import load_task
-from deltaknn_cli.readers.cleaning import words_of
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
 
@@ -18,10 +17,8 @@ REFUSED = {case["path"]: case["mentions"] for case in EXPECTED if "refuse" in ca
 def test_a_case_is_ingested_and_stored(cli, path):
     cli("ingest", CASES / path)
     stored = [cli.json("show", each["id"]) for each in cli.json("list")["documents"]]
-    assert {
-        each["id"]: (each["label"], each["participant"], words_of(each["text"])) for each in stored
-    } == {
-        each["id"]: (each["label"], each.get("participant", each["id"]), each["words"].split())
+    assert {each["id"]: (each["label"], each["participant"], each["text"]) for each in stored} == {
+        each["id"]: (each["label"], each.get("participant", each["id"]), each["text"])
         for each in READ[path]
     }
 
@@ -34,8 +31,8 @@ def test_a_case_is_refused_and_nothing_is_stored(cli, path):
 
 
 @pytest.mark.parametrize("path", READ)
-def test_reading_without_labels_gives_the_same_words(path):
+def test_reading_without_labels_gives_the_same_text(path):
     reading = read_documents([CASES / path], load_task(), ReadOptions(with_labels=False))
-    assert {d.transcript.id: words_of(d.transcript.text) for d in reading.documents} == {
-        each["id"]: each["words"].split() for each in READ[path]
+    assert {d.transcript.id: d.transcript.text for d in reading.documents} == {
+        each["id"]: each["text"] for each in READ[path]
     }

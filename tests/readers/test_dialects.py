@@ -14,7 +14,6 @@ from tests.readers.interview import (
     TURNS,
     WORDS,
     alone,
-    is_what_was_said,
     spelt,
     words_within,
 )
@@ -302,7 +301,7 @@ DIALECTS = {
 def test_the_participants_words_and_times_are_read(lab, name):
     reading = lab.read({name: DIALECTS[name]})
     [transcript] = (each.transcript for each in reading.documents)
-    assert is_what_was_said(transcript.text)
+    assert transcript.text == SAID
     assert not [each for each in reading.warnings if "kept" in each]
     if name.startswith("turns"):
         assert transcript.times.turns[0].start == 3

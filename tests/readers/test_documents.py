@@ -8,7 +8,6 @@ import docx
 import pytest
 from odfdo import Document, Table
 
-from deltaknn_cli.readers.cleaning import words_of
 from tests.readers.interview import ASKED, FIRST, OTHERS, PROMPTED, SAID, SECOND, TURNS, WORDS
 from tests.readers.test_formats import saved
 
@@ -147,7 +146,7 @@ DOCUMENTS = {
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_only_the_participants_words_are_read(lab, name):
     [text] = lab.texts({name: DOCUMENTS[name]}).values()
-    assert words_of(text) == words_of(SAID)
+    assert text == SAID
 
 
 def test_rich_text_keeps_its_accents(lab):

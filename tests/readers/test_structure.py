@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.readers.cleaning import words_of
 from tests.readers.interview import ASKED, FIRST, PROMPTED, SAID, SECOND, spelt
 
 DIALOGUE = spelt("{name}: {text}")
@@ -67,7 +66,7 @@ READ = {
 
 @pytest.mark.parametrize("name", READ)
 def test_only_the_participants_words_are_left(lab, name):
-    assert words_of(lab.texts({"a.txt": READ[name]})["a"]) == words_of(SAID)
+    assert lab.texts({"a.txt": READ[name]})["a"] == SAID
 
 
 # The text, the flag that gives the participant's words, and a line that the refusal shows.
@@ -122,7 +121,7 @@ def test_a_doubt_shows_its_line_and_the_flag_that_settles_it(lab, name):
     assert flag in message and shown in message
     option, value = flag.removeprefix("--").split(" ", 1)
     settled = lab.texts(**{option.replace("-", "_"): value.strip("'")})
-    assert words_of(settled["a"]) == words_of(SAID)
+    assert settled["a"] == SAID
 
 
 @pytest.mark.parametrize(
@@ -197,6 +196,6 @@ def transcripts(draw):
 def test_the_participants_words_come_out_exactly_or_the_file_is_refused(lab, transcript):
     text, said = transcript
     try:
-        assert words_of(lab.texts({"a.txt": text})["a"]) == words_of(said)
+        assert lab.texts({"a.txt": text})["a"] == said
     except DeltaKnnError as refusal:
         assert re.search(r"--(keep|leave-out|speaker|gem) ", str(refusal))

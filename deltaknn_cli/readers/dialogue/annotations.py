@@ -40,7 +40,8 @@ _ANNOTATION = re.compile(
 )
 # Conversation analysts mark drawn-out sounds, breaths, pitch, loudness and the manner of a stretch.
 _PROSODY = re.compile(
-    r"(?<=[^\W\d_]):+(?=[a-zß-ÿ]{1,4}\b)|(?<=[^\W\d_])::+|(?<!\S)[.°·]h+\b|\bh+°|(?<!\d)°|[↑↓](?!\d)"
+    r"(?<=[^\W\d_]):+(?=[a-zß-ÿ]{1,4}\b)|(?<=[^\W\d_])::+"
+    r"| [.°·]h+(?=[.,?!](?!\w))|(?<!\S)[.°·]h+\b|\bh+°|(?<!\d)°|[↑↓](?!\d)"
 )
 _MAY_BE_PROSODY = re.compile(r"[:°·↑↓]|\.h")
 _ENTITY = re.compile(r"&(?:nbsp|amp|quot|apos|#39);")

@@ -56,6 +56,7 @@ _PATTERNS = {form: re.compile(pattern) for form, pattern in _FORMS.items()}
 _INLINE = re.compile(
     rf"(?:(?<=\s)|(?<=[。？！]))\*?(?P<open>\[)?(?P<name>{_WORD})(?(open)\])[:：](?![:\d/])"
 )
+_QUOTED_TURN = re.compile(r"^「([^「」]*)」$")
 _DEVICE_OR_KIN = re.compile(r"['\u2019]s (?:\w+|(?:iP|[A-Z])\w*(?: \w+){1,2})$")
 _PARTICLE = re.compile(r"\b(?:of|d[aeio]s?|del|van|von|de[nr]|l[ae]|y|bin|al)\b")
 _TIMES_AND_NAME = re.compile(
@@ -173,7 +174,10 @@ def _parsed(turn: Turn) -> Line:
         name += aside if role_among_speakers(aside) and not role_among_speakers(name) else ""
         if _is_name(name, form):
             stamp = parts.get("stamp") or _stamp_in(aside)
-            rest = _untimed(_timed(turn, stamp, turn.text[found.end() :]), stamped=False)
+            text = turn.text[found.end() :]
+            # A Japanese script puts each whole turn in quotation marks.
+            text = _QUOTED_TURN.sub(r"\1", text) if form is Form.SIGN else text
+            rest = _untimed(_timed(turn, stamp, text), stamped=False)
             return Line(turn, name, rest, form, _is_marked(name, stamp, rest, form))
     return Line(turn, "", turn)
 

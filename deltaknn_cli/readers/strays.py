@@ -11,6 +11,7 @@ from deltaknn_cli.readers.dialogue.batch import SEVERAL
 from deltaknn_cli.readers.dialogue.speech import Dialogue
 from deltaknn_cli.readers.dialogue.vocabulary import is_ended, is_plain_speech, is_remark, words_for
 from deltaknn_cli.readers.files import CONVERTIBLE, UNKNOWN, is_named_like_notes
+from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.options import ReadOptions, Skipped
 from deltaknn_cli.readers.questions import Cause, Question, quoted
 
@@ -20,8 +21,7 @@ LEAST_TRANSCRIPT_WORDS = 30
 """Among texts that are usually shorter, such as messages, a word or two is nothing odd."""
 
 _PLACEHOLDER = words_for("placeholder", r"\W*{}\W*")
-# Labs keep their papers, forms and protocols in these too.
-_FOR_ANY_DOCUMENT = (".pdf", ".rtf", ".odt", ".md")
+_FOR_ANY_DOCUMENT = {suffix for suffix in FORMATS if FORMATS[suffix].holds_other_documents}
 
 
 class Sieve:

@@ -307,3 +307,15 @@ def test_elan_annotations_are_put_in_order_of_time(lab):
 def test_a_refusal_names_the_file_and_the_cause_but_no_words(lab, name, content, cause):
     message = lab.refusal({name: content})
     assert name in message and cause in message and "secret" not in message
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{\\rtf1 \\par\n*INV:\twhat is it ?\\par\n*PAR:\ta lad falls.\\par}",
+        "1\n00:00:01,000 --> 00:00:02,000\n*INV: what is it ?\n\n"
+        "2\n00:00:03,000 --> 00:00:04,000\n*PAR: a lad falls.\n",
+    ],
+)
+def test_a_txt_file_that_holds_chat_within_another_format_is_read_as_the_outer(lab, content):
+    assert lab.texts({"a.txt": content}) == {"a": "a lad falls."}

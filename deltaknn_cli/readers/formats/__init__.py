@@ -1,10 +1,15 @@
-"""One module per file format, each with `read(path) -> Contents`."""
+"""The file formats. To add one, write a module here and its line in `FILE_FORMATS`.
+
+A module has `read(path)`, which gives a transcript's turns or a table's sheets.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.core.errors import DeltaKnnError
@@ -12,36 +17,43 @@ from deltaknn_cli.readers.cleaning import without_escapes
 from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.limits import check_file_size
 
+
+class FileFormat(NamedTuple):
+    """One line of the table of formats."""
+
+    module: str
+    """Its name in this package. It is imported on first use, as some libraries load slowly."""
+    suffixes: str
+    has_signature: bool = False
+    """The module has a `SIGNATURE` and `parse(text, path)`, so it is found under `.txt` too."""
+    holds_other_documents: bool = False
+    """Labs keep their papers, forms and protocols in this format too."""
+
+    def reader(self) -> ModuleType:
+        return import_module(f"{__name__}.{self.module}")
+
+
 # Of one recording in several formats, the earliest here is kept.
-FORMATS = {
-    ".cha": "chat",
-    ".slt": "salt",
-    ".eaf": "elan",
-    ".textgrid": "textgrid",
-    ".docx": "word",
-    ".odt": "opendocument",
-    ".rtf": "rtf",
-    ".json": "json_files",
-    ".vtt": "subtitles",
-    ".srt": "subtitles",
-    ".txt": "text",
-    ".md": "text",
-    ".pdf": "pdf",
-    ".jsonl": "json_files",
-    ".ndjson": "json_files",
-    ".xlsx": "excel",
-    ".xlsm": "excel",
-    ".xls": "binary_tables",
-    ".ods": "binary_tables",
-    ".sav": "binary_tables",
-    ".dta": "binary_tables",
-    ".csv": "delimited",
-    ".tsv": "delimited",
-    ".tab": "delimited",
-    ".table": "delimited",
-}
-# Words of another script, or UTF-16 without its mark, read as Windows-1252.
-_NO_LANGUAGE = re.compile(r"[\xb0-\xd6\xd8-\xff][\xa1-\xff]{3}|[\x81-\x9d‚ƒ][^ ]‚|[^\0]\0[^\0]\0")
+FILE_FORMATS = (
+    FileFormat("chat", ".cha", has_signature=True),
+    FileFormat("salt", ".slt", has_signature=True),
+    FileFormat("elan", ".eaf"),
+    FileFormat("textgrid", ".textgrid", has_signature=True),
+    FileFormat("word", ".docx"),
+    FileFormat("opendocument", ".odt", holds_other_documents=True),
+    FileFormat("rtf", ".rtf", has_signature=True, holds_other_documents=True),
+    FileFormat("json_files", ".json", has_signature=True),
+    FileFormat("subtitles", ".vtt .srt", has_signature=True),
+    FileFormat("text", ".txt"),
+    FileFormat("text", ".md", holds_other_documents=True),
+    FileFormat("pdf", ".pdf", holds_other_documents=True),
+    FileFormat("json_files", ".jsonl .ndjson"),
+    FileFormat("excel", ".xlsx .xlsm"),
+    FileFormat("binary_tables", ".xls .ods .sav .dta"),
+    FileFormat("delimited", ".csv .tsv .tab .table"),
+)
+FORMATS = {suffix: format_ for format_ in FILE_FORMATS for suffix in format_.suffixes.split()}
+"""By suffix, in lower case."""
 
 
 class UnreadableError(DeltaKnnError):
@@ -56,22 +68,17 @@ def read_file(path: Path, as_table: bool = False) -> Contents:
     check_file_size(path)
     if not path.stat().st_size:
         raise DeltaKnnError(f"{path} is empty.", "Fill it in or leave it out.")
-    name = FORMATS.get(path.suffix.lower(), "text")
-    module = import_module(f"{__name__}.{'delimited' if as_table and name == 'text' else name}")
-    contents: Contents = module.read(path)
+    format_ = FORMATS.get(path.suffix.lower(), FORMATS[".txt"])
+    if as_table and format_.module == "text":
+        format_ = FORMATS[".csv"]
+    contents: Contents = format_.reader().read(path)
     return contents
 
 
 def text_of(path: Path) -> str:
     """A text file with every kind of line end as `\\n`."""
-    text = read_text(path)
-    sample = "" if text.isascii() and "\0" not in text else text[:20_000]
-    if len(_NO_LANGUAGE.findall(sample)) > 1 + len(sample) // 500:
-        raise DeltaKnnError(
-            f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.",
-            "Save it again as UTF-8.",
-        )
-    return re.sub(r"\r\r?\n|\r", "\n", without_escapes(text)).replace("\0", "").lstrip("\ufeff")
+    text = without_escapes(read_text(path))
+    return re.sub(r"\r\r?\n|\r", "\n", text).replace("\0", "").lstrip("\ufeff")
 
 
 @contextmanager

@@ -15,11 +15,30 @@ from deltaknn_cli.core.task import load_task
 from tests.conftest import ROOT
 from tests.tiny_gguf import tiny_gguf
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    path.relative_to(ROOT).as_posix()
+    for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md")))
+]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return [code for named, code in FENCED.findall(text_of(page)) if named == language]
+
+
+def prose_of(page):
+    return FENCED.sub("", text_of(page))
+
+
+def commands_in(page):
+    """The words after `deltaknn` in each of a page's shell lines."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    typed = (shlex.split(line, comments=True) for line in lines)
+    return [words[1:] for words in typed if words[:1] == ["deltaknn"]]
 
 
 @pytest.fixture
@@ -33,28 +52,30 @@ def checkout(cli, engine):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_the_commands_run(cli, checkout, page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [
-        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("deltaknn ")
-    ]
-    assert len(commands) >= 5
+def test_every_command_runs(cli, checkout, page):
+    commands = commands_in(page)
+    assert {"ingest", "build-matrix", "classify"} <= {words[0] for words in commands if words}
     for words in commands:
         cli(*words)
 
 
-@pytest.mark.parametrize("page", ["docs/evaluation.md", "docs/worked-study.md"])
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)])
 def test_commands_on_data_that_is_not_here_have_real_flags(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    assert len(lines) >= 5
-    for _, name, *words in map(shlex.split, lines):
-        get_command(app).commands[name].make_context(name, words)
+    for words in commands_in(page):
+        command = get_command(app)
+        while words and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(command.name, words)
 
 
 def test_the_python_examples_run(checkout):
     names = {}
     exec("\n".join(blocks("docs/python.md", "python")), names)
-    assert len(names["scores"]) == 4
+    # scikit-learn scores a fold that failed as NaN, which fails any comparison.
+    assert [0.5 < score <= 1 for score in names["scores"]] == [True] * 4
+    assert 0.5 < names["record"]["auc"] <= 1
+    assert [0.5 < figures["auc"] <= 1 for figures in names["metrics"].values()] == [True] * 2
+    assert len(names["results"]) == 4
 
 
 def test_the_example_task_is_valid(tmp_path):
@@ -75,13 +96,35 @@ def leaves(command):
 
 
 def test_every_command_is_in_the_manual_with_an_example_and_takes_json():
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = text_of("docs/commands.md")
     for command in leaves(get_command(app)):
         assert f"deltaknn {command.help.partition('Example: deltaknn ')[2].strip()}\n" in manual
         assert any("--json" in option.opts for option in command.params)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def links_in(page):
+    """Each as the file that it leads to, and its anchor if it has one."""
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+        path, _, anchor = link.partition("#")
+        yield ((ROOT / page).parent / path).resolve() if path else ROOT / page, anchor
+
+
+def anchors_in(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = [
+        f"{path}#{anchor}"
+        for path, anchor in links_in(page)
+        if not path.exists() or (anchor and anchor not in anchors_in(path))
+    ]
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    listed = {path for path, _ in links_in("docs/README.md")}
+    assert set((ROOT / "docs").resolve().rglob("*.md")) - listed == {ROOT / "docs/README.md"}

@@ -27,7 +27,9 @@ from deltaknn_cli.workflows.resources.build_options import BuildOptions, resourc
 
 
 class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """`X` is a sequence of texts. `y` holds the task's labels, or 1 for its positive and 0.
+    """Delta-KNN as a scikit-learn classifier of texts.
+
+    `X` is a sequence of texts. `y` holds the task's labels, or 1 for its positive and 0.
 
     Give `db` to keep replies between fits, so that cross-validation computes each cell once.
     Without it, the texts stay in a private temporary folder for as long as the classifier lives.
@@ -55,7 +57,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.budget = budget
 
     def fit(self, X: Iterable[str], y: ArrayLike, groups: Iterable[object] | None = None) -> Self:  # noqa: N803
-        """`groups` names each text's participant."""
+        """Builds the delta matrix of the texts. `groups` names each text's participant."""
         task = load_task(Path(self.task)) if self.task else load_task()
         self.classes_, indices = np.unique(y, return_inverse=True)
         self._labels = _labels_of(self.classes_.tolist(), task)
@@ -67,12 +69,12 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._scratch = tempfile.TemporaryDirectory()
         self._path = Path(self.db or Path(self._scratch.name, "store.db")).absolute()
         self._dataset = f"fit-{digest(task, documents)[:12]}"
-        choices = BuildOptions(
+        build_options = BuildOptions(
             model=self.model, embedder=self.embedder, prompt=self.prompt, budget=self.budget
         )
         with open_store(self._path, create=True) as store:
             store.documents.save(self._dataset, task, documents)
-            build_matrix(OpenDataset(store, self._dataset), choices)
+            build_matrix(OpenDataset(store, self._dataset), build_options)
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Floats:  # noqa: N803
@@ -81,12 +83,12 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with open_store(self._path) as store:
             opened = OpenDataset(store, self._dataset)
             with resources_for(opened, BuildOptions()) as resources:
-                judge = method_source(resources, "delta-knn", settings)
-                found: dict[Transcript, Prediction] = {}
-                for classifier, _, targets in fits_for(judge, transcripts):
-                    found |= dict(zip(targets, classifier.predict(targets), strict=True))
+                source = method_source(resources, "delta-knn", settings)
+                predictions: dict[Transcript, Prediction] = {}
+                for classifier, _, targets in fits_for(source, transcripts):
+                    predictions |= dict(zip(targets, classifier.predict(targets), strict=True))
         columns = [resources.task.order.index(label) for label in self._labels]
-        return np.array([found[text].probabilities for text in transcripts])[:, columns]
+        return np.array([predictions[text].probabilities for text in transcripts])[:, columns]
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:  # noqa: N803
         likelier = self.predict_proba(X).argmax(axis=1)
@@ -94,10 +96,12 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _transcripts(texts: Iterable[str], groups: Iterable[object] | None) -> list[Transcript]:
-    given = list(texts)
-    if isinstance(texts, str) or not all(isinstance(each, str) and each.strip() for each in given):
+    strings = list(texts)
+    if isinstance(texts, str) or not all(
+        isinstance(text, str) and text.strip() for text in strings
+    ):
         raise DeltaKnnError("X must be a sequence of texts, none of them empty.")
-    lines = list(map(one_line, given))
+    lines = list(map(one_line, strings))
     digests = [text_digest(line)[:12] for line in lines]
     people = digests if groups is None else list(map(str, groups))
     return [
@@ -107,7 +111,7 @@ def _transcripts(texts: Iterable[str], groups: Iterable[object] | None) -> list[
 
 
 def _labels_of(classes: list[object], task: Task) -> list[str]:
-    labels = [task.label_spelt(str(each)) for each in classes]
+    labels = [task.label_spelt(str(value)) for value in classes]
     if set(labels) == set(task.labels) and len(labels) == len(task.labels):
         return list(map(str, labels))
     if classes == [0, 1] and len(task.labels) == 2:

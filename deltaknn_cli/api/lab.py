@@ -44,6 +44,7 @@ class _Program:
 
 
 def _method(command: Command[Keywords]) -> Callable[Concatenate["Lab", Keywords], Record]:
+    """A command as a method of `Lab`, with the request's fields as its parameters."""
     flags = flags_of(command.request)
     positional = [field for field, _ in flags if not field.kw_only]
     # Files and names can also be given one after another, as on the command line.
@@ -115,6 +116,6 @@ def open_store(
     threads: int | None = None,
     allow_remote: bool = False,
 ) -> Lab:
-    """The first `ingest` makes the file."""
+    """The store at this path, as a `Lab`. The first `ingest` makes the file."""
     runtime = Runtime(gpu_layers=gpu_layers, threads=threads, allow_remote=allow_remote)
     return Lab(Path(path).absolute(), runtime)

@@ -44,7 +44,7 @@ class ForgetRequest(PeopleRequest):
 @command("forget", ForgetRequest, asks_first=True)
 def forget(request: ForgetRequest, session: Session) -> CommandOutput:
     erasure = session.asking(partial(forgetting.plan_erasure, session.db), request.whom)
-    found = erasure.traces
+    found = erasure.data
     for text in found.documents:
         log.info(f"To erase: {text.id} (participant {text.participant}, in {text.dataset})")
     for name in found.screeners:

@@ -29,12 +29,16 @@ class Build:
     started: str = ""
 
     def members(self, examples: Sequence[Example]) -> list[Example]:
+        """The examples that the matrix is built on: all, or the representatives."""
         if self.settings.representatives is None:
             return list(examples)
-        return [each for each in examples if each.transcript.digest in self.representatives]
+        return [
+            example for example in examples if example.transcript.digest in self.representatives
+        ]
 
 
 def budget_fraction(settings: BuildSettings, texts: int) -> float:
+    """The share of the matrix's cells to compute."""
     if settings.budget == "auto":
         return min(1.0, AUTO_CELLS_PER_TEXT / max(texts - 1, 1))
     return settings.budget

@@ -1,4 +1,4 @@
-"""The person's code in a name such as `7_delayed_Wallet` or `S001 - Copy`."""
+"""Finding the participant's code in a name such as `7_delayed_Wallet` or `S001 - Copy`."""
 
 import re
 from functools import lru_cache
@@ -44,6 +44,8 @@ _LOOSE_ENDS = " _-.,"
 
 
 class ParsedName(NamedTuple):
+    """A file's or a row's name, split into the participant's code, the visit and the rest."""
+
     code: str
     """Without the visit, the marks of a copy, and words that follow them."""
     visit: str = ""
@@ -60,12 +62,12 @@ def read_name(name: str) -> ParsedName:
         bare = shorter
     if not (occasions := _occasions_in(bare)):
         return ParsedName(bare, is_copy=bare != name)
-    first = next((found for found in occasions if found["visit"]), occasions[0])
-    cuts = [0, *(place for found in occasions for place in found.span()), None]
+    first = next((match for match in occasions if match["visit"]), occasions[0])
+    cuts = [0, *(place for match in occasions for place in match.span()), None]
     pieces = (bare[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
     before, *later = (piece.strip(_LOOSE_ENDS) for piece in pieces)
     after = "_".join(filter(None, later))
-    numbered = [found.end() for found in _WORD.finditer(after) if has_digit(found[0])]
+    numbered = [word.end() for word in _WORD.finditer(after) if has_digit(word[0])]
     cut = numbered[-1] if numbered else 0 if has_digit(before) else len(after)
     code = "_".join(filter(None, (before, after[:cut])))
     is_plain = bool(first["visit"] or (first["date"] and has_digit(before)))
@@ -74,7 +76,7 @@ def read_name(name: str) -> ParsedName:
 
 @lru_cache(maxsize=1 << 15)
 def code_key(code: str) -> str:
-    """The same for `S-007`, `s007` and `S7`, as people and spreadsheets respell a code."""
+    """A code in a standard spelling, so that `S-007`, `s007` and `S7` are equal."""
     parts = re.findall(r"\d+|[^\W\d_]+", code.casefold())
     return " ".join(part.lstrip("0") or "0" for part in parts) or code
 
@@ -85,13 +87,13 @@ def words_in(name: str) -> list[str]:
 
 def leading_codes(name: str) -> list[str]:
     """Each start of a name that ends in a number: `01` and `01-007` of `01-007b`."""
-    starts = (name[: found.end()] for found in _WORD.finditer(name) if has_digit(found[0]))
+    starts = (name[: word.end()] for word in _WORD.finditer(name) if has_digit(word[0]))
     return [start for start in starts if start == name or not _ends_in_a_site(start)]
 
 
 def is_occasion(word: str) -> bool:
-    found = _OCCASION.fullmatch(word)
-    return bool(found and not found["date"])
+    match = _OCCASION.fullmatch(word)
+    return bool(match and not match["date"])
 
 
 def is_site_or_year(word: str) -> bool:
@@ -103,14 +105,19 @@ def has_digit(word: str) -> bool:
 
 
 def _occasions_in(name: str) -> list[re.Match[str]]:
-    """`T01` is the person in `T01_pre` and `T01_2`, and the visit in `S05_T01` and `T1_05`."""
-    found = list(_OCCASION.finditer(name))
-    if not (code := next((each for each in found if _LETTER_AND_NUMBER.fullmatch(each[0])), None)):
-        return found
+    """The parts of a name that tell a visit or a date.
+
+    `T01` is the person in `T01_pre` and `T01_2`, and the visit in `S05_T01` and `T1_05`.
+    """
+    matches = list(_OCCASION.finditer(name))
+    if not (
+        code := next((match for match in matches if _LETTER_AND_NUMBER.fullmatch(match[0])), None)
+    ):
+        return matches
     numbered = list(filter(has_digit, words_in(_OCCASION.sub(" ", name))))
     leads = not code.start() and len(code[0]) > 2 and all(map(str.isdigit, numbered))
-    is_the_person = leads or (len(found) > 1 and not numbered)
-    return [each for each in found if each is not code or not is_the_person]
+    is_the_person = leads or (len(matches) > 1 and not numbered)
+    return [match for match in matches if match is not code or not is_the_person]
 
 
 def _ends_in_a_site(start: str) -> bool:

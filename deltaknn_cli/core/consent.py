@@ -1,6 +1,7 @@
-"""Who has withdrawn. Only salted hashes are kept, which recognise them and do not name them.
+"""Recognising the participants who have withdrawn, so that they are not stored again.
 
-Every way into a store asks `WithdrawalRegister.among`.
+Only salted hashes are kept, which recognise them and do not name them. Every way into a store asks
+`WithdrawalRegister.among`.
 """
 
 import json
@@ -26,6 +27,8 @@ Clue = tuple[ClueKind, str]
 
 @dataclass(frozen=True, order=True)
 class WithdrawalMark:
+    """A salted hash of one clue to a withdrawn person, such as their code or one of their texts."""
+
     digest: str
     salt: str
     person: str
@@ -35,13 +38,15 @@ class WithdrawalMark:
 
 
 class Withdrawal(NamedTuple):
+    """One person's withdrawal, and the datasets that it was made in."""
+
     person: str
     datasets: frozenset[str]
 
 
 @dataclass(frozen=True)
 class TranscriptIdentity:
-    """A transcript or a recording, as far as it shows whose it is."""
+    """All that shows whose a transcript or a recording is."""
 
     dataset: str
     id: str
@@ -69,6 +74,8 @@ class TranscriptIdentity:
 
 @dataclass(frozen=True)
 class WithdrawalMatches:
+    """The transcripts that are, or may be, those of someone who has withdrawn."""
+
     certain: list[TranscriptIdentity] = field(default_factory=list)
     same_code: list[TranscriptIdentity] = field(default_factory=list)
     """In another dataset, where nothing shows whether it is the same person."""
@@ -77,6 +84,8 @@ class WithdrawalMatches:
 
 
 class WithdrawalRegister:
+    """The marks of all who have withdrawn, against which transcripts are checked."""
+
     def __init__(self, marks: Iterable[WithdrawalMark]) -> None:
         self.marks = sorted(set(marks))
         self._salts = list(dict.fromkeys(mark.salt for mark in self.marks))
@@ -88,45 +97,51 @@ class WithdrawalRegister:
     def all(self) -> set[Withdrawal]:
         return set().union(*self._by_digest.values())
 
-    def among(self, subjects: Iterable[TranscriptIdentity]) -> WithdrawalMatches:
-        """Whoever is shown to have withdrawn is out with all their transcripts."""
-        found, subjects = WithdrawalMatches(), list(subjects) if self.marks else []
+    def among(self, identities: Iterable[TranscriptIdentity]) -> WithdrawalMatches:
+        """Finds the transcripts of withdrawn people. A match on one counts for all of theirs."""
+        matches, identities = WithdrawalMatches(), list(identities) if self.marks else []
         people = {
-            (each.dataset, each.participant)
-            for each in subjects
-            if self._hold_for(each, self._by_name(each))
+            (identity.dataset, identity.participant)
+            for identity in identities
+            if self._hold_for(identity, self._by_name(identity))
         }
-        for each in subjects:
-            by_id = self.having("id", each.id)
+        for identity in identities:
+            by_id = self.having("id", identity.id)
             if (
-                (each.dataset, each.participant) in people
-                or any(self.having(*clue) for clue in each.contents)
-                or self._hold_for(each, by_id)
+                (identity.dataset, identity.participant) in people
+                or any(self.having(*clue) for clue in identity.contents)
+                or self._hold_for(identity, by_id)
             ):
-                found.certain.append(each)
-            elif self.having("namesake", _place_of(each)):
+                matches.certain.append(identity)
+            elif self.having("namesake", _place_of(identity)):
                 continue
-            elif self._by_name(each) or (by_id and by_id & self.named(each.participant)):
-                found.same_code.append(each)
-            elif self.resembling(each.participant):
-                found.like_code.append(each)
-        return found
+            elif self._by_name(identity) or (by_id and by_id & self.named(identity.participant)):
+                matches.same_code.append(identity)
+            elif self.resembling(identity.participant):
+                matches.like_code.append(identity)
+        return matches
 
     def having(self, kind: ClueKind, name: str) -> set[Withdrawal]:
-        """Marks that came together in a restore or a merge may have several salts."""
+        """The withdrawals that have a mark of this clue.
+
+        Marks that came together in a restore or a merge may have several salts.
+        """
         digests = (digest(salt, kind, name) for salt in self._salts)
-        return set().union(*(self._by_digest.get(each, ()) for each in digests))
+        return set().union(*(self._by_digest.get(salted, ()) for salted in digests))
 
     def named(self, name: str) -> set[Withdrawal]:
-        """Of this participant, of any of their texts, or of this id."""
+        """The withdrawals of this participant, of any of their texts, or of this id."""
         people = {digest(salt, "participant", name) for salt in self._salts}
-        theirs = {each for each in self.all if each.person in people}
+        theirs = {withdrawal for withdrawal in self.all if withdrawal.person in people}
         return theirs | self.having("id", name) | self.having("participant", name)
 
     def resembling(self, name: str) -> set[Withdrawal]:
+        """The withdrawals whose code is in this name, in any spelling."""
         codes = {name, code := read_name(name).code, *leading_codes(code)}
         codes |= {word for word in words_in(code)[-1:] if has_digit(word) and not word.isdigit()}
-        return set().union(*(self.having("code", code_key(each)) for each in codes if each))
+        return set().union(
+            *(self.having("code", code_key(candidate)) for candidate in codes if candidate)
+        )
 
     def marks_for(
         self, participant: str, datasets: Collection[str], clues: Iterable[Clue]
@@ -136,10 +151,13 @@ class WithdrawalRegister:
         person = digest(salt, "participant", participant)
         return (WithdrawalMark(digest(salt, *clue), salt, person, scope) for clue in clues)
 
-    def namesake_marks(self, subject: TranscriptIdentity) -> set[WithdrawalMark]:
-        """That in this dataset the code is someone else's. It is lifted with the withdrawal."""
-        name = _place_of(subject)
-        withdrawals = self.named(subject.participant) | self.resembling(subject.participant)
+    def namesake_marks(self, identity: TranscriptIdentity) -> set[WithdrawalMark]:
+        """Marks that say that in this dataset the code is someone else's.
+
+        They are lifted with the withdrawal.
+        """
+        name = _place_of(identity)
+        withdrawals = self.named(identity.participant) | self.resembling(identity.participant)
         return {
             WithdrawalMark(
                 digest(mark.salt, "namesake", name), mark.salt, mark.person, mark.datasets
@@ -148,15 +166,20 @@ class WithdrawalRegister:
             if withdrawal_of(mark) in withdrawals
         }
 
-    def _by_name(self, subject: TranscriptIdentity) -> set[Withdrawal]:
-        """A transcript may have counted as a participant of its own when it was forgotten."""
-        alone = self.having("participant", subject.id) & self.having("id", subject.id)
-        return self.having("participant", subject.participant) | alone
+    def _by_name(self, identity: TranscriptIdentity) -> set[Withdrawal]:
+        """The withdrawals of a participant with this name.
 
-    def _hold_for(self, subject: TranscriptIdentity, withdrawals: Collection[Withdrawal]) -> bool:
+        A transcript may have counted as a participant of its own when it was forgotten.
+        """
+        alone = self.having("participant", identity.id) & self.having("id", identity.id)
+        return self.having("participant", identity.participant) | alone
+
+    def _hold_for(self, identity: TranscriptIdentity, withdrawals: Collection[Withdrawal]) -> bool:
+        """Whether any was made in this transcript's dataset, or shares a clue with it."""
         return any(
-            subject.dataset in each.datasets or any(each in self.having(*c) for c in subject.clues)
-            for each in withdrawals
+            identity.dataset in withdrawal.datasets
+            or any(withdrawal in self.having(*c) for c in identity.clues)
+            for withdrawal in withdrawals
         )
 
 
@@ -164,14 +187,16 @@ def withdrawal_of(mark: WithdrawalMark) -> Withdrawal:
     return Withdrawal(mark.person, frozenset(json.loads(mark.datasets)))
 
 
-def _place_of(subject: TranscriptIdentity) -> str:
-    return json.dumps([subject.dataset, subject.participant])
+def _place_of(identity: TranscriptIdentity) -> str:
+    return json.dumps([identity.dataset, identity.participant])
 
 
-def clues_of(participant: str, subjects: Sequence[TranscriptIdentity], is_whole: bool) -> set[Clue]:
+def clues_of(
+    participant: str, identities: Sequence[TranscriptIdentity], is_whole: bool
+) -> set[Clue]:
     """All that is to be kept out: these transcripts, and if they are all, the participant."""
-    clues: set[Clue] = {("id", each.id) for each in subjects}
+    clues: set[Clue] = {("id", identity.id) for identity in identities}
     if is_whole:
         code = read_name(participant).code or participant
         clues |= {("participant", participant), ("code", code_key(code))}
-    return clues.union(*(each.clues for each in subjects))
+    return clues.union(*(identity.clues for identity in identities))

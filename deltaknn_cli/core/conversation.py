@@ -23,7 +23,7 @@ class Message(NamedTuple):
 
 
 class WorkedExample(NamedTuple):
-    """A demonstration, with its cues."""
+    """A demonstration as the prompt shows it: its text and its answer, each after its cue."""
 
     text: str
     answer: str
@@ -66,6 +66,8 @@ class Chat:
 
 @dataclass(frozen=True)
 class Sampling:
+    """How the next token is drawn when the model writes."""
+
     temperature: float = 0.01
     top_k: int = 50
 
@@ -115,6 +117,8 @@ Script = Generator[Step, Any, Result]
 
 @dataclass(frozen=True)
 class Conversation(Generic[Result]):
+    """A chat, and the script that the engine follows to get its answer."""
+
     chat: Chat
     script: Script[Result]
     answer_tokens: int

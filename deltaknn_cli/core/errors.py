@@ -1,4 +1,7 @@
-"""Failures that the user can mend. Only a `Doubt` may quote a transcript's words."""
+"""Errors that the user can mend, and lists of names for their messages.
+
+Only a `Doubt` may quote a transcript's words.
+"""
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,7 +42,7 @@ class Choice:
 
 
 class Doubt(DeltaKnnError):  # noqa: N818
-    """What only the user can know. A flag settles it, and at a terminal the user is asked."""
+    """A question that only the user can answer: with a flag, or when asked at a terminal."""
 
     def __init__(self, problem: str, choices: Sequence[Choice], otherwise: str = "") -> None:
         fixes = [f"If {choice.meaning}, add {choice}." for choice in choices]
@@ -60,6 +63,7 @@ class ManyErrors(DeltaKnnError):  # noqa: N818
 
 @contextmanager
 def plain_file_errors() -> Iterator[None]:
+    """Turns an `OSError` into a message that names the file."""
     try:
         yield
     except BrokenPipeError:

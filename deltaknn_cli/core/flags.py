@@ -16,6 +16,8 @@ Names = str | Sequence[str]
 
 @dataclass(frozen=True)
 class Flag:
+    """How one setting appears on the command line."""
+
     help: str
     panel: str | None = None
     metavar: str | None = None
@@ -34,6 +36,7 @@ class Flag:
 
 
 def flags_of(kind: Any) -> list[tuple[Field[Any], Flag]]:
+    """The fields of a dataclass that have a `Flag`, each with its flag."""
     annotated = ((field, get_args(field.type)[1:]) for field in fields(kind))
     return [(field, note) for field, notes in annotated for note in notes if isinstance(note, Flag)]
 
@@ -46,13 +49,13 @@ def comma_separated(typed: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in typed.split(",") if name.strip())
 
 
-def as_names(given: Names | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
+def as_names(names: Names | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
 
 
-def as_paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
-def as_path(given: AnyPath | None) -> Path | None:
-    return Path(given) if given else None
+def as_path(path: AnyPath | None) -> Path | None:
+    return Path(path) if path else None

@@ -22,8 +22,10 @@ def seed(*values: object) -> int:
 
 
 def key_of(value: object, released: Sequence[str], **added: object) -> dict[str, Any]:
-    """The fields that key a stored thing: those of the first release, and each added one only
-    when it is not at its old value. So a new setting orphans nothing that is stored.
+    """The fields of a value that go into the key of a stored result.
+
+    These are the `released` fields, and each `added` one that differs from the value it had before
+    it existed. So a new setting changes no stored key.
     """
     changed = (name for name, old in added.items() if getattr(value, name) != old)
     return {name: getattr(value, name) for name in (*released, *changed)}

@@ -8,6 +8,8 @@ from deltaknn_cli.core.errors import some
 
 @dataclass(frozen=True)
 class TableLayout:
+    """The meaning of each column of a table."""
+
     header: tuple[str, ...]
     columns: Mapping[str, str]
     """By meaning: text, id, participant, event, instance, task, speaker, start, end, length."""

@@ -27,27 +27,33 @@ class Cells(NamedTuple):
 
 
 class RelatedTexts:
-    """Only a cell between two texts of two participants has a value."""
+    """Tells which pairs of examples share a text or a participant. Their cells have no value."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        _, self._texts = np.unique([e.transcript.digest for e in examples], return_inverse=True)
+        _, self._texts = np.unique(
+            [example.transcript.digest for example in examples], return_inverse=True
+        )
         _, self._people = np.unique(
-            [e.transcript.participant for e in examples], return_inverse=True
+            [example.transcript.participant for example in examples], return_inverse=True
         )
 
     def strangers(self, rows: Indices | int, columns: Indices) -> Mask:
+        """Which of these pairs share neither a text nor a participant."""
         texts, people = self._texts, self._people
         return np.asarray((texts[rows] != texts[columns]) & (people[rows] != people[columns]))
 
     def count_strangers(self) -> int:
         both = self._texts * len(self._texts) + self._people
         texts, people, either = (
-            (np.unique_counts(each).counts ** 2).sum() for each in (self._texts, self._people, both)
+            (np.unique_counts(groups).counts ** 2).sum()
+            for groups in (self._texts, self._people, both)
         )
         return int(len(both) ** 2 - texts - people + either)
 
 
 class DeltaLookup(Protocol):
+    """A matrix whose cells can be read, whether they were measured or estimated."""
+
     @property
     def examples(self) -> tuple[Example, ...]: ...
 
@@ -57,8 +63,9 @@ class DeltaLookup(Protocol):
 
 @dataclass(frozen=True)
 class DeltaMatrix:
-    """A cell is how much its row's demonstration raises the probability of its column's true label.
+    """The measured cells of the delta matrix.
 
+    A cell is how much its row's demonstration raises the probability of its column's true label.
     Only measured cells are held, so a sample of a large matrix stays small.
     """
 
@@ -84,8 +91,8 @@ class DeltaMatrix:
         wanted = rows * len(self.examples) + columns
         if not len(self.values):
             return np.full(wanted.shape, np.nan)
-        found = np.searchsorted(self._places, wanted).clip(max=len(self.values) - 1)
-        return np.where(self._places[found] == wanted, self.values[found], np.nan)
+        positions = np.searchsorted(self._places, wanted).clip(max=len(self.values) - 1)
+        return np.where(self._places[positions] == wanted, self.values[positions], np.nan)
 
     @property
     def is_full(self) -> bool:
@@ -98,7 +105,7 @@ class DeltaMatrix:
         return self.take([i for i, example in enumerate(self.examples) if example in wanted])
 
     def take(self, indices: Sequence[int]) -> "DeltaMatrix":
-        """`indices` must be in rising order."""
+        """The matrix of the examples at these indices, which must be in rising order."""
         moved = np.full(len(self.examples), -1)
         moved[indices] = range(len(indices))
         cells = Cells(moved[self.cells.rows], moved[self.cells.columns])

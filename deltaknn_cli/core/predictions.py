@@ -12,13 +12,18 @@ Probabilities = tuple[float, ...]
 
 
 def normalised(weights: Iterable[float]) -> Probabilities:
-    """The last is what the others leave, so that of two only the first need be stored."""
-    *others, _ = given = list(weights)
-    shares = [weight / sum(given) for weight in others]
+    """The weights as probabilities.
+
+    The last is what the others leave, so that of two only the first need be stored.
+    """
+    *others, _ = all_weights = list(weights)
+    shares = [weight / sum(all_weights) for weight in others]
     return (*shares, max(1 - sum(shares), 0))
 
 
 class ModelQuery(NamedTuple):
+    """One request to the model: a target text, after some demonstrations, in one run."""
+
     context: Context
     target: Transcript
     run: int = 0
@@ -32,6 +37,8 @@ class ReplySection(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """The model's answer to one query."""
+
     probabilities: Probabilities
     label_mass: float | None = None
     """The probability that the model gave all the labels together, under `logit` scoring."""
@@ -41,11 +48,15 @@ class Reply(NamedTuple):
 
 
 class Demonstration(NamedTuple):
+    """A labelled text that was chosen to be shown to the model."""
+
     example: Example
     mean_delta: float | None = None
 
 
 class Neighbour(NamedTuple):
+    """A labelled text that resembles the target."""
+
     example: Example
     similarity: float
 
@@ -65,6 +76,8 @@ class NeighbourSpace(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
+    """The demonstrations that were chosen for a target, and the neighbours that chose them."""
+
     demonstrations: tuple[Demonstration, ...] = ()
     neighbours: tuple[Neighbour, ...] = ()
     neighbour_space: NeighbourSpace | None = None
@@ -76,7 +89,10 @@ class Selection:
 
 @dataclass(frozen=True)
 class AnchorCorrection:
-    """What the model made of labelled texts, after the same demonstrations as the target."""
+    """The model's answer, corrected by its answers for labelled texts (the anchors).
+
+    The anchors are asked about after the same demonstrations as the target.
+    """
 
     by: AnchorBy
     anchors: tuple[Example, ...]
@@ -103,6 +119,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Prediction:
+    """A classifier's result for one text, with all its runs."""
+
     trials: tuple[Trial, ...]
     contributions: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """What each member of a combined method added to each label's score."""
@@ -131,10 +149,10 @@ class Prediction:
 
     @property
     def anchoring(self) -> AnchorCorrection | None:
-        """Of the run in which the model did neither best nor worst."""
-        found = [trial.anchoring for trial in self.trials if trial.anchoring]
-        found.sort(key=lambda each: each.say)
-        return found[len(found) // 2] if found else None
+        """The correction of the median run, by the weight that the model was given."""
+        corrections = [trial.anchoring for trial in self.trials if trial.anchoring]
+        corrections.sort(key=lambda correction: correction.say)
+        return corrections[len(corrections) // 2] if corrections else None
 
     @property
     def replies(self) -> list[Reply]:

@@ -12,7 +12,7 @@ from deltaknn_cli.core.transcripts import Context
 
 @dataclass(frozen=True)
 class Prompt:
-    """Every word that a recipe uses, and no other, so that unused wording is in no key."""
+    """The wording of a prompt. It holds only what a recipe uses, so unused wording is in no key."""
 
     background: str
     examples_title: str
@@ -63,8 +63,8 @@ class Prompt:
 
     def chats(self, context: Context, targets: list[str]) -> list[Chat]:
         shown = tuple(
-            WorkedExample(f"{self.text_cue} {each.transcript.text}", self.answer(each.label))
-            for each in context
+            WorkedExample(f"{self.text_cue} {example.transcript.text}", self.answer(example.label))
+            for example in context
         )
         if self.layout == "turns":
             background, lead = _lines(self.background, self.question), self.text_cue

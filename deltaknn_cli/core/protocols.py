@@ -1,4 +1,4 @@
-"""The seams between the layers."""
+"""The interfaces between the layers: engines, resources, classifiers and progress."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
@@ -75,6 +75,8 @@ class Engine(Protocol):
 
 
 class Embedder(Protocol):
+    """A model that turns each text into a vector."""
+
     def embed(self, texts: Sequence[str]) -> Vectors: ...
 
 
@@ -88,15 +90,15 @@ class Resources(Protocol):
     def settings(self) -> BuildSettings: ...
 
     def offers(self, space: Space) -> bool:
-        """False where it is absent, and the settings can do without it."""
+        """Whether neighbours can be sought in this space. An optional model may be absent."""
 
     def missing(self, need: Need) -> str | None:
         """Why a model, a matrix or the like cannot be had, if it cannot."""
 
-    def ask(self, questions: Sequence[ModelQuery]) -> list[Reply]:
+    def ask(self, queries: Sequence[ModelQuery]) -> list[Reply]:
         """The model's replies. Ask many at once: those that share a context share its cost."""
 
-    def surprisal(self, questions: Sequence[ModelQuery]) -> list[float]: ...
+    def surprisal(self, queries: Sequence[ModelQuery]) -> list[float]: ...
 
     def embed(self, transcripts: Sequence[Transcript]) -> Vectors: ...
 
@@ -119,7 +121,10 @@ class Resources(Protocol):
 
 
 class Classifier(Protocol):
-    """`fit` is given examples in content order, none of them related to a later target."""
+    """A method that learns from labelled texts and predicts for new ones.
+
+    `fit` is given examples in content order, none of them related to a later target.
+    """
 
     def fit(self, examples: Sequence[Example]) -> None: ...
 
@@ -128,13 +133,15 @@ class Classifier(Protocol):
 
 @runtime_checkable
 class QueriesModel(Classifier, Protocol):
+    """A classifier that can list its queries to the language model in advance."""
+
     def queries(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
         """What `predict` would ask the model, so that several fits can share its batches."""
 
 
 @runtime_checkable
 class Restorable(Classifier, Protocol):
-    """Its fit is a few arrays, which can be kept and sent without a pickle."""
+    """A classifier whose fit is a few arrays, which can be kept and sent without a pickle."""
 
     def weights(self) -> Arrays: ...
 
@@ -143,6 +150,8 @@ class Restorable(Classifier, Protocol):
 
 @runtime_checkable
 class AttributesToWords(Protocol):
+    """A classifier that can say how much each word added to its score."""
+
     def word_contributions(self, transcript: Transcript) -> Floats | None:
         """A row for each word of `text.split()`: what it added to the number, or to each label's
         log-odds against the last. None if no part of the method is a sum over words.
@@ -158,6 +167,8 @@ def word_contributions_of(classifier: object, transcript: Transcript) -> Floats 
 
 
 class Progress(Protocol):
+    """Where a long job reports how far it has got."""
+
     def start(self, description: str, steps: int, calls: int | None = None) -> None:
         """Begin a job of so many steps and, where that is known, so many model calls."""
 

@@ -39,6 +39,8 @@ class TokenLimits:
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that can change a reply: the model, the prompt, the scoring and the sampling."""
+
     model: str
     """The hash of the GGUF files, which hold the chat template too, or a server's identity."""
     prompt: Prompt
@@ -82,12 +84,13 @@ class Recipe:
         prompt = self.prompt
         longest_ending = max(self._endings_for(prompt.labels), key=len)
         added = (*prompt.reasoning_leads, prompt.answer_cue * 2, longest_ending)
-        return self.written_tokens + sum(len(each.encode()) + 4 for each in added)
+        return self.written_tokens + sum(len(text.encode()) + 4 for text in added)
 
     def conversation(self, chat: Chat, script: Script[Result], seed: int) -> Conversation[Result]:
         return Conversation(chat, script, self.answer_tokens, self.sampling, seed)
 
     def reply(self) -> Script[Reply]:
+        """The script that gets the model's reasoning, if any, and then its answer."""
         reasoning = yield from self._reason("")
         lead = f"\n\n{self.prompt.answer_cue}" if reasoning else self.prompt.answer_cue
         if self.scoring == "stated":

@@ -135,6 +135,8 @@ class SelectionFlags:
 
 @dataclass(frozen=True, kw_only=True)
 class MethodFlags(SelectionFlags):
+    """The settings of a method that the user can give."""
+
     calibrate: Annotated[bool, Flag("Calibrate the probabilities out of fold.", METHOD)] = False
     abstain: Annotated[
         float | None,
@@ -154,6 +156,8 @@ class MethodFlags(SelectionFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class MethodSettings(MethodFlags):
+    """All of a method's settings: the user's, and those that a command works out."""
+
     runs: int = 1
     target: str | None = None
     """The fact to predict, in place of the label."""
@@ -177,7 +181,7 @@ class MethodSettings(MethodFlags):
             raise UsageError("anchors must be 0 or more, and anchor_by neighbours or balanced.")
 
     def under(self, build: BuildSettings) -> Self:
-        """With the build's anchors and order, where none were given."""
+        """These settings, with the build's anchors and order where none were given."""
         usual = build.anchors or (USUAL_ANCHORS if self.anchor_by else 0)
         anchors = usual if self.anchors is None else self.anchors
         return replace(self, anchors=anchors, order=self.order or build.order)

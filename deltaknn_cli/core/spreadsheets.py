@@ -12,10 +12,11 @@ CONTROL_CHARACTERS = re.compile(
 
 def visible(text: str) -> str:
     """Control characters spelt out, so that none can move a cursor or reorder a line."""
-    return CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)
+    return CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def as_text(cell: str) -> str:
+    """A cell that a spreadsheet will show as text, and never run as a formula."""
     shown = visible(cell)
     starts_formula = shown.lstrip().startswith(FORMULA_STARTS) or shown.startswith("\t")
     return f"'{shown}" if starts_formula else shown

@@ -18,7 +18,7 @@ NEGATION = re.compile(r"\b(?:not|no|never|unlikely|than)\b|n't\b", re.IGNORECASE
 
 
 def stated_probabilities(text: str, labels: Names, phrases: Names) -> Probabilities | None:
-    """If the numbers that are given to labels agree with each other."""
+    """The probabilities that a text gives to the labels, or None if they are unclear."""
     mentions = _mentions(labels, phrases)
     stated: dict[int, float] = {}
     numbers = list(NUMBER.finditer(text))
@@ -46,6 +46,7 @@ def stated_probabilities(text: str, labels: Names, phrases: Names) -> Probabilit
 
 
 def with_the_rest_shared(stated: dict[int, float], labels: int) -> Probabilities:
+    """A probability for every label, where those not stated share what is left."""
     rest = max(1 - sum(stated.values()), 0) / (labels - len(stated))
     shares = [round(stated.get(index, rest), 6) for index in range(labels)]
     # "A healthy control, with probability 0.5" is a verdict of healthy, and must win the tie.
@@ -59,7 +60,7 @@ def with_the_rest_shared(stated: dict[int, float], labels: int) -> Probabilities
 def named_label(text: str, labels: Names, phrases: Names) -> str | None:
     """The one label that a text names, unless it negates anything."""
     mentions = _mentions(labels, phrases)
-    named = {str(found.lastgroup) for found in mentions.finditer(text)}
+    named = {str(match.lastgroup) for match in mentions.finditer(text)}
     if len(named) != 1 or NEGATION.search(mentions.sub("", text)):
         return None
     return labels[int(named.pop().removeprefix("label"))]
@@ -67,8 +68,8 @@ def named_label(text: str, labels: Names, phrases: Names) -> str | None:
 
 def _clause_with_label(mentions: re.Pattern[str], before: str, after: str) -> str:
     """The number's own sentence, before it or else after it, or else the sentence before."""
-    *earlier, own = SENTENCE_END.split(before)
-    clauses = (own, SENTENCE_END.split(after)[0], *earlier[-1:])
+    *earlier, current = SENTENCE_END.split(before)
+    clauses = (current, SENTENCE_END.split(after)[0], *earlier[-1:])
     return next((clause for clause in clauses if mentions.search(clause)), "")
 
 

@@ -34,16 +34,22 @@ _PUNCTUATION = re.compile(r"[\s_()]|\.(?!\d)|(?<=[^\W\d])\.")
 
 
 class LabelNames(Struct, frozen=True, forbid_unknown_fields=True):
+    """A label's phrase in a prompt, and its other spellings in files and folders."""
+
     phrase: str = ""
     spellings: tuple[str, ...] = ()
 
 
 class RationaleHeading(Struct, frozen=True, forbid_unknown_fields=True):
+    """One point that the model comments on in guided reasoning."""
+
     title: Annotated[str, Meta(min_length=1)]
     hint: str = ""
 
 
 class PromptWording(Struct, frozen=True, forbid_unknown_fields=True):
+    """The sentences and cues that a task's prompts are made of."""
+
     question: Annotated[str, Meta(min_length=1)]
     role: str = ""
     context: str = ""
@@ -58,6 +64,8 @@ class PromptWording(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A classification problem: its labels, its prompt, and the content that a text should have."""
+
     name: str
     positive: str = ""
     """The label that is screened for. Of more than two, the last unless one is named."""
@@ -117,12 +125,15 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return np.array([order.index(example.label) for example in examples], np.intp)
 
     def _spellings(self, label: str) -> set[str]:
-        return {fold(each) for each in (label, self.phrase(label), *self.labels[label].spellings)}
+        return {
+            fold(spelling)
+            for spelling in (label, self.phrase(label), *self.labels[label].spellings)
+        }
 
 
 @lru_cache(maxsize=1024)
 def fold(name: str) -> str:
-    """`Probable AD`, `probable-ad` and `ProbableAD` are one name.
+    """A name in a standard spelling, so that `Probable AD` and `probable-ad` are equal.
 
     A sign or a decimal point counts: `AD-` is not `AD`, nor is `CDR 1.0` `CDR 10`.
     """
@@ -133,7 +144,7 @@ def fold(name: str) -> str:
 
 
 def load_task(path: Path = COOKIE_THEFT) -> Task:
-    """From a file, or by the name of a built-in task."""
+    """Reads a task from a file, or by the name of a built-in one."""
     path = path if path.is_file() else BUILT_IN.get(str(path), path)
     if not path.is_file():
         raise DeltaKnnError(

@@ -14,6 +14,8 @@ class TimedSpan:
 
 @dataclass(frozen=True)
 class Pause:
+    """A silence in the participant's speech."""
+
     after: int
     """How many of the transcript's space-separated words come before it."""
     seconds: float
@@ -21,7 +23,7 @@ class Pause:
 
 @dataclass(frozen=True)
 class Times:
-    """Each part is empty unless the source gives it."""
+    """The times of a transcript's words, turns and pauses, as far as its source has them."""
 
     words: tuple[TimedSpan, ...] = ()
     turns: tuple[TimedSpan, ...] = ()

@@ -38,7 +38,7 @@ class _AlignedSpan:
 
 
 def timing_measures(transcript: Transcript) -> dict[str, float]:
-    """Those of `TIMING_TITLES` that the times tell. The others are absent."""
+    """The measures of `TIMING_TITLES` that the transcript's times allow. The others are absent."""
     times, words = transcript.times, _words(transcript.text)
     if times is None or not words:
         return {}
@@ -58,7 +58,7 @@ def timing_measures(transcript: Transcript) -> dict[str, float]:
 
 
 def pauses_of(transcript: Transcript) -> list[Pause]:
-    """The participant's, in order, whether marked or between timed words or turns."""
+    """The participant's pauses in order, whether marked or found between timed words or turns."""
     times, words = transcript.times or Times(), _words(transcript.text)
     silences: dict[int, list[float]] = {}
     for stretches in (times.turns, times.words):
@@ -84,7 +84,7 @@ def text_with_pauses(transcript: Transcript) -> str:
         mark = next(mark for mark, least in PAUSE_MARKS.items() if pause.seconds >= least)
         marks[pause.after].append(mark)
     words = enumerate(_words(transcript.text), 1)
-    return " ".join([*marks[0], *(each for n, word in words for each in (word, *marks[n]))])
+    return " ".join([*marks[0], *(token for n, word in words for token in (word, *marks[n]))])
 
 
 def without_pause_marks(text: str) -> str:
@@ -98,14 +98,19 @@ def _words(text: str) -> list[str]:
 def _time_on_the_floor(words: Sequence[str], times: Times) -> tuple[int, float]:
     """How many words are timed, and the seconds that they and the gaps between them take."""
     placed = _placed(words, times.turns) or _placed(words, times.words)
-    seconds = sum(each.end - each.start for each in placed)
+    seconds = sum(span.end - span.start for span in placed)
     seconds += sum(gap.end - gap.start for _, gap in _gaps(placed, times))
-    return sum(each.stop - each.first for each in placed), round(seconds, 3)
+    return sum(span.stop - span.first for span in placed), round(seconds, 3)
 
 
 def _placed(words: Sequence[str], stretches: Sequence[TimedSpan]) -> list[_AlignedSpan]:
-    """Some words may have no time, and a corrected text may lack words that have one."""
-    timed = [(index, word) for index, each in enumerate(stretches) for word in each.text.split()]
+    """Finds each timed word or turn among the text's words.
+
+    Some words may have no time, and a corrected text may lack words that have one.
+    """
+    timed = [
+        (index, word) for index, stretch in enumerate(stretches) for word in stretch.text.split()
+    ]
     ours, theirs = [_bare(word) for word in words], [_bare(word) for _, word in timed]
     places = defaultdict(list)
     same = [(0, 0, len(ours))]
@@ -114,8 +119,8 @@ def _placed(words: Sequence[str], stretches: Sequence[TimedSpan]) -> list[_Align
         for step in range(size):
             places[timed[there + step][0]].append(here + step)
     return [
-        _AlignedSpan(found[0], found[-1] + 1, stretches[index].start, stretches[index].end)
-        for index, found in places.items()
+        _AlignedSpan(positions[0], positions[-1] + 1, stretches[index].start, stretches[index].end)
+        for index, positions in places.items()
     ]
 
 
@@ -124,7 +129,7 @@ def _bare(word: str) -> str:
 
 
 def _gaps(placed: Sequence[_AlignedSpan], times: Times) -> Iterator[tuple[int, TimedSpan]]:
-    """Between neighbours with no untimed word, and no other speaker, in between."""
+    """The gaps between neighbours that have no untimed word, and no other speaker, between them."""
     for one, next_one in pairwise(placed):
         gap = TimedSpan(one.end, next_one.start)
         if one.stop == next_one.first and gap.end > gap.start and not _within(gap, times.others):
@@ -132,9 +137,9 @@ def _gaps(placed: Sequence[_AlignedSpan], times: Times) -> Iterator[tuple[int, T
 
 
 def _silences_in(gap: TimedSpan, times: Times) -> list[float]:
-    """Speech that nobody could make out is not silence."""
-    wordless = _within(gap, [each for each in (*times.turns, *times.words) if not each.text])
-    starts, ends = sorted(each.start for each in wordless), sorted(each.end for each in wordless)
+    """The lengths of a gap's silences. Speech that nobody could make out is not silence."""
+    wordless = _within(gap, [span for span in (*times.turns, *times.words) if not span.text])
+    starts, ends = sorted(span.start for span in wordless), sorted(span.end for span in wordless)
     edges = [gap.start, *chain.from_iterable(zip(starts, ends, strict=True)), gap.end]
     return [end - start for start, end in zip(edges[::2], edges[1::2], strict=True)]
 

@@ -25,9 +25,9 @@ def notes_in(comments: Iterable[str]) -> dict[str, str]:
 
 
 def words_digest(utterances: Iterable[tuple[str, str]]) -> str:
-    """Of CHAT main tiers as (speaker, content), however an editor has wrapped or timed them."""
-    said = [(who.upper(), re.findall(r"[^\W\d_]+", content)) for who, content in utterances]
-    return digest(said)[:16]
+    """A hash of a CHAT file's speakers and words, however an editor has wrapped or timed them."""
+    words = [(who.upper(), re.findall(r"[^\W\d_]+", content)) for who, content in utterances]
+    return digest(words)[:16]
 
 
 def provenance_facts(
@@ -43,7 +43,7 @@ def provenance_facts(
 
 
 def source_of(transcript: Transcript) -> str:
-    """Such as `typed` or `recognised by whisper-small`. A text of unknown origin is `typed`."""
+    """How a text was made: `typed`, which is the default, or `recognised by whisper-small`."""
     recogniser = transcript.metadata.get(RECOGNISER)
     source = f"recognised by {recogniser}" if recogniser else TYPED
     return f"{source}{MARKED}" if transcript.metadata.get(PAUSES) else source

@@ -1,4 +1,4 @@
-"""A transcript carries no label, so a method cannot see the answer by accident."""
+"""Transcripts, labelled examples and stored documents."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -25,6 +25,8 @@ def as_written(fact: str | float) -> str:
 
 @dataclass(frozen=True)
 class Transcript:
+    """One text and its speaker. It has no label, so a method cannot see the answer by accident."""
+
     id: str
     text: str
     participant: str
@@ -46,6 +48,8 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Example:
+    """A transcript with its label, for a method to learn from."""
+
     transcript: Transcript
     label: str
     value: float | None = None
@@ -74,12 +78,12 @@ class Document:
 
     @property
     def person(self) -> str:
-        """Two given participants who share a text are tested together, but stay two people."""
+        """Whose it is. Two who share a text are tested together, but stay two people."""
         return self.given_participant or self.transcript.participant
 
     @property
     def is_a_file(self) -> bool:
-        """And not a row of a table."""
+        """Whether it is a whole file, and not a row of a table."""
         return self.source.endswith(os.path.basename(self.file))  # noqa: PTH119
 
 
@@ -108,7 +112,10 @@ def context_digest(context: Context) -> str:
 
 
 def in_content_order(examples: Iterable[Example]) -> list[Example]:
-    """Ids and file order often encode the label, so no result may depend on them."""
+    """The examples, sorted by their texts' hashes.
+
+    Ids and file order often encode the label, so no result may depend on them.
+    """
     return sorted(examples, key=lambda example: example.key)
 
 

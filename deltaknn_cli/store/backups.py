@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def name_beside(store: Path, *reason: str) -> Path:
+    """A free name for a dated copy, in the store's folder."""
     store = store.resolve() if store.is_symlink() else store
     stem = ".".join([store.stem, *reason, f"{datetime.now():%Y%m%d-%H%M%S}"])
     names = (store.with_name(f"{stem}-{n}.db" if n > 1 else f"{stem}.db") for n in count(1))
@@ -68,7 +69,7 @@ def journal_of(store: Path) -> Path:
 
 def survey(database: Database) -> dict[Path, Contents | None]:
     """Who is in each copy, or None if it cannot be read. Unfinished copies are deleted."""
-    paths, found = copies_of(database), dict[Path, Contents | None]()
+    paths, contents = copies_of(database), dict[Path, Contents | None]()
     columns = datasets.c.name, documents.c.participant, documents.c.name, texts.c.digest
     query = sa.select(*columns).select_from(documents.join(texts).join(datasets))
     # The list grows as it is read, because a copy may have been copied.
@@ -77,19 +78,19 @@ def survey(database: Database) -> dict[Path, Contents | None]:
             discard_drafts(path)
             if not path.samefile(database.path):
                 with closing(Database(path)) as copy, copy.transaction() as connection:
-                    found[path] = {
-                        each
+                    contents[path] = {
+                        entry
                         for dataset, person, id_, digest in connection.execute(query)
-                        for each in ((dataset, person), (dataset, id_), ("", digest))
+                        for entry in ((dataset, person), (dataset, id_), ("", digest))
                     }
-                    paths += [each for each in copies_of(copy) if each not in paths]
+                    paths += [other for other in copies_of(copy) if other not in paths]
         except (DeltaKnnError, OSError, sa.exc.OperationalError):
-            found[path] = None
-    return found
+            contents[path] = None
+    return contents
 
 
 def copies_of(database: Database) -> list[Path]:
-    """The store itself comes first."""
+    """The store's own path, and then those of its copies."""
     with database.transaction() as connection:
         paths = [Path(path) for path in connection.scalars(sa.select(backups.c.path))]
     store = database.path.resolve()

@@ -19,11 +19,13 @@ NEWEST_FIRST = sa.select(builds, datasets.c.name).join(datasets).order_by(builds
 
 
 class BuildRepository:
+    """The builds of each dataset, and the cells of imported matrices."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def of(self, dataset: str) -> list[Build]:
-        """Newest first."""
+        """A dataset's builds, newest first."""
         with self._database.transaction() as connection:
             rows = connection.execute(NEWEST_FIRST.where(datasets.c.name == dataset)).all()
             members = sa.select(texts.c.digest).join(representatives)
@@ -66,10 +68,14 @@ class BuildRepository:
                 .returning(builds.c.id)
             )
             ids = text_ids(connection)
-            if members := [(build_id, ids[each]) for each in build.representatives if each in ids]:
+            if members := [
+                (build_id, ids[digest]) for digest in build.representatives if digest in ids
+            ]:
                 connection.execute(representatives.insert().values(members))
             if imported:
-                keys = [(ids[each.transcript.digest], each.label) for each in imported.examples]
+                keys = [
+                    (ids[example.transcript.digest], example.label) for example in imported.examples
+                ]
                 connection.exec_driver_sql(
                     "INSERT OR IGNORE INTO imported_cells VALUES (?, ?, ?, ?, ?, ?)",
                     [
@@ -79,21 +85,24 @@ class BuildRepository:
                 )
 
     def imported_matrix(self, build: Build, examples: Sequence[Example]) -> DeltaMatrix:
-        """A cell holds only while both its texts keep the labels that they were imported with."""
-        own = NEWEST_FIRST.where(
+        """The cells of an imported build, among these examples.
+
+        A cell holds only while both its texts keep the labels that they were imported with.
+        """
+        this_build = NEWEST_FIRST.where(
             datasets.c.name == build.dataset, builds.c.imported_from == build.imported_from
         )
         with self._database.transaction() as connection:
-            query = sa.select(imported_cells).filter_by(build_id=connection.scalar(own))
+            query = sa.select(imported_cells).filter_by(build_id=connection.scalar(this_build))
             stored = connection.execute(query).all()
             ids = text_ids(connection)
         places = defaultdict(list)
-        for index, each in enumerate(examples):
-            places[ids[each.transcript.digest], each.label].append(index)
-        found = [
+        for index, example in enumerate(examples):
+            places[ids[example.transcript.digest], example.label].append(index)
+        cells = [
             (i, j, row.delta) for row in stored for i in places[row[1:3]] for j in places[row[3:5]]
         ]
-        rows, columns, values = np.reshape(found, (-1, 3)).T
+        rows, columns, values = np.reshape(cells, (-1, 3)).T
         return DeltaMatrix.of(
             examples, Cells(rows.astype(np.intp), columns.astype(np.intp)), values
         )

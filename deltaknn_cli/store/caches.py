@@ -14,6 +14,8 @@ VECTOR_TYPE = "<f4"
 
 
 class CacheRepository:
+    """Embeddings, fitted models and files' hashes, kept so that each is computed once."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -24,7 +26,7 @@ class CacheRepository:
             return {digest: np.frombuffer(vector, VECTOR_TYPE) for digest, vector in rows}
 
     def save_embeddings(self, embedder: str, vectors: Mapping[str, Vectors]) -> None:
-        """A text that the store does not hold leaves no trace."""
+        """Keeps the vectors of stored texts only, so that a new text leaves no trace."""
         with self._database.transaction() as connection:
             ids = text_ids(connection)
         rows = [
@@ -48,7 +50,7 @@ class CacheRepository:
         return content
 
     def save_fit(self, key: str, made_from: Collection[str], content: bytes) -> None:
-        """Kept with the texts it was made from, so that it is erased with any of them."""
+        """Keeps a fit with the texts it was made from, so that it is erased with any of them."""
         if not self._database.writable:
             return
         with self._database.transaction(write=True) as connection:

@@ -35,6 +35,8 @@ class UnreadableStoreError(DeltaKnnError):
 
 
 class Database:
+    """An open SQLite file, whose failures are reported in plain words."""
+
     def __init__(self, path: Path, address: str | None = None) -> None:
         """`address` is where SQLite finds the content, if not in the file that errors name."""
         self.path = path
@@ -56,7 +58,7 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sa.Connection]:
-        """All or nothing. One begun inside another joins it."""
+        """A transaction that commits all or nothing. One begun inside another joins it."""
         if self.connection.in_transaction():
             yield self.connection
             return
@@ -65,7 +67,7 @@ class Database:
             yield self.connection
 
     def run_alone(self, statement: str, *parameters: str) -> None:
-        """For a statement that cannot run inside a transaction."""
+        """Runs a statement that cannot run inside a transaction."""
         with self._plain_errors(), self.connection.begin():
             self.connection.exec_driver_sql(statement, parameters)
 
@@ -85,7 +87,7 @@ class Database:
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
-        """For JSON in a cell, which only damage makes unreadable."""
+        """Reports unreadable JSON in a cell as damage, which alone can cause it."""
         try:
             yield
         except ValueError:
@@ -111,9 +113,11 @@ class Database:
         return copy
 
     def fill_from(self, source: "Database") -> None:
-        """For a draft, which a failure discards: a journal would be one more file to leave."""
+        """Copies another database into this draft, with no journal that a failure could leave."""
         self.run_alone("PRAGMA journal_mode = MEMORY")
-        origin, target = (each.connection.connection.driver_connection for each in (source, self))
+        origin, target = (
+            database.connection.connection.driver_connection for database in (source, self)
+        )
         assert origin and target
         with self._plain_errors():
             origin.backup(target)
@@ -143,12 +147,15 @@ def text_ids(connection: sa.Connection) -> dict[str, int]:
 def row_id(connection: sa.Connection, key: sa.ColumnElement[str], **values: str) -> int:
     """The id of the row with this unique key, which is added if it is new."""
     table = key.table
-    found = connection.scalar(sa.select(table.c.id).where(key == values[key.name]))
-    return int(found or connection.scalar(insert(table).values(values).returning(table.c.id)))
+    existing = connection.scalar(sa.select(table.c.id).where(key == values[key.name]))
+    return int(existing or connection.scalar(insert(table).values(values).returning(table.c.id)))
 
 
 def erase_unused_texts(connection: sa.Connection) -> None:
-    """Foreign keys remove the rest: embeddings, and replies by target and by context."""
+    """Deletes the texts that no document uses, with all that was made from them.
+
+    Foreign keys remove the rest: embeddings, and replies by target and by context.
+    """
     used = sa.select(schema.documents.c.text_id)
     for table, link in (
         (schema.contexts, schema.demonstrations.c.context_id),

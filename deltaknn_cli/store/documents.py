@@ -53,6 +53,8 @@ class DatasetConventions:
 
 
 class DocumentRepository:
+    """The datasets, with their tasks, their documents and their logs of changes."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -65,25 +67,28 @@ class DocumentRepository:
     def task(self, dataset: str) -> Task:
         tasks = self.tasks()
         if dataset not in tasks:
-            choices = f"Choose from {', '.join(tasks)}, or run" if tasks else "Run"
+            advice = f"Choose from {', '.join(tasks)}, or run" if tasks else "Run"
             raise DeltaKnnError(
                 f"The store {self._database.path} has no dataset {dataset!r}.",
-                f"{choices} `deltaknn ingest PATH --dataset {dataset}`.",
+                f"{advice} `deltaknn ingest PATH --dataset {dataset}`.",
             )
         return tasks[dataset]
 
     def of(self, dataset: str, checked: bool = True) -> list[Document]:
-        """A text is known by its hash, so one that no longer has it is damaged."""
+        """A dataset's documents. If `checked`, a text that no longer has its hash is refused."""
         with self._database.transaction() as connection, self._database.decoding():
             rows = connection.execute(DOCUMENTS.where(datasets.c.name == dataset))
-            found = [(document_in(row), row.digest) for row in rows]
-        if checked and (ids := [d.transcript.id for d, key in found if d.transcript.digest != key]):
+            stored = [(document_in(row), row.digest) for row in rows]
+        ids = (
+            document.transcript.id for document, key in stored if document.transcript.digest != key
+        )
+        if checked and (damaged := list(ids)):
             raise UnreadableStoreError(
-                f"The store {self._database.path} is damaged, in the text of {some(ids)} in the "
-                f"dataset {dataset!r}.",
+                f"The store {self._database.path} is damaged, in the text of {some(damaged)} in "
+                f"the dataset {dataset!r}.",
                 "Run `deltaknn restore BACKUP`, or ingest their files again with --replace.",
             )
-        return [document for document, _ in found]
+        return [document for document, _ in stored]
 
     def conventions(self, dataset: str) -> DatasetConventions:
         with self._database.transaction() as connection, self._database.decoding():
@@ -97,9 +102,9 @@ class DocumentRepository:
             )
 
     def changes(self, dataset: str) -> list[Change]:
-        """The oldest first."""
+        """A dataset's log of changes, oldest first."""
         query = (
-            sa.select(*(changes.c[each.name] for each in fields(Change)))
+            sa.select(*(changes.c[column.name] for column in fields(Change)))
             .select_from(changes.join(datasets))
             .where(datasets.c.name == dataset)
             .order_by(changes.c.id)
@@ -111,14 +116,14 @@ class DocumentRepository:
         self,
         dataset: str,
         task: Task,
-        given: Sequence[Document],
+        incoming: Sequence[Document],
         conventions: DatasetConventions | None = None,
         log: Sequence[Change] = (),
     ) -> None:
         """Adds or overwrites by id. A text that this leaves unused is erased."""
         encoded_task = msgspec.json.encode(task).decode()
         with self._database.transaction(write=True) as connection:
-            self._refuse_the_withdrawn(dataset, given)
+            self._refuse_the_withdrawn(dataset, incoming)
             dataset_id = row_id(connection, datasets.c.name, name=dataset, task=encoded_task)
             update = datasets.update().where(datasets.c.id == dataset_id)
             connection.execute(update.values(task=encoded_task))
@@ -131,44 +136,44 @@ class DocumentRepository:
             if log:
                 lines = [asdict(change) | {"dataset_id": dataset_id} for change in log]
                 connection.execute(insert(changes), lines)
-            if not given:
+            if not incoming:
                 return
             new = insert(texts)
             connection.execute(
                 new.on_conflict_do_update([texts.c.digest], set_={"body": new.excluded.body}),
                 [
-                    {"digest": each.transcript.digest, "body": each.transcript.text}
-                    for each in given
+                    {"digest": document.transcript.digest, "body": document.transcript.text}
+                    for document in incoming
                 ],
             )
             ids = text_ids(connection)
             rows = [
                 {
                     "dataset_id": dataset_id,
-                    "name": each.transcript.id,
-                    "text_id": ids[each.transcript.digest],
-                    "label": each.label,
-                    "participant": each.transcript.participant,
-                    "details": json.dumps(dict(each.transcript.metadata)),
-                    "source": each.source,
-                    "diagnosis": each.diagnosis,
-                    "times": each.transcript.times
-                    and msgspec.json.encode(each.transcript.times).decode(),
-                    "origin": each.file.encode(errors="replace").decode(),
-                    "given_participant": each.given_participant,
+                    "name": document.transcript.id,
+                    "text_id": ids[document.transcript.digest],
+                    "label": document.label,
+                    "participant": document.transcript.participant,
+                    "details": json.dumps(dict(document.transcript.metadata)),
+                    "source": document.source,
+                    "diagnosis": document.diagnosis,
+                    "times": document.transcript.times
+                    and msgspec.json.encode(document.transcript.times).decode(),
+                    "origin": document.file.encode(errors="replace").decode(),
+                    "given_participant": document.given_participant,
                 }
-                for each in given
+                for document in incoming
             ]
             connection.execute(insert(documents).prefix_with("OR REPLACE"), rows)
             erase_unused_texts(connection)
 
-    def _refuse_the_withdrawn(self, dataset: str, given: Sequence[Document]) -> None:
-        found = (
+    def _refuse_the_withdrawn(self, dataset: str, incoming: Sequence[Document]) -> None:
+        matches = (
             WithdrawalRepository(self._database)
             .all()
-            .among(TranscriptIdentity.of(dataset, d) for d in given)
+            .among(TranscriptIdentity.of(dataset, d) for d in incoming)
         )
-        if ids := [each.id for each in found.certain]:
+        if ids := [identity.id for identity in matches.certain]:
             raise DeltaKnnError(
                 f"{some(ids)} would be stored for someone who was forgotten. Nothing was changed.",
                 "Leave them out, and `deltaknn forget` any that are still in the store. "

@@ -25,27 +25,27 @@ COUNTED = {
 REWRITE_DUE = "PRAGMA user_version"
 
 
-def erase(database: Database, traces: PersonalData) -> dict[str, int]:
-    """Counts the rows that went. `rewrite` must follow, once this is committed."""
-    theirs = sa.select(schema.texts.c.id).where(schema.texts.c.digest.in_(traces.digests))
+def erase(database: Database, data: PersonalData) -> dict[str, int]:
+    """Deletes these people's rows, and counts them. `rewrite` must follow the commit."""
+    theirs = sa.select(schema.texts.c.id).where(schema.texts.c.digest.in_(data.digests))
     with database.transaction(write=True) as connection:
         before = _row_counts(connection)
         for column, gone in (
             (schema.documents.c.text_id, theirs),
-            (schema.changes.c.id, [each.id for each in traces.changes]),
-            (schema.written_files.c.owner, traces.owners),
-            (schema.written_files.c.path, [str(f) for f in traces.files if f.suffix == ".cha"]),
+            (schema.changes.c.id, [change.id for change in data.changes]),
+            (schema.written_files.c.owner, data.owners),
+            (schema.written_files.c.path, [str(f) for f in data.files if f.suffix == ".cha"]),
         ):
             connection.execute(column.table.delete().where(column.in_(gone)))
-        for each in traces.learnt:
-            key = {name: getattr(each, name) for name in schema.screener_people.c.keys()}  # noqa: SIM118
+        for row in data.learnt:
+            key = {name: getattr(row, name) for name in schema.screener_people.c.keys()}  # noqa: SIM118
             connection.execute(schema.screener_people.delete().filter_by(**key))
-        for dataset, name in traces.participants:
+        for dataset, name in data.participants:
             _ungroup(connection, dataset, name)
         erase_unused_texts(connection)
         connection.execute(
             schema.screeners.update()
-            .where(schema.screeners.c.name.in_(traces.screeners))
+            .where(schema.screeners.c.name.in_(data.screeners))
             .values(content=None, retired=datetime.now().isoformat(" ", "seconds"))
         )
         connection.exec_driver_sql(f"{REWRITE_DUE} = 1")
@@ -54,9 +54,9 @@ def erase(database: Database, traces: PersonalData) -> dict[str, int]:
 
 
 def rewrite(database: Database) -> bool:
-    """secure_delete zeroes the rows. Rewriting the file also drops what page splits left behind.
+    """Rewrites the file if an erasure has made that due, and says whether it was.
 
-    Returns whether that was due.
+    secure_delete zeroes the rows, but page splits can leave copies of them behind.
     """
     with database.transaction() as connection:
         if not connection.exec_driver_sql(REWRITE_DUE).scalar():
@@ -73,7 +73,7 @@ def rewrite(database: Database) -> bool:
 
 
 def _ungroup(connection: sa.Connection, dataset: str, name: str) -> None:
-    """Another participant may have been put under their name, for sharing a text with them."""
+    """Takes an erased name off anyone who was put under it for sharing a text."""
     documents = schema.documents
     place = sa.select(schema.datasets.c.id).filter_by(name=dataset).scalar_subquery()
     theirs = documents.update().filter_by(dataset_id=place, participant=name)

@@ -46,7 +46,7 @@ COPY_REPLIES = """
 
 @contextmanager
 def taking_replies(database: Database, source: Database) -> Iterator[int]:
-    """Gives how many replies were new, inside the transaction that adds them."""
+    """Copies another store's replies, and gives the number of new ones before the commit."""
     database.run_alone("ATTACH DATABASE ? AS other", source.address)
     try:
         with database.transaction(write=True) as connection:

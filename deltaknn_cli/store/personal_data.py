@@ -24,6 +24,8 @@ _LEARNT = sa.select(
 
 @dataclass(frozen=True)
 class PersonalData:
+    """All that a store holds about some people, and the files that it wrote about them."""
+
     documents: list[TranscriptIdentity]
     """Theirs, and any copy of those texts under another id."""
     left: list[str]
@@ -40,17 +42,18 @@ class PersonalData:
 
     @property
     def ids(self) -> set[str]:
-        return {each.id for each in self.documents}
+        return {document.id for document in self.documents}
 
     @property
     def screeners(self) -> list[str]:
-        return sorted({each.name for each in self.learnt if not each.retired})
+        return sorted({row.name for row in self.learnt if not row.retired})
 
     def __bool__(self) -> bool:
         return bool(self.documents or self.changes or self.learnt or self.files)
 
 
-def subjects(database: Database) -> dict[TranscriptIdentity, Row]:
+def identities(database: Database) -> dict[TranscriptIdentity, Row]:
+    """Each stored document's identity, with its row."""
     with database.transaction() as connection, database.decoding():
         rows = connection.execute(DOCUMENTS)
         return {
@@ -59,16 +62,20 @@ def subjects(database: Database) -> dict[TranscriptIdentity, Row]:
 
 
 def of_the_withdrawn(database: Database, withdrawn: WithdrawalRegister) -> PersonalData:
-    """For a copy, which stays as it is. So one who may be a namesake is left out too."""
-    stored = subjects(database) if withdrawn.marks else {}
-    found = withdrawn.among(stored)
+    """What a copy of the store holds about people who have withdrawn.
+
+    Someone who may be only a namesake is included, since the copy itself is left as it is.
+    """
+    stored = identities(database) if withdrawn.marks else {}
+    matches = withdrawn.among(stored)
 
     def is_meant(person: Person) -> bool:
         return any(
-            person[0] in each.datasets for each in withdrawn.having("participant", person[1])
+            person[0] in withdrawal.datasets
+            for withdrawal in withdrawn.having("participant", person[1])
         )
 
-    theirs = {*found.certain, *found.same_code}
+    theirs = {*matches.certain, *matches.same_code}
     return find(
         database, stored, theirs, is_meant, lambda text: bool(withdrawn.having("text", text))
     )
@@ -81,64 +88,70 @@ def find(
     is_meant: Callable[[Person], bool],
     is_their_text: Callable[[str], bool] = lambda _: False,
 ) -> PersonalData:
-    """The two tests find those who are left only in the log, a screener or a file."""
+    """Gathers all that is tied to the documents in `theirs`.
+
+    `is_meant` and `is_their_text` find people who are left only in the log, a screener or a file.
+    """
     with database.transaction() as connection:
         changes, learnt, files, datasets = (
             connection.execute(query).all()
             for query in (_CHANGES, _LEARNT, schema.written_files.select(), sa.select(_DATASET))
         )
-    contents = {clue for each in theirs for clue in each.contents}
-    documents = [each for each in stored if each.contents & contents]
-    others = [each for each in stored if not each.contents & contents]
-    digests = {stored[each].digest for each in documents}
+    contents = {clue for document in theirs for clue in document.contents}
+    documents = [document for document in stored if document.contents & contents]
+    others = [document for document in stored if not document.contents & contents]
+    digests = {stored[document].digest for document in documents}
 
-    keys = {(each.dataset, each.id) for each in documents}
-    corrections = {each for each in changes if (each.dataset, each.document) in keys}
-    moves = [each for each in changes if each.field == "participant"]
-    touched = {(each.dataset, each.participant) for each in documents}
+    keys = {(document.dataset, document.id) for document in documents}
+    corrections = {change for change in changes if (change.dataset, change.document) in keys}
+    moves = [change for change in changes if change.field == "participant"]
+    touched = {(document.dataset, document.participant) for document in documents}
     # Their texts may have been stored under another participant's name before.
-    aliases = touched | {(each.dataset, each.old) for each in moves if each in corrections}
-    named = {(each.dataset, each.participant) for each in (*changes, *learnt)}
-    named |= {(each.dataset, each.participant) for each in stored}
-    named |= {(each.dataset, each.old) for each in moves if each.old}
-    owned = {each.owner for each in files if each.kind == written.TRANSCRIPTION}
+    aliases = touched | {(move.dataset, move.old) for move in moves if move in corrections}
+    named = {(row.dataset, row.participant) for row in (*changes, *learnt)}
+    named |= {(document.dataset, document.participant) for document in stored}
+    named |= {(move.dataset, move.old) for move in moves if move.old}
+    owned = {file.owner for file in files if file.kind == written.TRANSCRIPTION}
     named |= {(dataset, name) for dataset in [d for (d,) in datasets] or [""] for name in owned}
-    staying = {(each.dataset, each.participant) for each in others}
-    participants = {each for each in named if each in aliases or is_meant(each)} - staying
+    staying = {(document.dataset, document.participant) for document in others}
+    participants = {person for person in named if person in aliases or is_meant(person)} - staying
 
     current = {row.digest for row in stored.values()}
     learnt = [
-        each
-        for each in learnt
-        if each.text_digest in digests
-        or is_their_text(each.text_digest)
-        or ((each.dataset, each.participant) in aliases and each.text_digest not in current)
-        or (each.dataset, each.participant) in participants
+        row
+        for row in learnt
+        if row.text_digest in digests
+        or is_their_text(row.text_digest)
+        or ((row.dataset, row.participant) in aliases and row.text_digest not in current)
+        or (row.dataset, row.participant) in participants
     ]
-    digests |= {each.text_digest for each in learnt if each.text_digest not in current}
+    digests |= {row.text_digest for row in learnt if row.text_digest not in current}
     recorded = {
-        each: name for each in documents for kind, name in each.contents if kind == RECORDING
+        document: name
+        for document in documents
+        for kind, name in document.contents
+        if kind == RECORDING
     }
     owners = {name for _, name in participants} - {name for _, name in staying}
-    owners |= digests | {*recorded.values(), *(each.text_digest for each in learnt)}
-    owners |= {each.old for each in corrections if each.field == RECORDING}
+    owners |= digests | {*recorded.values(), *(row.text_digest for row in learnt)}
+    owners |= {change.old for change in corrections if change.field == RECORDING}
     return PersonalData(
         documents,
-        [each.id for each in others if (each.dataset, each.participant) in touched],
+        [document.id for document in others if (document.dataset, document.participant) in touched],
         participants,
         digests,
         [
-            each
-            for each in changes
-            if each in corrections
-            or (each.dataset, each.participant) in participants
+            change
+            for change in changes
+            if change in corrections
+            or (change.dataset, change.participant) in participants
             or (
-                each.field == "participant"
-                and {(each.dataset, each.old), (each.dataset, each.new)} & participants
+                change.field == "participant"
+                and {(change.dataset, change.old), (change.dataset, change.new)} & participants
             )
         ],
         learnt,
         owners,
         {Path(s.file).resolve(): written.TRANSCRIPTION for s in recorded if s.file.endswith(".cha")}
-        | {Path(each.path): each.kind for each in files if each.owner in owners},
+        | {Path(file.path): file.kind for file in files if file.owner in owners},
     )

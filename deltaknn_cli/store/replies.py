@@ -36,25 +36,30 @@ Answer = Reply | float
 
 
 class ReplyRepository:
+    """The model's stored replies."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     @cached_property
     def _text_ids(self) -> dict[str, int]:
-        """An id is never reused, so one that outlives its text fails a foreign key, safely."""
+        """Each text's id, by its digest.
+
+        An id is never reused, so one that outlives its text fails a foreign key, safely.
+        """
         with self._database.transaction() as connection:
             return text_ids(connection)
 
     def keeps(self, context: Context, target: Transcript) -> bool:
-        """A text that the store does not hold leaves no trace."""
+        """Whether this reply would be stored. A text that is not in the store leaves no trace."""
         texts = (target, *transcripts_of(context))
-        return all(each.digest in self._text_ids for each in texts) and self._database.writable
+        return all(text.digest in self._text_ids for text in texts) and self._database.writable
 
     def find(
         self, recipe: Recipe, context: Context, run: int, targets: Iterable[Transcript]
     ) -> dict[str, Answer]:
         """What is stored for these targets, by the target's digest."""
-        digests = {self._text_ids.get(each.digest): each.digest for each in targets}
+        digests = {self._text_ids.get(target.digest): target.digest for target in targets}
         key = (context_digest(context), recipe.digest, run, json.dumps(list(digests)))
         with self._database.transaction() as connection:
             return {
@@ -69,9 +74,9 @@ class ReplyRepository:
         with self._database.transaction() as connection:
             key = (context_digest(context), recipe, run)
             rows = connection.connection.cursor().execute(SELECT_SCORES, key) or ()
-            found = {target: _probabilities(first, every) for target, first, every in rows}
+            by_target = {target: _probabilities(first, every) for target, first, every in rows}
         return [
-            own[label] if (own := found.get(self._text_ids.get(target))) else math.nan
+            stored[label] if (stored := by_target.get(self._text_ids.get(target))) else math.nan
             for target, label in zip(targets, labels, strict=True)
         ]
 
@@ -81,7 +86,7 @@ class ReplyRepository:
         answers: Mapping[tuple[Context, int], Mapping[str, Answer]],
         environment: Mapping[str, str],
     ) -> None:
-        """One commit, of answers by context and run and then by the target's digest."""
+        """Stores answers, keyed by context and run and then by target digest, in one commit."""
         with self._database.transaction(write=True) as connection:
             description = msgspec.json.encode(recipe).decode()
             recipe_id = row_id(
@@ -90,9 +95,12 @@ class ReplyRepository:
             made_in = row_id(
                 connection, schema.environments.c.description, description=json.dumps(environment)
             )
-            for (context, run), own in answers.items():
+            for (context, run), by_target in answers.items():
                 key = (self._context_id(connection, context), recipe_id, run, made_in)
-                rows = [(*key, self._text_ids[target], *_columns(own[target])) for target in own]
+                rows = [
+                    (*key, self._text_ids[target], *_columns(by_target[target]))
+                    for target in by_target
+                ]
                 connection.exec_driver_sql(INSERT_ANSWER, rows)
 
     def recipe(self, digest: str) -> Recipe | None:
@@ -123,13 +131,13 @@ class ReplyRepository:
             schema.environments.c.id.in_(used.where(schema.recipes.c.digest == recipe))
         )
         with self._database.transaction() as connection:
-            return [json.loads(each) for each in connection.scalars(query)]
+            return [json.loads(description) for description in connection.scalars(query)]
 
     def _context_id(self, connection: sa.Connection, context: Context) -> int:
         context_id = row_id(connection, schema.contexts.c.digest, digest=context_digest(context))
         rows = [
-            (context_id, position, self._text_ids.get(each.transcript.digest, 0), each.label)
-            for position, each in enumerate(context)
+            (context_id, position, self._text_ids.get(example.transcript.digest, 0), example.label)
+            for position, example in enumerate(context)
         ]
         if rows:
             connection.execute(schema.demonstrations.insert().prefix_with("OR IGNORE").values(rows))

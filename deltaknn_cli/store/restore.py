@@ -23,7 +23,7 @@ CARRIED_OVER = (schema.backups, schema.written_files, schema.locations)
 
 
 def check_thoroughly(database: Database) -> None:
-    """Opening a store checks its pages. This also checks its indexes and references."""
+    """Checks a store's indexes and references. Opening it checks only its pages."""
     with database.transaction() as connection:
         sound = connection.scalar(sa.text("PRAGMA integrity_check(1)")) == "ok"
         if not sound or connection.execute(sa.text("PRAGMA foreign_key_check")).first():
@@ -33,11 +33,11 @@ def check_thoroughly(database: Database) -> None:
 def to_keep_out(path: Path, backup: Database) -> WithdrawalRegister:
     """Whoever has withdrawn from the store at this path, from the backup, or from its own store."""
     known = (withdrawn_at(path), WithdrawalRepository(backup).all(), withdrawn_since(backup))
-    return _placed((mark for each in known for mark in each.marks), backup)
+    return _placed((mark for register in known for mark in register.marks), backup)
 
 
 def restore(path: Path, backup: Database, more: Iterable[WithdrawalMark] = ()) -> Path | None:
-    """Returns where the present store is kept, if there was one."""
+    """Replaces the store by the backup, and says where the old store is kept, if any."""
     marks = [*to_keep_out(path, backup).marks, *more]
     aside = backups.name_beside(path, backups.BEFORE_RESTORE) if path.exists() else None
     with ExitStack() as held, replacing(path) as draft:
@@ -73,13 +73,16 @@ def _bring_up_to_date(
                 connection.execute(insert(table).on_conflict_do_nothing(), rows)
         backups.note_location(restored)
         WithdrawalRepository(restored).add(withdrawn.marks)
-        if found := personal_data.of_the_withdrawn(restored, WithdrawalRepository(restored).all()):
-            erase.erase(restored, found)
+        if data := personal_data.of_the_withdrawn(restored, WithdrawalRepository(restored).all()):
+            erase.erase(restored, data)
     erase.rewrite(restored)
 
 
 def _placed(marks: Iterable[WithdrawalMark], backup: Database) -> WithdrawalRegister:
-    """A mark of the second format names no datasets, so it holds for all of them."""
+    """The marks, where one that names no datasets holds for all.
+
+    Spare files and damaged stores are never migrated, so they can hold marks of the second format.
+    """
     every = json.dumps(sorted(row["name"] for row in backup.salvage(schema.datasets)))
     return WithdrawalRegister(
         replace(m, datasets=every) if m.datasets == WithdrawalMark.datasets else m for m in marks

@@ -13,6 +13,8 @@ from deltaknn_cli.store.schema import datasets, screener_origins, screener_peopl
 
 
 class ScreenerEntry(NamedTuple):
+    """A stored screener's name, dataset and dates, without its content."""
+
     name: str
     dataset: str
     fitted: str
@@ -23,16 +25,20 @@ class ScreenerEntry(NamedTuple):
 
 
 class ScreenerOrigin(NamedTuple):
+    """The name and the dataset under which a screener was fitted."""
+
     name: str
     dataset: str
 
 
 class ScreenerRepository:
+    """The stored screeners, and the people whom each learnt from."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def all(self) -> list[ScreenerEntry]:
-        """Newest first."""
+        """Every dataset's screeners, newest first."""
         columns = screeners.c.name, datasets.c.name, *screeners.c["fitted", "retired", "automatic"]
         query = sa.select(*columns).join(datasets).order_by(screeners.c.id.desc())
         with self._database.transaction() as connection:
@@ -45,11 +51,11 @@ class ScreenerRepository:
         return next((entry for entry in self.all() if entry.name == name), None)
 
     def origin(self, fingerprint: str) -> ScreenerOrigin | None:
-        """Of any screener that was ever fitted here, even one that was retired or replaced."""
+        """Where a screener came from, if it was ever fitted here, even if it is now retired."""
         query = sa.select(screener_origins.c.name, datasets.c.name).join(datasets)
         with self._database.transaction() as connection:
             row = connection.execute(query.where(screener_origins.c.fingerprint == fingerprint))
-            return next((ScreenerOrigin(*found) for found in row), None)
+            return next((ScreenerOrigin(*columns) for columns in row), None)
 
     def content(self, name: str) -> bytes:
         with self._database.transaction() as connection:
@@ -57,7 +63,7 @@ class ScreenerRepository:
 
     def in_use(self) -> dict[str, bytes]:
         """The content of each that is not retired, by its name."""
-        return {each.name: self.content(each.name) for each in self.all() if not each.retired}
+        return {entry.name: self.content(entry.name) for entry in self.all() if not entry.retired}
 
     def people(self, name: str) -> list[tuple[str, str]]:
         """The participant and the digest of each text that it learnt from."""
@@ -76,7 +82,7 @@ class ScreenerRepository:
         automatic: bool = False,
     ) -> None:
         with self._database.transaction(write=True) as connection:
-            if not text_ids(connection).keys() >= {each.digest for each in learnt}:
+            if not text_ids(connection).keys() >= {text.digest for text in learnt}:
                 raise DeltaKnnError(
                     "A training text was forgotten or replaced while the screener was being "
                     "fitted, so it was not kept.",
@@ -92,6 +98,6 @@ class ScreenerRepository:
             connection.execute(origin, {"fingerprint": fingerprint, **known})
             rows = [
                 {"screener_id": screener_id, "participant": participant, "text_digest": digest}
-                for participant, digest in {(each.participant, each.digest) for each in learnt}
+                for participant, digest in {(text.participant, text.digest) for text in learnt}
             ]
             connection.execute(screener_people.insert(), rows)

@@ -21,6 +21,8 @@ DEFAULT_DB = Path("deltaknn.db")
 
 
 class Store:
+    """An open store: one repository for each kind of thing that it holds."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.path = database.path
@@ -50,7 +52,10 @@ def is_database(path: Path) -> bool:
 def open_store(
     path: Path, create: bool = False, if_older: Literal["back up", "upgrade", "leave"] = "back up"
 ) -> Iterator[Store]:
-    """An older store that is to be left, or is read-only, is read through a copy in memory."""
+    """Opens a store, and upgrades one of an older format.
+
+    An older store that is to be left, or is read-only, is read through a copy in memory.
+    """
     if create and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
@@ -76,7 +81,7 @@ def open_store(
 
 @contextmanager
 def open_as_it_is(path: Path, create: bool = False) -> Iterator[tuple[Database, str | None]]:
-    """A sound store, and its format."""
+    """Opens a store without upgrading it, and gives its format too."""
     if not path.exists():
         raise NoStoreError(path)
     with closing(Database(path)) as database:

@@ -64,7 +64,7 @@ def upgrade(database: Database) -> None:
 
 @contextmanager
 def _ids_never_reused(connection: sa.Connection) -> Iterator[None]:
-    """Alembic rebuilds a table without its AUTOINCREMENT, and forgets its highest id."""
+    """Keeps each table's AUTOINCREMENT and highest id, which Alembic drops in a rebuild."""
 
     def declare(table: sa.Table, *_: object, **__: object) -> None:
         if (
@@ -90,7 +90,7 @@ def _ids_never_reused(connection: sa.Connection) -> Iterator[None]:
 def _known_formats() -> set[str]:
     from alembic.script import ScriptDirectory
 
-    return {each.revision for each in ScriptDirectory.from_config(_config()).walk_revisions()}
+    return {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}
 
 
 def _config(connection: sa.Connection | None = None) -> "Config":

@@ -18,11 +18,13 @@ SPARE = ".withdrawn"
 
 
 class WithdrawalRepository:
+    """The stored marks of the people who have withdrawn."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def all(self) -> WithdrawalRegister:
-        """With the spare marks, which a store that was started afresh lacks."""
+        """The stored marks and the spare file's, which a store that was started afresh lacks."""
         with self._database.transaction() as connection:
             stored = [
                 WithdrawalMark(**row) for row in connection.execute(withdrawals.select()).mappings()
@@ -38,7 +40,7 @@ class WithdrawalRepository:
             self._keep([mark for mark in self.all().marks if withdrawal_of(mark) not in lifted])
 
     def _keep(self, marks: list[WithdrawalMark]) -> None:
-        """A store is restored when it is lost or damaged, so the marks are also kept beside it."""
+        """Writes the marks to the store, and to a spare file that outlasts its loss or damage."""
         with self._database.transaction(write=True) as connection:
             connection.execute(withdrawals.delete())
             if marks:
@@ -49,7 +51,7 @@ class WithdrawalRepository:
 
 
 def withdrawn_at(store: Path) -> WithdrawalRegister:
-    """As far as a store that may be damaged, older or gone still says."""
+    """Who has withdrawn from the store at this path, even if it is damaged, older or gone."""
     marks = _read_spare(store)
     if store.exists():
         with closing(Database(store)) as present:
@@ -58,7 +60,7 @@ def withdrawn_at(store: Path) -> WithdrawalRegister:
 
 
 def withdrawn_since(copy: Database) -> WithdrawalRegister:
-    """Those of the store that this is a copy of, so that no new name for it brings them back."""
+    """Who has withdrawn from the store that this is a copy of, whatever the copy is called."""
     stores = {Path(row["path"]) for row in copy.salvage(locations)}
     # A copy in an older format does not know its store, but the store lists the copy.
     for spare in (*copy.path.parent.glob(f"*{SPARE}"), *Path().glob(f"*{SPARE}")):
@@ -75,7 +77,10 @@ def withdrawn_since(copy: Database) -> WithdrawalRegister:
 
 
 def _together(marks: list[WithdrawalMark]) -> WithdrawalRegister:
-    """The second format's spare file names no datasets, and its upgraded store does."""
+    """Joins marks from several places, less any duplicate that names no datasets.
+
+    The second format's spare file names no datasets, and its upgraded store does.
+    """
     placed = {mark.digest for mark in marks if mark.datasets != WithdrawalMark.datasets}
     return WithdrawalRegister(
         m for m in marks if m.datasets != WithdrawalMark.datasets or m.digest not in placed

@@ -16,7 +16,10 @@ TRANSCRIPTION, SCREENER = "transcription", "screener"
 
 
 class WrittenFileLog:
-    """Note a file before writing it, so that no interruption leaves one unknown."""
+    """The list of files written about people.
+
+    A file is noted before it is written, so that no interruption leaves one unknown.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -25,7 +28,7 @@ class WrittenFileLog:
         self._note(path, TRANSCRIPTION, owners)
 
     def note_screener(self, path: Path, name: str) -> None:
-        """With the people themselves, as the file outlives a new fit under the same name."""
+        """Notes a screener's file under its people, as it outlives a new fit of that name."""
         learnt = sa.select(screener_people.c.participant, screener_people.c.text_digest)
         with self._database.transaction() as connection:
             rows = connection.execute(learnt.join(screeners).where(screeners.c.name == name)).all()

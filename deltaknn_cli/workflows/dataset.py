@@ -15,6 +15,8 @@ from deltaknn_cli.store.store import DEFAULT_DB, Store
 
 @dataclass(frozen=True)
 class OpenDataset:
+    """A dataset in an open store, with how its models run and where progress is shown."""
+
     store: Store
     name: str = "train"
     runtime: Runtime = field(default_factory=Runtime)
@@ -35,10 +37,10 @@ class OpenDataset:
     def examples(self) -> list[Example]:
         """The labelled documents, in content order. There must be some of each label."""
         examples = labelled(self.documents)
-        found = {example.label for example in examples}
-        if len(found) < len(self.task.labels):
-            state = f"only one label, {min(found)}" if found else "no labelled text"
-            state = f"only {' and '.join(sorted(found))}" if len(found) > 1 else state
+        present = {example.label for example in examples}
+        if len(present) < len(self.task.labels):
+            state = f"only one label, {min(present)}" if present else "no labelled text"
+            state = f"only {' and '.join(sorted(present))}" if len(present) > 1 else state
             raise DeltaKnnError(
                 f"The dataset {self.name!r} has {state}, and needs texts of each of "
                 f"{', '.join(self.task.labels)}.",
@@ -64,7 +66,7 @@ class OpenDataset:
         return self.command("build-matrix")
 
     def command(self, command: str) -> str:
-        """For advice that can be pasted."""
+        """A command line for this store and dataset, for advice that can be pasted."""
         db = [] if self.store.path == DEFAULT_DB else ["--db", str(self.store.path)]
         dataset = [] if self.name == OpenDataset.name else ["--dataset", self.name]
         return shlex.join(["deltaknn", command, *db, *dataset])

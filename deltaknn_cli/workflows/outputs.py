@@ -20,7 +20,10 @@ def check_outputs(
     db: Path | None = None,
     **by_extension: Path | None,
 ) -> None:
-    """For example, `check_outputs(csv=output, html=report, db=db)`."""
+    """Refuses an output that cannot be written, or that would overwrite data.
+
+    For example, `check_outputs(csv=output, html=report, db=db)`.
+    """
     named = [output for output in by_extension.values() if output]
     if len({output.resolve() for output in named}) < len(named):
         raise UsageError(f"{named[0]} is named for two outputs.", "Give each its own file.")
@@ -34,10 +37,10 @@ def check_outputs(
 
 
 def _check_extension(file: Path, extension: str) -> None:
-    given = file.suffix.lower().removeprefix(".")
-    if given not in (extension, "") and (given, extension) != ("htm", "html"):
+    suffix = file.suffix.lower().removeprefix(".")
+    if suffix not in (extension, "") and (suffix, extension) != ("htm", "html"):
         raise UsageError(
-            f"{file} would hold {extension.upper()}, as deltaknn does not write .{given} here.",
+            f"{file} would hold {extension.upper()}, as deltaknn does not write .{suffix} here.",
             f"Name it {file.with_suffix(f'.{extension}')}.",
         )
 
@@ -46,7 +49,7 @@ def _reason_to_keep(file: Path, inputs: Sequence[Path], db: Path | None) -> str 
     if is_database(file):
         return "is a store"
     read = file.suffix.lower() in FORMATS or file in inputs
-    if read and any(file.resolve().is_relative_to(each.resolve()) for each in inputs):
+    if read and any(file.resolve().is_relative_to(path.resolve()) for path in inputs):
         return "is also being read"
     if not (read and db):
         return None
@@ -54,7 +57,7 @@ def _reason_to_keep(file: Path, inputs: Sequence[Path], db: Path | None) -> str 
     with suppress(NoStoreError), open_store(db) as store:
         tasks = store.documents.tasks()
         datasets += [(task, known_in(store, name)) for name, task in tasks.items()]
-    sources = {each.file for _, known in datasets for each in known.documents.values()}
+    sources = {document.file for _, known in datasets for document in known.documents.values()}
     if file.resolve() in {Path(source).resolve() for source in sources}:
         return "holds transcripts that were ingested"
     if file.suffix.lower() == ".csv" and any(holds_data(file, *dataset) for dataset in datasets):

@@ -85,8 +85,10 @@ def test_a_new_setting_enters_a_key_only_when_it_is_changed():
 
 
 def read(text):
-    found = stated_probabilities(text, ("P", "H"), ("dementia patient (P)", "healthy control (H)"))
-    return found and found[0]
+    probabilities = stated_probabilities(
+        text, ("P", "H"), ("dementia patient (P)", "healthy control (H)")
+    )
+    return probabilities and probabilities[0]
 
 
 @pytest.mark.parametrize(
@@ -122,4 +124,4 @@ def test_a_label_whose_phrase_holds_the_other_is_told_apart():
 
 @given(st.lists(st.sampled_from([*"PH .,%-\n019", "0.", " healthy control ", "not "])).map("".join))
 def test_any_reply_gives_a_probability_or_nothing(text):
-    assert (found := read(text)) is None or 0 <= found <= 1
+    assert (probability := read(text)) is None or 0 <= probability <= 1

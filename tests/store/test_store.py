@@ -53,7 +53,9 @@ def table_options(path):
     """What Alembic's comparison overlooks."""
     tables = sql("SELECT name, sql FROM sqlite_master WHERE type = 'table'", path)
     options = ("AUTOINCREMENT", "WITHOUT ROWID")
-    return {(name, option) for name, made in tables for option in options if option in made}
+    return {
+        (name, option) for name, statement in tables for option in options if option in statement
+    }
 
 
 def test_the_schema_declares_each_tables_options(cli):
@@ -93,9 +95,9 @@ def test_the_second_format_keeps_its_screeners_visits_times_and_withdrawals(cli,
     shown = cli.json("show", "c01_2", *CLINIC)
     assert (shown["participant"], shown["metadata"]) == ("c01", {"visit": "2"})
     assert shown["times"]["turns"][-1] == {"start": 5.794, "end": 7.814, "text": "at the sink."}
-    assert [each["field"] for each in shown["changes"]] == ["text"]
+    assert [change["field"] for change in shown["changes"]] == ["text"]
     cli.ingest([*cohort(1, seed=9, prefix="x"), cohort(13, seed=9, prefix="c")[12]], *CLINIC)
-    people = {each["participant"] for each in cli.json("list", *CLINIC)["documents"]}
+    people = {document["participant"] for document in cli.json("list", *CLINIC)["documents"]}
     assert "x00" in people and "c12" not in people
 
 

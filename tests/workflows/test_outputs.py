@@ -127,4 +127,4 @@ def test_a_control_character_in_a_rationale_is_spelt_out_in_the_table(cli, engin
 )
 def test_an_empty_name_or_an_absurd_shard_is_refused(cli, built, words):
     assert words[-2] in cli.fails(*words, status=2)
-    assert [each["name"] for each in cli.json("status")["datasets"]] == ["train"]
+    assert [dataset["name"] for dataset in cli.json("status")["datasets"]] == ["train"]

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class BuildResult:
+    """What a build computed and reused or, for a dry run, what it would compute."""
+
     documents: int
     calls_computed: int
     calls_reused: int
@@ -38,19 +40,19 @@ class BuildResult:
 
 def build_matrix(
     dataset: OpenDataset,
-    choices: BuildOptions,
+    build_options: BuildOptions,
     resume: bool = False,
     shard: Shard | None = None,
     dry_run: bool = False,
 ) -> BuildResult:
-    with resources_to_build(dataset, choices, resume, dry_run) as resources:
+    with resources_to_build(dataset, build_options, resume, dry_run) as resources:
         return build_with(resources, resume, shard or Shard(), dry_run)
 
 
 def resources_to_build(
-    dataset: OpenDataset, choices: BuildOptions, resume: bool, dry_run: bool
+    dataset: OpenDataset, build_options: BuildOptions, resume: bool, dry_run: bool
 ) -> StoredResources:
-    settings = settings_to_build(choices, dataset.store.builds.of(dataset.name), resume)
+    settings = settings_to_build(build_options, dataset.store.builds.of(dataset.name), resume)
     if dry_run:
         dataset = replace(dataset, runtime=replace(dataset.runtime, gpu_layers=0))
     else:
@@ -76,7 +78,7 @@ def build_with(
 
 
 def prepare(resources: StoredResources, plan: BuildPlan) -> None:
-    """Whatever can fail does so now, not hours in, and before the build is remembered."""
+    """Loads the models and tries the longest prompt, so that a build fails now and not hours in."""
     resources.embed_ahead([])
     if plan.rows:
         engine = resources.model.engine
@@ -117,7 +119,7 @@ def carry_out(resources: StoredResources, plan: BuildPlan) -> BuildResult:
 
 
 def _read_states(resources: StoredResources, shard: Shard) -> int:
-    """Now, so that the first `classify` need not. Gives the number that were new."""
+    """Reads the model's states for each text, so that `classify` need not. Counts the new ones."""
     if "states" not in spaces(resources):
         return 0
     texts = transcripts_of(resources.dataset.examples)[shard.number - 1 :: shard.count]

@@ -35,7 +35,7 @@ def matrix_table(dataset: OpenDataset, with_estimates: bool) -> tuple[Iterator[l
 
 
 def _rows(measured: DeltaMatrix, shown: DeltaLookup) -> Iterator[list[Cell]]:
-    """One at a time, as the table of a sampled matrix is far larger than the matrix."""
+    """The table's rows, one at a time, as a sampled matrix is far smaller than its table."""
     order = measured.order_by(lambda example: example.transcript.id)
     yield [*HEADER, *(shown.examples[j].transcript.id for j in order)]
     for row in order.tolist():
@@ -49,20 +49,22 @@ def _rows(measured: DeltaMatrix, shown: DeltaLookup) -> Iterator[list[Cell]]:
 
 @dataclass(frozen=True)
 class ImportedMatrix:
+    """What `import matrix` took in."""
+
     documents: int
     cells: int
     origin: str
     settings: BuildSettings
 
 
-def import_matrix(dataset: OpenDataset, path: Path, choices: BuildOptions) -> ImportedMatrix:
-    """The table becomes the last build. No reply is touched."""
+def import_matrix(dataset: OpenDataset, path: Path, build_options: BuildOptions) -> ImportedMatrix:
+    """Makes a table the dataset's last build. No reply is touched."""
     matrix = MatrixFile(path, dataset.task, dataset.examples).matrix()
     origin = f"{path.name}, sha256 {sha256(path)}, on {datetime.now():%Y-%m-%d %H:%M:%S}"
     last = dataset.last_build
     settings = last.settings if last else BuildSettings()
-    settings = choices.over(replace(settings, preset="paper", **PAPERS_METHOD))
-    model = locate(choices.model).name if choices.model else settings.model
+    settings = build_options.over(replace(settings, preset="paper", **PAPERS_METHOD))
+    model = locate(build_options.model).name if build_options.model else settings.model
     settings = replace(settings, model=model, representatives=None)
     build = Build(dataset.name, settings, recipe="", fraction=1.0, imported_from=origin)
     dataset.store.builds.remember(build, matrix)

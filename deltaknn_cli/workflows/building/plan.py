@@ -23,14 +23,17 @@ ANSWER_START_TOKENS = 9
 
 @dataclass(frozen=True)
 class Shard:
-    """Part `number` of `count`, from 1. It takes whole rows, so its batches are a full build's."""
+    """One machine's part of a build: part `number` of `count`, from 1.
+
+    It takes whole rows, so its batches are those of a full build.
+    """
 
     number: int = 1
     count: int = 1
 
 
 class PendingRow(NamedTuple):
-    """One context and its targets: the unit of computing, and of committing."""
+    """A row of the matrix that has yet to be computed. It is computed and committed whole."""
 
     context: Context
     run: int
@@ -43,6 +46,8 @@ class PendingRow(NamedTuple):
 
 @dataclass(frozen=True)
 class BuildPlan:
+    """A build, and the rows that it has yet to compute."""
+
     build: Build
     documents: int
     rows: list[PendingRow]
@@ -70,15 +75,15 @@ def plan_build(resources: StoredResources, shard: Shard) -> BuildPlan:
         )
     rows, stored = [], 0
     for run in range(settings.distinct_runs):
-        found = _distinct(examples, stored_rows(dataset, build, examples, cells, run))
-        for context, wanted, count in found[shard.number - 1 :: shard.count]:
+        run_rows = _distinct(examples, stored_rows(dataset, build, examples, cells, run))
+        for context, wanted, count in run_rows[shard.number - 1 :: shard.count]:
             stored += count
             rows += [PendingRow(context, run, wanted)] if wanted else []
     return BuildPlan(build, len(examples), rows, stored)
 
 
 def prompt_tokens(resources: StoredResources, rows: list[PendingRow]) -> int:
-    """Roughly: the background once, a context for each row, and each target with its cue."""
+    """About how many tokens the rows take: the background once, each context, and each target."""
     prompt = resources.recipe.prompt
     with closing(resources.model.source.load()) as engine:
 
@@ -114,12 +119,15 @@ def _distinct(
 ) -> list[tuple[Context, list[Transcript], int]]:
     """Each row's missing targets and its count of stored ones. A text under two ids counts once."""
     _, first, text_of = np.unique(
-        [each.transcript.digest for each in examples], return_index=True, return_inverse=True
+        [example.transcript.digest for example in examples], return_index=True, return_inverse=True
     )
     distinct = []
     for _, alike in groupby(rows, lambda row: [example.key for example in row[0]]):
-        contexts, columns, found = zip(*alike, strict=True)
-        texts, missing = first[text_of[np.concatenate(columns)]], np.isnan(np.concatenate(found))
+        contexts, columns, probabilities = zip(*alike, strict=True)
+        texts, missing = (
+            first[text_of[np.concatenate(columns)]],
+            np.isnan(np.concatenate(probabilities)),
+        )
         wanted = [examples[j].transcript for j in np.unique(texts[missing])]
         distinct.append((contexts[0], wanted, len(np.unique(texts[~missing]))))
     return distinct

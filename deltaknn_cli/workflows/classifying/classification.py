@@ -17,6 +17,8 @@ DISCLAIMER = "This is research output, not a diagnosis."
 
 @dataclass(frozen=True)
 class RationaleSection:
+    """What the model wrote under one heading."""
+
     heading: str
     text: str
     invented: tuple[CharacterSpan, ...]
@@ -25,7 +27,7 @@ class RationaleSection:
 
 @dataclass(frozen=True)
 class Rationale:
-    """Less any words that the model took from other participants."""
+    """The model's account of a verdict, less any words that it took from other participants."""
 
     text: str
     sections: tuple[RationaleSection, ...]
@@ -42,17 +44,21 @@ class Rationale:
 
     @property
     def is_shown(self) -> bool:
-        """Reasoning that had a part in the verdict is shown even if it is poor."""
+        """Whether to show it. Reasoning that had a part in the verdict is shown even if poor."""
         return not (self.after_verdict and self.doubts)
 
     @property
     def invented_quotes(self) -> list[str]:
-        quotes = (each.text[start:end] for each in self.sections for start, end in each.invented)
+        quotes = (
+            section.text[start:end] for section in self.sections for start, end in section.invented
+        )
         return list(dict.fromkeys(quote.strip(" ,.;") for quote in quotes))
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result for one transcript, with its evidence and its warnings."""
+
     transcript: Transcript
     prediction: Prediction
     attribution: WordAttribution
@@ -86,6 +92,8 @@ class VisitVerdict:
 
 @dataclass(frozen=True)
 class Classification:
+    """The results of one `classify` command."""
+
     task: Task
     method: str
     model: str | None
@@ -106,19 +114,21 @@ class Classification:
     def pooled(self) -> list[VisitVerdict]:
         return [visit for visit in self.visits if len(visit.ids) > 1]
 
-    def label(self, judged: Verdict | VisitVerdict) -> str | None:
+    def label(self, verdict: Verdict | VisitVerdict) -> str | None:
         """One of the task's labels, or `uncertain`. None for a number that is given."""
-        if judged.withheld:
+        if verdict.withheld:
             return UNCERTAIN
-        return None if self.target else self.task.verdict(judged.prediction)
+        return None if self.target else self.task.verdict(verdict.prediction)
 
-    def value(self, judged: Verdict | VisitVerdict) -> float | None:
-        return None if judged.withheld else judged.prediction.value
+    def value(self, verdict: Verdict | VisitVerdict) -> float | None:
+        return None if verdict.withheld else verdict.prediction.value
 
     def probabilities(self, prediction: Prediction) -> dict[str, float]:
         """As if the labels were equally likely, or as they are at the prevalence."""
-        given = prediction.probabilities
-        if given and self.prevalence:
+        probabilities = prediction.probabilities
+        if probabilities and self.prevalence:
             priors = self.screener.priors if self.screener else ()
-            given = tuple(at_prevalence(given, self.task, self.prevalence, priors).tolist())
-        return dict(zip(self.task.order, given, strict=False))
+            probabilities = tuple(
+                at_prevalence(probabilities, self.task, self.prevalence, priors).tolist()
+            )
+        return dict(zip(self.task.order, probabilities, strict=False))

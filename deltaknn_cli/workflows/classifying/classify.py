@@ -43,6 +43,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ClassifyOptions:
+    """All that the user chose for one `classify` command."""
+
     method: str | None = None
     settings: MethodSettings = field(default_factory=MethodSettings)
     build_options: BuildOptions = field(default_factory=BuildOptions)
@@ -92,18 +94,18 @@ def classify(
 ) -> Classification:
     dataset, screener, examples = _chosen_screener(dataset, options)
     transcripts, how_read = _read_targets(dataset, paths, options, screener)
-    with _judge(dataset, screener, examples, options) as judge:
-        verdicts = _verdicts(judge, transcripts)
-        uses_model = "model" in screener.models if screener else judge.needs & {"llm", "states"}
+    with _verdict_source(dataset, screener, examples, options) as source:
+        verdicts = _verdicts(source, transcripts)
+        uses_model = "model" in screener.models if screener else source.needs & {"llm", "states"}
         can_explain = (
-            uses_model and not screener.method.target if screener else "llm" in judge.needs
+            uses_model and not screener.method.target if screener else "llm" in source.needs
         )
         if can_explain and not (options.as_table and len(verdicts) > 1):
-            verdicts = with_rationales(judge.resources, verdicts, screener, options.rationale)
+            verdicts = with_rationales(source.resources, verdicts, screener, options.rationale)
         return Classification(
             dataset.task,
             "screener" if screener else options.method or USUAL_METHOD,
-            judge.resources.model.source.name if uses_model else None,
+            source.resources.model.source.name if uses_model else None,
             tuple(verdicts),
             tuple(_visits(verdicts)),
             screener,
@@ -119,7 +121,7 @@ def _read_targets(
     options: ClassifyOptions,
     screener: Screener | None,
 ) -> tuple[list[Transcript], dict[str, list[str]]]:
-    """New files are read as the training files were."""
+    """Reads new files as the training files were read, and gives the readers' guesses by id."""
     known, flags = known_in(dataset.store, dataset.name), options.reading
     if screener and screener.reading is not None:
         others = {flag: values for flag, values in known.answers.items() if flag != "gem"}
@@ -135,7 +137,7 @@ def _read_targets(
         for text_id in guess.ids:
             how_read[text_id].append(f"{guess.subject}: {guess.choice}")
     if reading.skipped:
-        log.info("Skipped %s", some([f"{each.path} ({each.reason})" for each in reading.skipped]))
+        log.info("Skipped %s", some([f"{file.path} ({file.reason})" for file in reading.skipped]))
     transcripts = [document.transcript for document in reading.documents]
     if (participant := options.participant) is None:
         return transcripts, how_read
@@ -145,6 +147,7 @@ def _read_targets(
 
 
 def method_source(resources: StoredResources, name: str, settings: MethodSettings) -> VerdictSource:
+    """A source of verdicts that fits the named method to the dataset."""
     examples, settings = resources.dataset.examples, replace(settings, runs=resources.settings.runs)
     if name == STACKED:
         from deltaknn_cli.methods.runnable import with_members
@@ -164,26 +167,29 @@ def method_source(resources: StoredResources, name: str, settings: MethodSetting
 
 
 def fits_for(
-    judge: VerdictSource, transcripts: Sequence[Transcript]
+    source: VerdictSource, transcripts: Sequence[Transcript]
 ) -> Iterator[tuple[Classifier, Sequence[Example], list[Transcript]]]:
-    """Each target meets a classifier fitted without its own text and its own participant."""
-    resources, dataset = judge.resources, judge.resources.dataset
+    """Groups the targets, each with a classifier fitted without their texts and participants."""
+    resources, dataset = source.resources, source.resources.dataset
     by_training: dict[tuple[Example, ...], list[Transcript]] = defaultdict(list)
     for target in transcripts:
-        by_training[tuple(unrelated(judge.examples, _aliases(dataset, target)))].append(target)
+        by_training[tuple(unrelated(source.examples, _aliases(dataset, target)))].append(target)
     dataset.progress.start("Classifying", len(transcripts))
     jobs = list(by_training.items())
-    if judge.method:
-        resources.ask_ahead(judge.method, jobs)
+    if source.method:
+        resources.ask_ahead(source.method, jobs)
     for training, targets in jobs:
-        yield judge.fitted_to(training), training, targets
+        yield source.fitted_to(training), training, targets
         dataset.progress.advance(steps=len(targets))
 
 
 def _chosen_screener(
     dataset: OpenDataset, options: ClassifyOptions
 ) -> tuple[OpenDataset, Screener | None, Sequence[Example]]:
-    """With the texts that it may set a returning participant aside from."""
+    """The screener to apply, if any, with its dataset and the texts that it may be refitted on.
+
+    Only an automatic screener has such texts: it leaves out a participant who returns.
+    """
     if options.screener is not None:
         screener = repository.find(dataset.store, options.screener)
         # Its own dataset knows the pattern of the names, and whom it has seen.
@@ -204,7 +210,7 @@ def _chosen_screener(
 
 
 @contextmanager
-def _judge(
+def _verdict_source(
     dataset: OpenDataset,
     screener: Screener | None,
     examples: Sequence[Example],
@@ -225,24 +231,24 @@ def _judge(
         yield VerdictSource(resources, fitted_to, examples, needs, screener)
 
 
-def _verdicts(judge: VerdictSource, transcripts: Sequence[Transcript]) -> list[Verdict]:
-    resources, screener, task = judge.resources, judge.screener, judge.resources.task
+def _verdicts(source: VerdictSource, transcripts: Sequence[Transcript]) -> list[Verdict]:
+    resources, screener, task = source.resources, source.screener, source.resources.task
     blank = [text.id for text in transcripts if not text.has_demographics]
-    if "demographics" in judge.needs and blank and not screener:
+    if "demographics" in source.needs and blank and not screener:
         raise DeltaKnnError(
             f"No age, sex or education is known for {some(blank)}.", "Choose another --method."
         )
-    if judge.needs & {"embedder", "neighbours"}:
+    if source.needs & {"embedder", "neighbours"}:
         resources.embed_ahead(
             [*transcripts_of(screener.examples if screener else ()), *transcripts]
         )
-    norms = screener.norms if screener else TrainingNorms.of(judge.examples, task)
+    norms = screener.norms if screener else TrainingNorms.of(source.examples, task)
     reasons = dict(
         zip(transcripts, scope.reasons_to_withhold(transcripts, norms, task), strict=True)
     )
-    unfit, about_training = _why_unfit(screener), _training_cautions(judge)
+    unfit, about_training = _why_unfit(screener), _training_cautions(source)
     verdicts = {}
-    for classifier, training, targets in fits_for(judge, transcripts):
+    for classifier, training, targets in fits_for(source, transcripts):
         for target, prediction in zip(targets, classifier.predict(targets), strict=True):
             cautions = (
                 *about_the_model(prediction),
@@ -271,26 +277,29 @@ def _why_unfit(screener: Screener | None) -> str | None:
 
 
 def _training_cautions(
-    judge: VerdictSource,
+    source: VerdictSource,
 ) -> Callable[[Transcript, Sequence[Example]], list[str]]:
-    dataset, screener = judge.resources.dataset, judge.screener
-    knows = screener and not judge.examples and repository.has_learnt_from(dataset.store, screener)
+    dataset, screener = source.resources.dataset, source.screener
+    knows = screener and not source.examples and repository.has_learnt_from(dataset.store, screener)
 
     def cautions(target: Transcript, training: Sequence[Example]) -> list[str]:
-        found = about_missing(target, screener.method.members) if screener else []
+        warnings = about_missing(target, screener.method.members) if screener else []
         if knows and any(map(knows, _aliases(dataset, target))):
-            found.append(SEEN_IN_TRAINING)
-        if aside := len(judge.examples) - len(training):
-            found.append(
+            warnings.append(SEEN_IN_TRAINING)
+        if aside := len(source.examples) - len(training):
+            warnings.append(
                 f"Training texts set aside for having this text or this participant: {aside}."
             )
-        return found
+        return warnings
 
     return cautions
 
 
 def _aliases(dataset: OpenDataset, target: Transcript) -> list[Transcript]:
-    """A file seldom names its participant, but the store knows whose its id or its text is."""
+    """The target, and the stored transcripts that have its id or its text.
+
+    A file seldom names its participant, but the store knows whose its id or its text is.
+    """
     stored = (document.transcript for document in dataset.documents)
     return [target, *(t for t in stored if t.id == target.id or t.digest == target.digest)]
 
@@ -302,14 +311,17 @@ def _visits(verdicts: Sequence[Verdict]) -> Iterator[VisitVerdict]:
         visit = facts.get("visit", facts.get("date"))
         by_visit[verdict.transcript.participant, visit].append(verdict)
     for (participant, visit), texts in by_visit.items():
-        given = [verdict for verdict in texts if not verdict.withheld] or texts
-        ids = tuple(verdict.transcript.id for verdict in given)
-        pooled = _pooled([verdict.prediction for verdict in given])
-        yield VisitVerdict(participant, visit, ids, pooled, given[0].withheld)
+        counted = [verdict for verdict in texts if not verdict.withheld] or texts
+        ids = tuple(verdict.transcript.id for verdict in counted)
+        pooled = _pooled([verdict.prediction for verdict in counted])
+        yield VisitVerdict(participant, visit, ids, pooled, counted[0].withheld)
 
 
 def _pooled(predictions: Sequence[Prediction]) -> Prediction:
-    """By the mean of the log-odds. Their sum would count one person's voice several times."""
+    """One prediction from several, by the mean of their log-odds.
+
+    Their sum would count one person's voice several times.
+    """
     if len(predictions) == 1:
         return predictions[0]
     if predictions[0].value is not None:

@@ -23,8 +23,10 @@ def with_rationales(
     screener: Screener | None,
     asked: bool | None,
 ) -> list[Verdict]:
-    """Unless they were asked for, only where the model has shown that it knows the labels apart,
-    or where its reasoning is the verdict.
+    """The verdicts, each with a rationale where one is wanted.
+
+    Unless the user asked, that is where the model has shown that it can tell the labels apart, or
+    where its reasoning gave the verdict.
     """
     task, settings = resources.task, resources.settings
     has_reasoned = settings.reasoning != "none" and bool(verdicts[0].prediction.replies)
@@ -54,16 +56,20 @@ def _written_afterwards(
     progress.start("Rationales", len(verdicts))
     for start in range(0, len(verdicts), BATCH_OF_WRITING):
         batch = verdicts[start : start + BATCH_OF_WRITING]
-        written = resources.model.justify(recipe, [_brief(verdict, task) for verdict in batch])
+        written = resources.model.justify(
+            recipe, [_request_for(verdict, task) for verdict in batch]
+        )
         for verdict, sections in zip(batch, written, strict=True):
             argued = checks.label_argued(" ".join(text for _, text in sections), task)
             yield _checked(verdict, task, sections, AFTER, argued)
         progress.advance(steps=len(batch))
 
 
-def _brief(verdict: Verdict, task: Task) -> RationaleRequest:
+def _request_for(verdict: Verdict, task: Task) -> RationaleRequest:
     label, attribution = task.label_of(verdict.prediction), verdict.attribution
-    measured = "; ".join(f"{each.title} {each.value:.3g}" for each in verdict.evidence.measures)
+    measured = "; ".join(
+        f"{measure.title} {measure.value:.3g}" for measure in verdict.evidence.measures
+    )
     facts = f"Measured in this text: {measured}."
     if telling := attribution.telling(1 if attribution.toward == label else -1):
         facts += f"\nThe words that weighed most: {', '.join(telling)}."
@@ -71,9 +77,9 @@ def _brief(verdict: Verdict, task: Task) -> RationaleRequest:
 
 
 def _from_reasoning(verdict: Verdict, task: Task) -> Rationale:
-    """Runs may disagree, so the reasoning is that of the first which reached this verdict."""
+    """The reasoning of the first run that reached this verdict, as runs may disagree."""
     prediction, label = verdict.prediction, task.label_of(verdict.prediction)
-    agreeing = [each for each in prediction.replies if task.decide(each.probabilities) == label]
+    agreeing = [reply for reply in prediction.replies if task.decide(reply.probabilities) == label]
     reply = (agreeing or prediction.replies)[0]
     untouched = all(t.reply and t.probabilities == t.reply.probabilities for t in prediction.trials)
     origin = OVERRULED if not agreeing else LED if untouched else PART

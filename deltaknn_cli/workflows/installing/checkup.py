@@ -1,4 +1,7 @@
-"""A model put through its paces on this machine. No finding quotes a text or names a person."""
+"""The checks that `doctor` reports, and those that try a model on this machine.
+
+No finding quotes a text or names a person.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +39,8 @@ State = Literal["ok", "to do", "problem"]
 
 @dataclass(frozen=True)
 class CheckResult:
+    """One line of `doctor`'s report: what was checked, what was found, and any fix."""
+
     name: str
     state: State
     finding: str
@@ -47,6 +52,7 @@ class AdviceError(DeltaKnnError):
 
 
 def checked(name: str, find: Callable[[], str], failure: State = "problem") -> CheckResult:
+    """Runs a check, which gives its finding or raises an error."""
     try:
         return CheckResult(name, "ok", find())
     except DeltaKnnError as error:
@@ -71,12 +77,15 @@ class CheckupWorkload:
 
 @dataclass(frozen=True)
 class Throughput:
+    """A model's speed, in replies and in tokens a second."""
+
     replies: float
     tokens: float
-    """Both in a second."""
 
 
 class ModelCheckup:
+    """Tests a loaded model's template, labels, batching, speed, memory and states."""
+
     def __init__(
         self, engine: "LlamaEngine", settings: BuildSettings, workload: CheckupWorkload
     ) -> None:
@@ -87,7 +96,9 @@ class ModelCheckup:
             Prompt.of(workload.task, replace(settings, reasoning="none", scoring="logit")),
             "logit",
         )
-        self._by_length = sorted(workload.examples, key=lambda each: len(each.transcript.text))
+        self._by_length = sorted(
+            workload.examples, key=lambda example: len(example.transcript.text)
+        )
 
     def checks(self) -> Iterator[CheckResult]:
         yield checked("layers", self._layers)
@@ -119,7 +130,9 @@ class ModelCheckup:
         spellings = [vocabulary.tokenise(prompt.answer(label)) for label in prompt.labels]
         share = fmean(reply.label_mass or 0 for reply in self._together)
         parting = shared_length(spellings)
-        pieces = (vocabulary.piece(each[parting]).decode(errors="replace") for each in spellings)
+        pieces = (
+            vocabulary.piece(tokens[parting]).decode(errors="replace") for tokens in spellings
+        )
         finding = f"{', '.join(map(repr, pieces))} hold {share:.1%} of the model's probability"
         if share < LEAST_LABEL_SHARE:
             raise AdviceError(
@@ -168,21 +181,21 @@ class ModelCheckup:
 
     def _states(self) -> str:
         chats = [replace(chat, examples=()) for chat in self._chats]
-        means = [each.vectors.mean(axis=0) for each in self._engine.states(chats)]
-        if len({each.tobytes() for each in means}) < len({chat.target for chat in chats}):
+        means = [states.vectors.mean(axis=0) for states in self._engine.states(chats)]
+        if len({mean.tobytes() for mean in means}) < len({chat.target for chat in chats}):
             raise DeltaKnnError("different texts have the same states", REPORT)
         return f"layer {self._engine.weights.layers // 2} gives {len(means[0]):,} numbers a token"
 
     @cached_property
     def _chats(self) -> list[Chat]:
-        """Short ones, each with other demonstrations."""
+        """A few short chats, each with different demonstrations."""
         short = [
-            replace(each, transcript=replace(each.transcript, text=_opening(each)))
-            for each in self._spread(TEXTS)
+            replace(example, transcript=replace(example.transcript, text=_opening(example)))
+            for example in self._spread(TEXTS)
         ]
         return [
-            self._quick.prompt.chats(tuple(short[:place]), [each.transcript.text])[0]
-            for place, each in enumerate(short)
+            self._quick.prompt.chats(tuple(short[:place]), [example.transcript.text])[0]
+            for place, example in enumerate(short)
         ]
 
     @cached_property
@@ -191,10 +204,10 @@ class ModelCheckup:
 
     @cached_property
     def _pace(self) -> Throughput:
-        """Of ever longer parts of a row, until one takes long enough to time."""
+        """The speed on ever longer parts of a row, until one takes long enough to time."""
         [shown], size = self._spread(1), 1
         while True:
-            texts = [each.transcript.text for each in self._spread(size)]
+            texts = [example.transcript.text for example in self._spread(size)]
             before, started = self._engine.tokens_evaluated, time.perf_counter()
             self._ask(self._recipe, self._recipe.prompt.chats((shown,), texts))
             seconds = time.perf_counter() - started

@@ -42,11 +42,11 @@ PAPERS_TEXTS = 108
 
 
 def examine(
-    path: Path, dataset: str, choices: BuildOptions, runtime: Runtime
+    path: Path, dataset: str, build_options: BuildOptions, runtime: Runtime
 ) -> Iterator[CheckResult]:
-    """A model that is named is also tried out."""
+    """Runs every check. A model that the user named is also tried out."""
     store, last = _store(path, dataset)
-    settings = choices.over(last.settings if last else BuildSettings())
+    settings = build_options.over(last.settings if last else BuildSettings())
     yield from (built := _build_and_device())
     yield _memory(settings)
     model = None
@@ -55,7 +55,7 @@ def examine(
     yield checked("embedder", partial(_embedder, settings), "to do")
     yield checked("speech", speech.readiness)
     yield store
-    if choices.model and not settings.servers and model and model.state == "ok":
+    if build_options.model and not settings.servers and model and model.state == "ok":
         yield from _tried(settings, _workload(path, dataset, settings), runtime)
 
 
@@ -154,7 +154,7 @@ def _tried(
 
 
 def _workload(path: Path, dataset: str, settings: BuildSettings) -> CheckupWorkload:
-    """The dataset's, if it is ready for a build."""
+    """The dataset's texts if they are ready for a build, or else the samples."""
     with suppress(DeltaKnnError), open_store(path) as store:
         opened = OpenDataset(store, dataset)
         plan = plan_build(StoredResources(opened, settings), Shard())

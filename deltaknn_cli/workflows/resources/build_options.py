@@ -77,6 +77,8 @@ EmbedderName = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class ModelFlags:
+    """The flags that say which models to use."""
+
     model: ModelName = None
     servers: Annotated[
         Sequence[str] | None,
@@ -87,6 +89,8 @@ class ModelFlags:
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeFlags(ModelFlags):
+    """The flags that say how the model is asked."""
+
     preset: Annotated[
         Literal["paper"] | None,
         Flag("As published: prompt 7, stated scoring, three runs, every cell, no anchors.", RECIPE),
@@ -143,7 +147,10 @@ class BuildOptions(RecipeFlags):
             raise UsageError(f"A build option is wrong: {error}.") from None
 
     def over(self, settings: BuildSettings) -> BuildSettings:
-        """A flag beats --prompt, which beats --preset, which beats the settings."""
+        """The settings, with these options laid over them.
+
+        A flag beats --prompt, which beats --preset, which beats the settings.
+        """
         changes = dict(PRESETS[self.preset]) if self.preset else {}
         if self.prompt:
             changes["background"], changes["reasoning"] = PROMPTS[self.prompt]
@@ -160,23 +167,23 @@ class BuildOptions(RecipeFlags):
         return replace(settings, **changes)
 
 
-def resources_for(dataset: OpenDataset, choices: BuildOptions) -> StoredResources:
-    """For using the last build, if there is one."""
+def resources_for(dataset: OpenDataset, build_options: BuildOptions) -> StoredResources:
+    """The resources of the last build, or of the defaults if there is none."""
     build = dataset.last_build
-    settings = choices.over(build.settings if build else BuildSettings())
+    settings = build_options.over(build.settings if build else BuildSettings())
     return StoredResources(dataset, settings, build)
 
 
 def settings_to_build(
-    choices: BuildOptions, earlier: Sequence[Build], resume: bool
+    build_options: BuildOptions, earlier: Sequence[Build], resume: bool
 ) -> BuildSettings:
-    """`earlier` holds the dataset's builds, newest first."""
+    """The settings of a new or a resumed build. `earlier` is the dataset's builds, newest first."""
     if not earlier:
-        return choices.over(BuildSettings())
+        return build_options.over(BuildSettings())
     old = earlier[0].settings
-    new = choices.over(old if resume else _inherited(earlier))
+    new = build_options.over(old if resume else _inherited(earlier))
     # The model may move, so it is compared later, by content.
-    flagged = {*vars(choices), "background"} - {"model", "servers"}
+    flagged = {*vars(build_options), "background"} - {"model", "servers"}
     differences = [
         f"{_spell(name, new)}, but the last build had {_spell(name, old)}"
         for name in new.key()

@@ -20,6 +20,8 @@ HIDDEN_STATES = re.compile(r"llm:(?P<pooling>mean|end)(?::(?P<layer>\d+))?")
 
 @dataclass(frozen=True)
 class ModelSource(Generic[Loaded]):
+    """A model that has been found and not yet loaded. Its identity keys the store."""
+
     name: str
     identity: str
     load: Callable[[], Loaded]
@@ -65,11 +67,11 @@ def embedder_source(dataset: OpenDataset, settings: BuildSettings) -> ModelSourc
     return ModelSource(name, identity, lambda: load_embedder(folder))
 
 
-def embedder_name(given: str) -> str:
+def embedder_name(name: str) -> str:
     """One spelling for each embedder, which holds from any working folder."""
-    if (folder := typed_path(given)).is_dir():
+    if (folder := typed_path(name)).is_dir():
         return str(folder)
-    return given if ":" in given else hub_repository(given)
+    return name if ":" in name else hub_repository(name)
 
 
 def hidden_layers(settings: BuildSettings) -> Sequence[int]:

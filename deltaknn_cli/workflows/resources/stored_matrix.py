@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class StoredMatrix:
+    """A build's matrix as far as it is stored, and how much of it that is."""
+
     matrix: DeltaMatrix
     calls_stored: int
     calls_planned: int
@@ -24,7 +26,10 @@ class StoredMatrix:
 
 
 def stored_matrix(dataset: OpenDataset, build: Build, examples: Sequence[Example]) -> StoredMatrix:
-    """Only the build's own cells count, so the matrix does not depend on what else was built."""
+    """Derives a build's matrix from the stored replies.
+
+    Only the build's own cells count, so the matrix does not depend on what else was built.
+    """
     examples = build.members(examples)
     if not examples:
         nowhere = Cells(*np.empty((2, 0), np.intp))
@@ -35,7 +40,12 @@ def stored_matrix(dataset: OpenDataset, build: Build, examples: Sequence[Example
         return StoredMatrix(matrix.take(covered), count, count, finished=bool(covered))
     cells, sampled = planned_cells(examples, build.fraction)
     by_run = [
-        np.concatenate([found for _, _, found in stored_rows(dataset, build, examples, cells, run)])
+        np.concatenate(
+            [
+                probabilities
+                for _, _, probabilities in stored_rows(dataset, build, examples, cells, run)
+            ]
+        )
         for run in range(build.settings.distinct_runs)
     ]
     zero_shot, one_shot = np.split(np.mean(by_run, axis=0), [len(examples)])
@@ -61,8 +71,8 @@ def stored_rows(
     with dataset.store.database.transaction():
         for context, columns in zip(contexts, rows, strict=True):
             asked = digests[columns].tolist(), truth[columns].tolist()
-            found = dataset.store.replies.probabilities(build.recipe, context, run, *asked)
-            yield context, columns, np.array(found)
+            probabilities = dataset.store.replies.probabilities(build.recipe, context, run, *asked)
+            yield context, columns, np.array(probabilities)
 
 
 def warn_of_uncovered(dataset: OpenDataset, imported: DeltaMatrix) -> None:

@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class CallCounts:
+    """How many replies were computed, and how many were found in the store."""
+
     computed: int = 0
     reused: int = 0
 
@@ -77,7 +79,10 @@ class StoredReplies:
 
 
 class StoredModel:
-    """Nothing loads until a reply is missing, so a method with no LLM needs none installed."""
+    """The language model, behind the store: it computes only the replies that are missing.
+
+    Nothing loads until a reply is missing, so a method with no LLM needs none installed.
+    """
 
     def __init__(
         self, dataset: OpenDataset, settings: BuildSettings, replies: StoredReplies | None
@@ -104,40 +109,43 @@ class StoredModel:
             self.loaded = self.source.load()
         return self.loaded
 
-    def ask(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> list[Reply]:
-        replies = cast(list[Reply], self._answer(recipe, questions))
+    def ask(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> list[Reply]:
+        replies = cast(list[Reply], self._answer(recipe, queries))
         masses = [reply.label_mass for reply in replies if reply.label_mass is not None]
         if masses and not self._warned_of_mass and (warning := mass_warning(fmean(masses))):
             self._warned_of_mass = True
             log.warning(warning)
         return replies
 
-    def surprisals(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> list[float]:
-        return cast(list[float], self._answer(recipe.for_surprisal, questions))
+    def surprisals(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> list[float]:
+        return cast(list[float], self._answer(recipe.for_surprisal, queries))
 
     def justify(
-        self, recipe: Recipe, briefs: Sequence[RationaleRequest]
+        self, recipe: Recipe, requests: Sequence[RationaleRequest]
     ) -> list[tuple[ReplySection, ...]]:
         """Reasoning for verdicts already reached. It is never stored.
 
         The model is shown no demonstration, so it cannot quote anyone but the speaker.
         """
         conversations = []
-        for target, label, facts in briefs:
+        for target, label, facts in requests:
             [chat] = recipe.prompt.chats((), [f"{target.text}\n\n{facts}"])
             conversations.append(
                 recipe.conversation(chat, recipe.justification(label), target.seed)
             )
-        with naming_texts([ModelQuery((), brief.transcript) for brief in briefs]):
+        with naming_texts([ModelQuery((), request.transcript) for request in requests]):
             return self.engine.converse(conversations)
 
     def wants_full_batches(self, recipe: Recipe) -> bool:
-        """A few prompts to read already fill a local model's batch. Writing and servers do not."""
+        """Whether gathering more queries would be faster.
+
+        A few prompts to read already fill a local model's batch. Writing and servers do not.
+        """
         return self._replies is not None and bool(recipe.samples or self._settings.servers)
 
-    def ask_ahead(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> None:
+    def ask_ahead(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> None:
         """Computes in full batches what will later be asked a few at a time."""
-        self._fill(recipe, *self.look_up(recipe, questions))
+        self._fill(recipe, *self.look_up(recipe, queries))
 
     def close(self) -> None:
         """Frees the model. It loads again if it is asked for."""
@@ -146,43 +154,45 @@ class StoredModel:
         self.loaded = None
 
     def look_up(
-        self, recipe: Recipe, questions: Iterable[ModelQuery]
+        self, recipe: Recipe, queries: Iterable[ModelQuery]
     ) -> tuple[Answers, list[ModelQuery]]:
-        """What is stored, and what is not: each once, with like contexts side by side."""
+        """The stored answers, and the missing queries: each once, sorted by context."""
         rows: Rows = defaultdict(dict)
-        for context, target, run in questions:
+        for context, target, run in queries:
             rows[context, run if recipe.samples else 0][target.digest] = target
-        found = {
+        stored = {
             key: self._replies.find(recipe, key, targets.values()) if self._replies else {}
             for key, targets in rows.items()
         }
         missing = [
             ModelQuery(context, rows[context, run][digest], run)
-            for context, run in sorted(rows, key=lambda key: [each.key for each in key[0]])
-            for digest in sorted(rows[context, run].keys() - found[context, run].keys())
+            for context, run in sorted(rows, key=lambda key: [example.key for example in key[0]])
+            for digest in sorted(rows[context, run].keys() - stored[context, run].keys())
         ]
-        return found, missing
+        return stored, missing
 
-    def _answer(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> list[Answer]:
-        found, missing = self.look_up(recipe, questions)
-        self._asked += len(missing) + sum(map(len, found.values()))
-        self._fill(recipe, found, missing)
-        return [found[c, run if recipe.samples else 0][t.digest] for c, t, run in questions]
+    def _answer(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> list[Answer]:
+        answers, missing = self.look_up(recipe, queries)
+        self._asked += len(missing) + sum(map(len, answers.values()))
+        self._fill(recipe, answers, missing)
+        return [answers[c, run if recipe.samples else 0][t.digest] for c, t, run in queries]
 
-    def _fill(self, recipe: Recipe, found: Answers, missing: list[ModelQuery]) -> None:
+    def _fill(self, recipe: Recipe, answers: Answers, missing: list[ModelQuery]) -> None:
         for batch in self._batches(recipe, missing):
             for key, computed in self._compute(recipe, batch).items():
-                found[key] |= computed
+                answers[key] |= computed
 
-    def _batches(self, recipe: Recipe, questions: list[ModelQuery]) -> Iterator[list[ModelQuery]]:
-        """Each is one call and one commit. A context's questions stay together, so that a row of
-        the matrix is computed alike however its build was cut up.
+    def _batches(self, recipe: Recipe, queries: list[ModelQuery]) -> Iterator[list[ModelQuery]]:
+        """Splits the queries into batches, each of which is one call and one commit.
+
+        A context's queries stay together, so that a row of the matrix is computed alike however its
+        build was cut up.
         """
         full = BATCH_OF_WRITING if recipe.samples else BATCH_OF_READING
         # A server batches as it pleases, so keeping contexts apart would gain nothing there.
         full = full if self._replies or self._settings.servers else 1
         batch: list[ModelQuery] = []
-        for _, row in groupby(questions, lambda each: (each.context, each.run)):
+        for _, row in groupby(queries, lambda query: (query.context, query.run)):
             batch += row
             if len(batch) >= full:
                 yield batch
@@ -217,7 +227,7 @@ class StoredModel:
 
 
 class CallCounter:
-    """Stands before a model, counts the calls that it would compute, and lets it compute none."""
+    """A stand-in for the model in a dry run. It counts the calls, and computes none."""
 
     def __init__(self, model: StoredModel) -> None:
         self._model = model
@@ -229,29 +239,29 @@ class CallCounter:
         distinct = len(set(self._wanted))
         return CallCounts(distinct, self._found + len(self._wanted) - distinct)
 
-    def ask(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> list[Reply]:
-        self._count(recipe, questions)
-        return [Reply(normalised([1] * len(recipe.prompt.labels)))] * len(questions)
+    def ask(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> list[Reply]:
+        self._count(recipe, queries)
+        return [Reply(normalised([1] * len(recipe.prompt.labels)))] * len(queries)
 
-    def surprisals(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> list[float]:
-        stored = self._count(recipe.for_surprisal, questions)
-        return self._model.surprisals(recipe, questions) if stored else [0] * len(questions)
+    def surprisals(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> list[float]:
+        stored = self._count(recipe.for_surprisal, queries)
+        return self._model.surprisals(recipe, queries) if stored else [0] * len(queries)
 
-    def _count(self, recipe: Recipe, questions: Sequence[ModelQuery]) -> bool:
-        """Whether all are stored."""
-        found, missing = self._model.look_up(recipe, questions)
-        self._found += sum(map(len, found.values()))
-        self._wanted += ((recipe.digest, question) for question in missing)
+    def _count(self, recipe: Recipe, queries: Sequence[ModelQuery]) -> bool:
+        """Counts the queries, and says whether all their replies are stored."""
+        stored, missing = self._model.look_up(recipe, queries)
+        self._found += sum(map(len, stored.values()))
+        self._wanted += ((recipe.digest, query) for query in missing)
         return not missing
 
 
 @contextmanager
-def naming_texts(questions: Sequence[ModelQuery]) -> Iterator[None]:
-    """An engine knows that a prompt is too long, but not whose texts are in it."""
+def naming_texts(queries: Sequence[ModelQuery]) -> Iterator[None]:
+    """Adds the texts' ids to an engine's error that a prompt is too long."""
     try:
         yield
     except PromptTooLongError as error:
-        context, target, _ = max(questions, key=prompt_length)
+        context, target, _ = max(queries, key=prompt_length)
         shown = some([example.transcript.id for example in context])
         after = f", after {shown}," if shown else ""
         raise PromptTooLongError(
@@ -260,5 +270,5 @@ def naming_texts(questions: Sequence[ModelQuery]) -> Iterator[None]:
         ) from None
 
 
-def prompt_length(question: ModelQuery) -> int:
-    return len(question.target.text) + sum(len(each.transcript.text) for each in question.context)
+def prompt_length(query: ModelQuery) -> int:
+    return len(query.target.text) + sum(len(example.transcript.text) for example in query.context)

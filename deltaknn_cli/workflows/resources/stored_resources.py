@@ -70,10 +70,13 @@ class StoredVectors:
         return self._caches.embeddings(self.source.identity)
 
     def of(self, transcripts: Sequence[Transcript]) -> Vectors:
-        """Ask for all at once: the embedder loads for each call, to leave the LLM its memory."""
-        new = {each.digest: each.text for each in transcripts if each.digest not in self.known}
+        """The texts' vectors.
+
+        Ask for all at once: the embedder loads for each call, to leave the LLM its memory.
+        """
+        new = {text.digest: text.text for text in transcripts if text.digest not in self.known}
         while batch := list(islice(new, self._per_commit)):
-            vectors = self.source.load().embed([new.pop(each) for each in batch])
+            vectors = self.source.load().embed([new.pop(key) for key in batch])
             computed = dict(zip(batch, vectors, strict=True))
             self._caches.save_embeddings(self.source.identity, computed)
             self.known.update(computed)
@@ -89,9 +92,9 @@ class MeanStatesEmbedder:
     progress: Progress
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        found = self.model.engine.states([reading_chat(self.task, text) for text in texts])
+        by_text = self.model.engine.states([reading_chat(self.task, text) for text in texts])
         means = np.array(
-            [each.vectors.mean(axis=0, dtype=np.float64) for each in found], np.float32
+            [states.vectors.mean(axis=0, dtype=np.float64) for states in by_text], np.float32
         )
         self.progress.advance(calls=len(texts))
         return means
@@ -112,6 +115,8 @@ class FrozenResources:
 
 @dataclass(frozen=True)
 class StoredResources:
+    """The model, the embedder and the matrix of one command, each loaded on first use."""
+
     dataset: OpenDataset
     settings: BuildSettings
     build: Build | None = None
@@ -151,7 +156,7 @@ class StoredResources:
 
     @cached_property
     def absent(self) -> dict[Space, str]:
-        """What cannot be had, and why. A model or embedder that was named is never just absent."""
+        """The spaces that cannot be had, and why. A model that the user named is never left out."""
         absent: dict[Space, str] = {"states": NO_STATES} if self.settings.servers else {}
         optional: dict[Space, StoredVectors] = {}
         if self.settings.neighbours == "auto":
@@ -197,11 +202,11 @@ class StoredResources:
         variants = settings.variants and settings.scoring == "logit"
         return Recipe(model, prompt, settings.scoring, variants=variants)
 
-    def ask(self, questions: Sequence[ModelQuery]) -> list[Reply]:
-        return (self.counter or self.model).ask(self.recipe, questions)
+    def ask(self, queries: Sequence[ModelQuery]) -> list[Reply]:
+        return (self.counter or self.model).ask(self.recipe, queries)
 
-    def surprisal(self, questions: Sequence[ModelQuery]) -> list[float]:
-        return (self.counter or self.model).surprisals(self.recipe, questions)
+    def surprisal(self, queries: Sequence[ModelQuery]) -> list[float]:
+        return (self.counter or self.model).surprisals(self.recipe, queries)
 
     def ask_ahead(
         self, classifier: Classifier, jobs: Sequence[tuple[Sequence[Example], list[Transcript]]]
@@ -210,24 +215,24 @@ class StoredResources:
         if len(jobs) < 2 or self.counter or not isinstance(classifier, QueriesModel):
             return
         if self.model.wants_full_batches(self.recipe):
-            questions = []
+            queries = []
             for training, targets in jobs:
                 classifier.fit(training)
-                questions += classifier.queries(targets)
-            self.model.ask_ahead(self.recipe, questions)
+                queries += classifier.queries(targets)
+            self.model.ask_ahead(self.recipe, queries)
 
     def embed(self, transcripts: Sequence[Transcript]) -> Vectors:
         return self.embedder.of(transcripts)
 
     def embed_ahead(self, transcripts: Sequence[Transcript]) -> None:
-        """Before the language model loads, so that the two are never in memory together."""
+        """Embeds before the language model loads, so that the two are never in memory together."""
         if "embedder" in spaces(self):
             self.embed([*transcripts_of(labelled(self.dataset.documents)), *transcripts])
 
     def states(self, transcripts: Sequence[Transcript]) -> Vectors:
         if self.settings.servers:
             raise DeltaKnnError(NO_STATES, "The probe needs a GGUF file: give one with --model.")
-        with naming_texts([ModelQuery((), each) for each in transcripts]):
+        with naming_texts([ModelQuery((), text) for text in transcripts]):
             return self.mean_states.of(transcripts)
 
     def token_states(self, transcript: Transcript) -> TokenStates:
@@ -270,7 +275,7 @@ class StoredResources:
         if (content := caches.fit(key)) is None:
             content = train()
             if len(content) <= self.largest_fit:
-                caches.save_fit(key, {each.transcript.digest for each in examples}, content)
+                caches.save_fit(key, {example.transcript.digest for example in examples}, content)
         return content
 
     @cached_property
@@ -297,6 +302,7 @@ class StoredResources:
 
 
 def other_recipe(build: Build, model: str) -> DeltaKnnError:
+    """The error for a build whose model or wording is not the present one."""
     built_with = build.settings.model or ", ".join(build.settings.servers)
     if model == built_with:
         problem = f"The model {model}, or the task's wording, has changed since the last build."

@@ -20,50 +20,56 @@ from deltaknn_cli.workflows.screening.screener import Screener
 def classifier_of(
     screener: Screener, resources: Resources, training: Sequence[Example] | None = None
 ) -> FrozenStack:
-    """Given `training`, its members learn from those texts alone, and the blend stays."""
+    """The screener as a classifier.
+
+    Given `training`, its members learn from those texts alone, and the blend stays.
+    """
 
     def member(name: str) -> Classifier:
-        made = make_member(name, resources, screener.method)
-        if not isinstance(made, Restorable):
-            made.fit(screener.examples if training is None else _as_kept(screener, training))
+        classifier = make_member(name, resources, screener.method)
+        if not isinstance(classifier, Restorable):
+            classifier.fit(screener.examples if training is None else _as_kept(screener, training))
         elif training is None:
-            made.restore(screener.weights(name))
+            classifier.restore(screener.weights(name))
         else:
-            made.fit(training)
-        return made
+            classifier.fit(training)
+        return classifier
 
     members = {name: member(name) for name in screener.method.members}
     return FrozenStack(members, screener.blend, screener.threshold)
 
 
 def _as_kept(screener: Screener, training: Sequence[Example]) -> list[Example]:
-    """Its matrix knows the texts as the screener keeps them, without their facts and times."""
+    """The screener's copies of these texts, without facts and times, as its matrix knows them."""
     wanted = {(example.transcript.id, example.key) for example in training}
     return [kept for kept in screener.examples if (kept.transcript.id, kept.key) in wanted]
 
 
 @contextmanager
 def resources_of(
-    screener: Screener, dataset: OpenDataset, choices: BuildOptions
+    screener: Screener, dataset: OpenDataset, build_options: BuildOptions
 ) -> Iterator[StoredResources]:
-    """`choices` may say where the screener's models are on this machine, but not change them."""
+    """The screener's models and matrix.
+
+    `build_options` may say where the screener's models are on this machine, but not change them.
+    """
     dataset = replace(dataset, screener_task=screener.task)
-    located = replace(choices.over(screener.build), neighbours=screener.build.neighbours)
-    if "model" in screener.models and not (choices.model or located.servers):
+    located = replace(build_options.over(screener.build), neighbours=screener.build.neighbours)
+    if "model" in screener.models and not (build_options.model or located.servers):
         located = _where_the_model_is(dataset, located, screener)
     frozen = FrozenResources(screener.matrix, screener.spaces)
     with StoredResources(dataset, located, frozen=frozen) as resources:
         for role, required in screener.models.items():
             fix = f"It needs the {role} {required.name}, whose hash is {required.identity}."
             try:
-                found = getattr(resources, role).source
+                source = getattr(resources, role).source
             except DeltaKnnError as error:
                 problem = f"{error} The screener {screener.name} cannot run."
                 raise DeltaKnnError(problem, fix) from None
-            if found.identity != required.identity:
+            if source.identity != required.identity:
                 raise DeltaKnnError(
                     f"The screener {screener.name} was fitted with another {role} than "
-                    f"{found.name}.",
+                    f"{source.name}.",
                     f"{fix} Give that file with --{role}.",
                 )
         yield resources
@@ -72,7 +78,7 @@ def resources_of(
 def _where_the_model_is(
     dataset: OpenDataset, settings: BuildSettings, screener: Screener
 ) -> BuildSettings:
-    """Another site may keep the same file under another name."""
+    """Settings that find the screener's model, which another site may keep under another name."""
     last = dataset.last_build
     for name in (settings.model, last.settings.model if last else None, None):
         with suppress(DeltaKnnError):

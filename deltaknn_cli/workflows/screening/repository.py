@@ -27,22 +27,22 @@ LARGEST_FILE = 256 << 20
 log = logging.getLogger(__name__)
 
 
-def is_file_name(given: str) -> bool:
-    return given.lower().endswith(SUFFIX) or len(Path(given).parts) > 1
+def is_file_name(name: str) -> bool:
+    return name.lower().endswith(SUFFIX) or len(Path(name).parts) > 1
 
 
-def find(store: Store, given: str) -> Screener:
-    """By its name in the store, or by its file."""
-    if entry := store.screeners.named(given):
+def find(store: Store, name: str) -> Screener:
+    """A screener, by its name in the store or by its file."""
+    if entry := store.screeners.named(name):
         return load(store, entry)
-    if not (is_file_name(given) or Path(given).is_file()):
+    if not (is_file_name(name) or Path(name).is_file()):
         known = some([entry.name for entry in store.screeners.all() if not entry.retired])
         raise DeltaKnnError(
-            f"The store {store.path} has no screener {given!r}.",
+            f"The store {store.path} has no screener {name!r}.",
             f"Choose from {known}." if known else "Run `deltaknn fit` to make one.",
         )
-    with Path(given).open("rb") as file:
-        return screener_file.decode(file.read(LARGEST_FILE), given)
+    with Path(name).open("rb") as file:
+        return screener_file.decode(file.read(LARGEST_FILE), name)
 
 
 def load(store: Store, entry: ScreenerEntry) -> Screener:
@@ -54,13 +54,15 @@ def load(store: Store, entry: ScreenerEntry) -> Screener:
 
 @dataclass(frozen=True)
 class DefaultScreener:
+    """The screener that `classify` applies unless one is named, with its training texts."""
+
     screener: Screener
     training: list[Example]
     automatic: bool
 
 
 def default_screener(dataset: OpenDataset) -> DefaultScreener | None:
-    """The latest that the user fitted, or else the last build's. Never an older one instead."""
+    """The latest screener that the user fitted, or else the last build's. Never an older one."""
     entries = sorted(dataset.store.screeners.of(dataset.name), key=lambda entry: entry.automatic)
     if not entries:
         return None
@@ -103,7 +105,9 @@ def data_digest(examples: Sequence[Example]) -> str:
 
 
 def has_learnt_from(store: Store, screener: Screener) -> Callable[[Transcript], bool] | None:
-    """Tells whether it saw a text or its participant. Only the store that fitted it knows."""
+    """A test of whether the screener saw a text or its participant. None if another store fitted
+    it.
+    """
     if (origin := store.screeners.origin(screener.fingerprint)) is None:
         return None
     entry = store.screeners.named(origin.name)
@@ -119,7 +123,7 @@ def has_learnt_from(store: Store, screener: Screener) -> Callable[[Transcript], 
 
 @contextmanager
 def store_for(db: Path, screener: str | None) -> Iterator[Store]:
-    """A site that was only sent a screener's file needs no store of its own."""
+    """The store, or a temporary one for a site that was only sent a screener's file."""
     if screener and Path(screener).is_file() and not db.exists():
         with TemporaryDirectory() as scratch, open_store(Path(scratch, db.name), True) as store:
             yield store
@@ -163,6 +167,8 @@ def why_not_shareable(screener: Screener) -> str:
 
 @dataclass(frozen=True)
 class ScreenerStatus:
+    """A stored screener, and whether its dataset has changed since it was fitted."""
+
     entry: ScreenerEntry
     screener: Screener | None
     """None once it is retired."""

@@ -20,7 +20,7 @@ ModelRole = Literal["model", "embedder"]
 
 
 class MetricEstimate(NamedTuple):
-    """With its 95% interval."""
+    """A metric's value, with its 95% interval."""
 
     value: float
     low: float
@@ -28,13 +28,15 @@ class MetricEstimate(NamedTuple):
 
 
 class RequiredModel(NamedTuple):
+    """A model that a screener needs, known by its hash."""
+
     name: str
     identity: str
 
 
 @dataclass(frozen=True)
 class MemberRecord:
-    """By AUC or, for a number, by RMSE."""
+    """How well one member did, by AUC or, for a number, by RMSE."""
 
     alone: float
     without: float | None
@@ -43,7 +45,7 @@ class MemberRecord:
 
 @dataclass(frozen=True)
 class TrackRecord:
-    """How the training texts were judged, each by members and a blend that had not seen it."""
+    """How well a screener did on its training texts, each judged by a fit that had not seen it."""
 
     texts: int
     people: int
@@ -63,6 +65,8 @@ class TrackRecord:
 
 @dataclass(frozen=True)
 class Screener:
+    """A fitted classifier that never changes, with its settings, its norms and its record."""
+
     name: str
     fingerprint: str
     """Of the texts, labels, models and settings that made it."""

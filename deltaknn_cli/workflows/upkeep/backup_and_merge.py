@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def check_store(store: Store) -> None:
-    """Its pages, indexes and references, and each text against its hash."""
+    """Checks a store's pages, indexes and references, and each text against its hash."""
     restore.check_thoroughly(store.database)
     for dataset in store.documents.tasks():
         store.documents.of(dataset)
@@ -35,7 +35,7 @@ def check_store(store: Store) -> None:
 
 
 def damaged_screeners(store: Store) -> Iterator[str]:
-    """One is refused when it is used, and can be fitted again, so it spoils nothing else."""
+    """The names of screeners that cannot be read. Each can be fitted again, and spoils no other."""
     for name, content in store.screeners.in_use().items():
         try:
             decode(content, name)
@@ -44,7 +44,7 @@ def damaged_screeners(store: Store) -> Iterator[str]:
 
 
 def back_up(path: Path, destination: Path | None) -> Path:
-    """An older store is copied in its own format."""
+    """Copies the store, and gives the copy's path. An older store is copied in its own format."""
     destination = destination or backups.name_beside(path)
     if destination.name.lower().endswith((*OTHER_KINDS_OF_FILE, "-journal", SPARE)):
         raise UsageError(
@@ -60,6 +60,8 @@ def back_up(path: Path, destination: Path | None) -> Path:
 
 @dataclass(frozen=True)
 class RestorePlan:
+    """What restoring a backup would change, for the user to confirm."""
+
     path: Path
     backup: Path
     documents: int
@@ -83,7 +85,7 @@ def plan_restoration(path: Path, backup: Path) -> RestorePlan:
         withheld = personal_data.of_the_withdrawn(
             source.database, restore.to_keep_out(path, source.database)
         )
-        gone = {(each.dataset, each.id) for each in withheld.documents}
+        gone = {(document.dataset, document.id) for document in withheld.documents}
         kept = {key: document for key, document in _documents(source).items() if key not in gone}
         screeners = source.screeners.in_use()
         if damaged := list(damaged_screeners(source)):
@@ -132,7 +134,7 @@ def _checked_backup(path: Path, backup: Path) -> Iterator[Store]:
 
 
 def _documents(store: Store) -> dict[tuple[str, str], Document]:
-    """By dataset and id."""
+    """Every stored document, by dataset and id."""
     return {
         (dataset, document.transcript.id): document
         for dataset in store.documents.tasks()
@@ -149,7 +151,10 @@ def _screeners_beyond(known: Mapping[str, bytes], store: Store) -> list[str]:
 
 
 def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
-    """The new replies from each other store. A store that is not there starts as the first."""
+    """Takes in other stores' replies, and counts the new ones from each.
+
+    A store that is not there yet starts as a copy of the first.
+    """
     if not others:
         raise UsageError("There is no store to merge.", "Name the shards' stores.")
     withdrawn = {}
@@ -182,7 +187,7 @@ def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
 
 
 def _note_what_stays_behind(store: Store, shard: Store) -> None:
-    """Shards are deleted once merged, so their backups and screeners must not be lost to sight."""
+    """Lists a shard's backups and names its screeners, as shards are deleted once merged."""
     for copy in filter(Path.exists, backups.copies_of(shard.database)):
         backups.record(store.database, copy)
     if left := _screeners_beyond(store.screeners.in_use(), shard):
@@ -190,8 +195,8 @@ def _note_what_stays_behind(store: Store, shard: Store) -> None:
 
 
 def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[WithdrawalRegister]) -> None:
-    """As a restore of the first, so that whoever has withdrawn from any of them stays out."""
-    marks = [mark for each in withdrawn for mark in each.marks]
+    """Makes a new store by restoring the first shard, less whoever has withdrawn from any."""
+    marks = [mark for register in withdrawn for mark in register.marks]
     if not path.parent.is_dir():
         raise DeltaKnnError(f"There is no folder {path.parent}.", "Make it first.")
     for other in shards[1:]:
@@ -210,12 +215,12 @@ def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[WithdrawalReg
 
 
 def _refuse_if_still_held(store: Store, shard: Path, withdrawn: WithdrawalRegister) -> None:
-    """A merge asks no question, so it erases no one."""
+    """Stops if the store holds someone whom the shard forgot, since a merge erases no one."""
     new = WithdrawalRegister(set(withdrawn.marks).difference(store.withdrawals.all().marks))
-    if new.marks and (held := new.among(personal_data.subjects(store.database)).certain):
+    if new.marks and (held := new.among(personal_data.identities(store.database)).certain):
         raise DeltaKnnError(
             f"Someone was forgotten in {shard}, and {store.path} still holds them: "
-            f"{some([each.id for each in held])}. Nothing was merged.",
+            f"{some([identity.id for identity in held])}. Nothing was merged.",
             "Run `deltaknn forget` for them here too. If they have been readmitted, run "
             f"`deltaknn readmit` with --db {shard}.",
         )

@@ -53,7 +53,7 @@ class NamedPeople:
                     Choice("it is one person", "everywhere"),
                 ],
             )
-        meant = (each for each in people if not self.datasets or each & set(self.datasets))
+        meant = (places for places in people if not self.datasets or places & set(self.datasets))
         return set().union(*meant)
 
 
@@ -63,17 +63,20 @@ class ErasurePlan:
 
     path: Path
     people: set[Person]
-    traces: PersonalData
+    data: PersonalData
     backups_holding: list[Path]
     backups_unchecked: list[Path]
 
 
 def plan_erasure(path: Path, whom: NamedPeople) -> ErasurePlan:
-    """Someone who is only in a backup is known too, so that a second `forget` names it again."""
+    """Finds what `forget` would erase.
+
+    Someone who is only in a backup is known too, so that a second `forget` names it again.
+    """
     with open_store(path, if_older="leave") as store:
         copies = backups.survey(store.database)
         in_copies = set().union(*filter(None, copies.values()))
-        stored, withdrawn = list(personal_data.subjects(store.database)), store.withdrawals.all()
+        stored, withdrawn = list(personal_data.identities(store.database)), store.withdrawals.all()
         people, unknown = set[Person](), []
         for name in whom.names:
             datasets = whom.choose(name, _people_called(name, stored, withdrawn))
@@ -89,11 +92,15 @@ def plan_erasure(path: Path, whom: NamedPeople) -> ErasurePlan:
                 "erased.",
                 "`deltaknn list` shows both.",
             )
-        found = _traces_of(store, people)
-    theirs = people | found.participants | {(each.dataset, each.id) for each in found.documents}
-    theirs |= {("", each) for each in found.digests}
+        data = _data_of(store, people)
+    theirs = (
+        people
+        | data.participants
+        | {(document.dataset, document.id) for document in data.documents}
+    )
+    theirs |= {("", digest) for digest in data.digests}
     holding = [copy for copy, contents in copies.items() if contents and contents & theirs]
-    return ErasurePlan(path, people, found, holding, [c for c in copies if copies[c] is None])
+    return ErasurePlan(path, people, data, holding, [c for c in copies if copies[c] is None])
 
 
 def forget(erasure: ErasurePlan) -> dict[str, object]:
@@ -103,18 +110,18 @@ def forget(erasure: ErasurePlan) -> dict[str, object]:
         # Said first, so that no interruption can leave it unsaid.
         _warn_of_copies(erasure)
         with store.database.transaction(write=True):
-            found = _traces_of(store, erasure.people)
-            counts = erase.erase(store.database, found)
-            store.withdrawals.add(_marks(store.withdrawals.all(), found, erasure.people))
+            data = _data_of(store, erasure.people)
+            counts = erase.erase(store.database, data)
+            store.withdrawals.add(_marks(store.withdrawals.all(), data, erasure.people))
             _settle_namesakes(store)
-        for name in found.screeners:
+        for name in data.screeners:
             log.warning("The screener %r learnt from them, so it is retired: fit it again.", name)
         erase.rewrite(store.database)
     return counts | {
         "backups": erasure.backups_holding,
         "backups_unchecked": erasure.backups_unchecked,
-        "screeners_retired": found.screeners,
-        "files": list(found.files),
+        "screeners_retired": data.screeners,
+        "files": list(data.files),
         "withdrawn": True,
     }
 
@@ -129,7 +136,7 @@ def readmit(path: Path, whom: NamedPeople) -> None:
             meant = whom.choose(
                 name, _joined((set(w.datasets), set()) for w in named if w.datasets)
             )
-            chosen = {each for each in named if each.datasets <= meant}
+            chosen = {withdrawal for withdrawal in named if withdrawal.datasets <= meant}
             lifted |= chosen
             unknown += [] if chosen else [name]
         if unknown:
@@ -143,25 +150,36 @@ def readmit(path: Path, whom: NamedPeople) -> None:
 def _people_called(
     name: str, stored: Sequence[TranscriptIdentity], withdrawn: WithdrawalRegister
 ) -> list[set[str]]:
-    """For each, their datasets. One who has withdrawn counts, or a repeat would erase another."""
-    called = (each for each in stored if name in (each.id, each.participant))
+    """The datasets of each person who has this name.
+
+    One who has withdrawn counts, or a second `forget` would erase their namesake.
+    """
+    called = (identity for identity in stored if name in (identity.id, identity.participant))
     return _joined(
         [
-            *(({each.dataset}, each.clues) for each in called),
-            *((set(each.datasets), set()) for each in withdrawn.named(name) if each.datasets),
+            *(({identity.dataset}, identity.clues) for identity in called),
+            *(
+                (set(withdrawal.datasets), set())
+                for withdrawal in withdrawn.named(name)
+                if withdrawal.datasets
+            ),
         ]
     )
 
 
 def _joined(sightings: Iterable[tuple[set[str], set[Clue]]]) -> list[set[str]]:
-    """A shared dataset, text, recording or file shows that two sightings are of one person."""
+    """Groups sightings into people, by a shared dataset, text, recording or file."""
     people: list[tuple[set[str], set[Clue]]] = []
     for datasets, clues in sightings:
-        same = [each for each in people if each[0] & datasets or each[1] & clues]
-        people = [each for each in people if each not in same]
-        people.append(
-            (datasets.union(*(each[0] for each in same)), clues.union(*(each[1] for each in same)))
-        )
+        others = []
+        all_datasets, all_clues = set(datasets), set(clues)
+        for their_datasets, their_clues in people:
+            if their_datasets & datasets or their_clues & clues:
+                all_datasets |= their_datasets
+                all_clues |= their_clues
+            else:
+                others.append((their_datasets, their_clues))
+        people = [*others, (all_datasets, all_clues)]
     return sorted((datasets for datasets, _ in people), key=min)
 
 
@@ -169,59 +187,59 @@ def _formerly_in(
     store: Store, name: str, in_copies: backups.Contents, datasets: Sequence[str]
 ) -> set[str]:
     """The datasets of someone who is left only in a backup, the log, a screener or a file."""
-    found = personal_data.find(store.database, {}, (), lambda person: person[1] == name)
-    places = {dataset for dataset, code in (*in_copies, *found.participants) if code == name}
+    data = personal_data.find(store.database, {}, (), lambda person: person[1] == name)
+    places = {dataset for dataset, code in (*in_copies, *data.participants) if code == name}
     if store.withdrawals.all().named(name) and not (places or datasets):
         places = set(store.documents.tasks())
     return places & set(datasets) if datasets and "" not in places else places
 
 
-def _traces_of(store: Store, people: Collection[Person]) -> PersonalData:
-    stored = personal_data.subjects(store.database)
-    theirs = [each for each in stored if _is_named(each, people)]
+def _data_of(store: Store, people: Collection[Person]) -> PersonalData:
+    stored = personal_data.identities(store.database)
+    theirs = [identity for identity in stored if _is_named(identity, people)]
     return personal_data.find(store.database, stored, theirs, people.__contains__)
 
 
-def _is_named(subject: TranscriptIdentity, people: Collection[Person]) -> bool:
-    return (subject.dataset, subject.id) in people or (
-        subject.dataset,
-        subject.participant,
-    ) in people
+def _is_named(identity: TranscriptIdentity, people: Collection[Person]) -> bool:
+    return any((identity.dataset, name) in people for name in (identity.id, identity.participant))
 
 
 def _marks(
-    withdrawn: WithdrawalRegister, found: PersonalData, people: Collection[Person]
+    withdrawn: WithdrawalRegister, data: PersonalData, people: Collection[Person]
 ) -> Iterator[WithdrawalMark]:
-    """Someone else who merely has the same text is not kept out, nor one whose other texts stay."""
+    """The marks that keep the erased people out.
+
+    Someone else who merely has the same text is not kept out, nor one whose other texts stay.
+    """
     theirs, datasets = (
         defaultdict[str, list[TranscriptIdentity]](list),
         defaultdict[str, set[str]](set),
     )
-    for each in found.documents:
-        if _is_named(each, people):
-            theirs[each.participant].append(each)
-            datasets[each.participant].add(each.dataset)
-    whole = {name for _, name in found.participants}
+    for document in data.documents:
+        if _is_named(document, people):
+            theirs[document.participant].append(document)
+            datasets[document.participant].add(document.dataset)
+    whole = {name for _, name in data.participants}
     for dataset, name in people:
-        if name not in found.ids or name in theirs:
+        if name not in data.ids or name in theirs:
             datasets[name].add(dataset)
     for name, places in datasets.items():
         if theirs[name]:
             yield from withdrawn.marks_for(
                 name, places, clues_of(name, theirs[name], name in whole)
             )
-        elif not any(places <= each.datasets for each in withdrawn.named(name)):
+        elif not any(places <= withdrawal.datasets for withdrawal in withdrawn.named(name)):
             yield from withdrawn.marks_for(name, places, {*clues_of(name, [], True), ("id", name)})
 
 
 def _settle_namesakes(store: Store) -> None:
-    """Whoever has the same code and was not chosen is someone else."""
+    """Records that whoever has the same code, and was not chosen, is someone else."""
     withdrawn = store.withdrawals.all()
-    found = withdrawn.among(personal_data.subjects(store.database))
+    matches = withdrawn.among(personal_data.identities(store.database))
     store.withdrawals.add(
-        mark for each in found.same_code for mark in withdrawn.namesake_marks(each)
+        mark for identity in matches.same_code for mark in withdrawn.namesake_marks(identity)
     )
-    if ids := [each.id for each in found.like_code]:
+    if ids := [identity.id for identity in matches.like_code]:
         log.warning(
             "These stay, and their names are like that of someone who was forgotten: %s. If they "
             "are that person's, forget them too.",
@@ -238,6 +256,6 @@ def _warn_of_copies(erasure: ErasurePlan) -> None:
         log.warning(
             "This backup cannot be found or read. Unless it was deleted, it may hold them: %s", copy
         )
-    for file, kind in erasure.traces.files.items():
+    for file, kind in erasure.data.files.items():
         discard_drafts(file)
         log.warning(FILE_ADVICE[kind], file)

@@ -25,6 +25,8 @@ from deltaknn_cli.workflows.screening.repository import ScreenerStatus, is_of_la
 
 @dataclass(frozen=True)
 class BuildStatus:
+    """How far a build has got, and how sound its replies are."""
+
     build: Build
     stored: StoredMatrix
     completion_error: tuple[float, float] | None
@@ -37,6 +39,8 @@ class BuildStatus:
 
 @dataclass(frozen=True)
 class DatasetStatus:
+    """A dataset's counts, builds and screeners."""
+
     name: str
     task: str
     documents: int
@@ -49,12 +53,16 @@ class DatasetStatus:
 
 
 class NextStep(NamedTuple):
+    """The command to run next, and why."""
+
     reason: str
     command: str
 
 
 @dataclass(frozen=True)
 class StoreStatus:
+    """What `status` shows."""
+
     path: Path
     datasets: list[DatasetStatus]
     next_step: NextStep
@@ -65,15 +73,15 @@ def store_status(path: Path, only: str | None) -> StoreStatus:
         opened = [
             OpenDataset(store, name) for name in ([only] if only else store.documents.tasks())
         ]
-        found = list(map(_dataset_status, opened))
+        summaries = list(map(_dataset_status, opened))
         if not opened:
             return StoreStatus(path, [], first_step(path))
         # The dataset that commands take unless told otherwise, or else the first that can train.
         main = max(
-            zip(opened, found, strict=True),
+            zip(opened, summaries, strict=True),
             key=lambda pair: (pair[0].name == OpenDataset.name, all(pair[1].labels.values())),
         )
-        return StoreStatus(path, found, _next_step(*main))
+        return StoreStatus(path, summaries, _next_step(*main))
 
 
 def first_step(path: Path) -> NextStep:
@@ -83,7 +91,7 @@ def first_step(path: Path) -> NextStep:
 
 def _next_step(dataset: OpenDataset, status: DatasetStatus) -> NextStep:
     classify = NextStep("Screen a new transcript", f"{dataset.command('classify')} FILE")
-    fitted = next((found for found in status.screeners if not found.entry.automatic), None)
+    fitted = next((state for state in status.screeners if not state.entry.automatic), None)
     if fitted and fitted.screener and not fitted.corrected:
         return classify
     if not all(status.labels.values()):
@@ -107,8 +115,8 @@ def _step_to_build(dataset: OpenDataset, status: DatasetStatus) -> NextStep | No
     if not last.stored.finished:
         return NextStep("Finish the build", resume)
     is_current = any(
-        found.screener and not found.data_moved_on and is_of_last_build(dataset, found.screener)
-        for found in status.screeners
+        state.screener and not state.data_moved_on and is_of_last_build(dataset, state.screener)
+        for state in status.screeners
     )
     if is_current or last.build.settings.preset == "paper":
         return None
@@ -149,7 +157,10 @@ def _build_status(dataset: OpenDataset, build: Build) -> BuildStatus:
 
 
 def prompt_text(
-    dataset: OpenDataset, target_id: str, demonstration_ids: Sequence[str], choices: BuildOptions
+    dataset: OpenDataset,
+    target_id: str,
+    demonstration_ids: Sequence[str],
+    build_options: BuildOptions,
 ) -> str:
     """Exactly what the model is given: the templated chat, and the start of its answer."""
     target = dataset.document(target_id).transcript
@@ -161,7 +172,7 @@ def prompt_text(
                 "Choose another --demo, or ingest it again with --label.",
             )
         context.append(Example(document.transcript, document.label))
-    with resources_for(dataset, choices) as resources:
+    with resources_for(dataset, build_options) as resources:
         [chat] = resources.recipe.prompt.chats(tuple(context), [target.text])
         return resources.model.engine.render(chat) + next(resources.recipe.reply()).lead
 

@@ -86,8 +86,8 @@ def test_representatives_alone_are_built_on_and_shown(cli, engine, tmp_path):
     members = set(cli.matrix().splitlines()[0].split(",")[2:])
     (tmp_path / "new.txt").write_text("The um thing.")
     [verdict] = cli.json("classify", "new.txt")["results"]
-    assert {each["id"] for each in verdict["neighbours"]} == members
-    assert {each["id"] for each in verdict["demonstrations"]} < members
+    assert {near["id"] for near in verdict["neighbours"]} == members
+    assert {shown["id"] for shown in verdict["demonstrations"]} < members
 
 
 def test_representatives_of_one_label_are_refused_before_any_call(cli, engine, monkeypatch):

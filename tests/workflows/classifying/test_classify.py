@@ -27,11 +27,11 @@ def verdict(cli, *words):
 
 def test_the_demonstrations_are_the_best_rows_over_the_neighbours_columns(cli, built, engine):
     result = verdict(cli, "new.txt", "--k", 3, "--no-rationale", "--anchors", 0)
-    similarities = [each["similarity"] for each in result["neighbours"]]
+    similarities = [near["similarity"] for near in result["neighbours"]]
     assert len(similarities) == 3 and similarities == sorted(similarities, reverse=True)
     cli.matrix()
     header, *rows = read_csv("exported.csv")
-    columns = [header.index(each["id"]) for each in result["neighbours"]]
+    columns = [header.index(near["id"]) for near in result["neighbours"]]
     means = {row[0]: np.mean([float(row[j]) for j in columns if row[j]]) for row in rows}
     best = [
         name
@@ -39,7 +39,7 @@ def test_the_demonstrations_are_the_best_rows_over_the_neighbours_columns(cli, b
         for name in sorted((row[0] for row in rows if row[1] == label), key=means.get)[-2:]
     ]
     best.sort(key=means.get)
-    shown = {each["id"]: each["mean_delta"] for each in result["demonstrations"]}
+    shown = {shown["id"]: shown["mean_delta"] for shown in result["demonstrations"]}
     assert list(shown) == best and shown == pytest.approx({name: means[name] for name in best})
 
     [chat] = engine.calls
@@ -60,8 +60,8 @@ def test_the_demonstrations_can_be_shown_in_another_order(cli, built, engine, or
     assert other == [usual[place] for place in places]
     texts = {row["id"]: row["text"] for row in built}
     starts = [
-        halves([chat for chat in engine.calls if chat.examples][-1])[0].index(texts[each["id"]])
-        for each in other
+        halves([chat for chat in engine.calls if chat.examples][-1])[0].index(texts[item["id"]])
+        for item in other
     ]
     assert starts == sorted(starts)
     assert "not an order of 4" in cli.fails("classify", "new.txt", "--order", "best", status=2)
@@ -90,9 +90,9 @@ def test_a_text_never_meets_itself_or_its_participant(cli, built):
         {"id": "later", "text": "The boy um falls.", "participant": "s01"},
     ]
     results = cli.json("classify", write_csv("new.csv", targets), "--shots", 10)["results"]
-    for result, own in zip(results, ("s00", "s01"), strict=True):
-        met = {each["id"] for each in result["neighbours"] + result["demonstrations"]}
-        assert met == {row["id"] for row in built} - {own}
+    for result, text_id in zip(results, ("s00", "s01"), strict=True):
+        met = {shown["id"] for shown in result["neighbours"] + result["demonstrations"]}
+        assert met == {row["id"] for row in built} - {text_id}
 
 
 def test_the_new_text_leaves_no_trace(cli, built):
@@ -242,5 +242,5 @@ def test_the_store_knows_whose_text_a_file_holds(cli, engine):
         Path(name).write_text(text)
         words = ("--participant", "p0") if name == "new.txt" else ()
         [result] = cli.json("classify", name, *words)["results"]
-        assert {each["id"] for each in result["neighbours"]} == {row["id"] for row in rows[2:]}
+        assert {near["id"] for near in result["neighbours"]} == {row["id"] for row in rows[2:]}
     assert "No stored text" in cli("classify", "new.txt", "--participant", "P0").stderr

@@ -27,7 +27,7 @@ def clock(monkeypatch):
 
 
 def by_name(result):
-    return {each["name"]: each for each in result["checks"]}
+    return {check["name"]: check for check in result["checks"]}
 
 
 def test_each_thing_amiss_gets_a_fix(cli):
@@ -73,7 +73,9 @@ def test_a_machine_that_mixes_up_a_batch_fails(cli, monkeypatch):
     tiny_gguf("m.gguf")
     decode = KvCache.decode
     monkeypatch.setattr(
-        KvCache, "decode", lambda *given: [each * len(given[1]) ** 3 for each in decode(*given)]
+        KvCache,
+        "decode",
+        lambda *arguments: [logits * len(arguments[1]) ** 3 for logits in decode(*arguments)],
     )
     assert re.search("problem +batching", cli(*TRY, status=1).stdout)
 

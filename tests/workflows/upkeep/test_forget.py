@@ -28,11 +28,11 @@ def people(cli, engine):
 
 
 def kept_out(*transcripts):
-    documents = (Document(Transcript(*each), None, "a table") for each in transcripts)
-    found = withdrawn_at(Path("deltaknn.db")).among(
+    documents = (Document(Transcript(*transcript), None, "a table") for transcript in transcripts)
+    matches = withdrawn_at(Path("deltaknn.db")).among(
         TranscriptIdentity.of("train", d) for d in documents
     )
-    return [each.id for each in found.certain]
+    return [identity.id for identity in matches.certain]
 
 
 def test_a_withdrawal_is_recognised_by_participant_id_or_text_until_it_is_undone(cli, people):
@@ -84,15 +84,19 @@ def test_nothing_that_was_made_from_a_person_is_left_in_the_files_bytes(cli, eng
         f" WHERE text_id IN ({theirs})",
         "SELECT substr(content, 9, 40) FROM screeners",
     )
-    made = [[cell for row in sql(query) for cell in row] for query in queries]
-    pieces = [cell if isinstance(cell, bytes) else cell.encode() for own in made for cell in own]
+    cells_by_query = [[cell for row in sql(query) for cell in row] for query in queries]
+    pieces = [
+        cell if isinstance(cell, bytes) else cell.encode()
+        for cells in cells_by_query
+        for cell in cells
+    ]
     # With several demonstrations, they were a target or an anchor, and not a cell of the matrix.
     [(as_anchor,)] = sql(
         f"SELECT count(*) FROM replies JOIN demonstrations USING (context_id)"
         f" WHERE position = 1 AND target_id IN ({theirs})"
     )
     before = stored_bytes()
-    assert all(made) and as_anchor and all(piece in before for piece in pieces)
+    assert all(cells_by_query) and as_anchor and all(piece in before for piece in pieces)
     cli("forget", "c01", "--yes")
     after = stored_bytes()
     assert [piece for piece in pieces if piece in after] == [] and not sql(

@@ -20,7 +20,7 @@ from tests.test_privacy import rare_word
 
 
 def ids(cli, *words):
-    return [each["id"] for each in cli.json("list", *words)["documents"]]
+    return [document["id"] for document in cli.json("list", *words)["documents"]]
 
 
 @pytest.fixture
@@ -42,8 +42,8 @@ def test_restore_asks_says_what_changes_and_keeps_the_present_store(cli, backed_
     aside = cli.json("restore", "copy.db", "--yes")["kept_aside"]
     assert cli.matrix() == matrix and ids(cli, "--db", aside) == present
     assert Path("copy.db").read_bytes() == copy
-    assert {Path(each).stat().st_mode & 0o777 for each in (aside, "deltaknn.db")} == {0o600}
-    named = {Path(each).name for each in cli.json("forget", "s01", "--yes")["backups"]}
+    assert {Path(path).stat().st_mode & 0o777 for path in (aside, "deltaknn.db")} == {0o600}
+    named = {Path(path).name for path in cli.json("forget", "s01", "--yes")["backups"]}
     assert named == {"copy.db", "later.db", Path(aside).name}
 
 

@@ -95,18 +95,18 @@ Sentence = list[RecognisedWord]
 
 def sentences(words: Iterable[RecognisedWord]) -> list[Sentence]:
     """Each voice's, in the order in which they begin. Only an overlap does not end another's."""
-    made: list[Sentence] = []
+    result: list[Sentence] = []
     unfinished: dict[int, Sentence] = {}
     for word in words:
         sentence = unfinished.pop(word.voice, [])
-        if sentence and sentence is not made[-1] and word.start > sentence[-1].end:
+        if sentence and sentence is not result[-1] and word.start > sentence[-1].end:
             sentence = []
         if not sentence:
-            made.append(sentence)
+            result.append(sentence)
         sentence.append(word)
         if not word.ends_sentence:
             unfinished[word.voice] = sentence
-    return made
+    return result
 
 
 def is_prompt(sentence: Sentence) -> bool:

@@ -19,8 +19,12 @@ FEW_FOLDERS = 10
 def warn_of_missing_labels(entries: Sequence[Entry], gathering: Gathering) -> None:
     options, rows = gathering.options, gathering.side_rows
     named = next((r.path for r in rows for c in r.claims if c.origin is Origin.NAMED_TABLE), None)
-    found = next((row.path for row in rows if row.claims), None)
-    stored = {id_ for id_, each in options.known.documents.items() if each.label or each.diagnosis}
+    table = next((row.path for row in rows if row.claims), None)
+    stored = {
+        id_
+        for id_, document in options.known.documents.items()
+        if document.label or document.diagnosis
+    }
     bare = [e for e in entries if not (e.claims or options.label or e.id in stored)]
     if named and (bare or not options.correcting):
         for entry in entries:
@@ -30,7 +34,7 @@ def warn_of_missing_labels(entries: Sequence[Entry], gathering: Gathering) -> No
     has_groups = 1 < len({gathering.folders[entry.path][-1] for entry in entries}) <= FEW_FOLDERS
     for entry in bare:
         for hint in (
-            [f"{found} has no row"] if found else _label_hints(entry, gathering, has_groups)
+            [f"{table} has no row"] if table else _label_hints(entry, gathering, has_groups)
         ):
             entry.warn(hint)
 
@@ -41,8 +45,10 @@ def warnings_of(entries: Sequence[Entry], documents: Sequence[Document]) -> tupl
     for entry in entries:
         for doubt, place in entry.warnings.items():
             places[doubt, "in" if place else "for"].append(place or entry.id)
-    own = (f"{doubt} {word} {some(each)}." for (doubt, word), each in places.items())
-    return tuple(map(one_line, (*own, *_half_numbers(documents))))
+    warnings = (
+        f"{doubt} {word} {some(its_places)}." for (doubt, word), its_places in places.items()
+    )
+    return tuple(map(one_line, (*warnings, *_half_numbers(documents))))
 
 
 def _label_hints(entry: Entry, gathering: Gathering, has_groups: bool) -> Iterator[str]:
@@ -62,9 +68,9 @@ def _label_hints(entry: Entry, gathering: Gathering, has_groups: bool) -> Iterat
 
 def _half_numbers(documents: Sequence[Document]) -> Iterator[str]:
     ids: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for each in documents:
-        for fact, value in each.transcript.metadata.items():
-            ids[fact][isinstance(value, str)].append(each.transcript.id)
+    for document in documents:
+        for fact, value in document.transcript.metadata.items():
+            ids[fact][isinstance(value, str)].append(document.transcript.id)
     for fact, (numbers, texts) in ids.items():
         if 0 < len(texts) <= len(numbers):
             yield f"The {fact} is mostly a number, but is kept as text for {some(texts)}."

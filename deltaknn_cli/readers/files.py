@@ -99,27 +99,29 @@ def find_files(
 ) -> Iterator[Found]:
     seen: set[Path] = set()
     for path in paths:
-        for found in _walk(File(path, _folders_around(path), 0), seen):
-            if isinstance(found, File) and found.path not in transcribed:
-                reason = _reason_to_skip(found, gem)
-                yield Skipped(str(found.path), reason) if reason else found
+        for item in _walk(File(path, _folders_around(path), 0), seen):
+            if isinstance(item, File) and item.path not in transcribed:
+                reason = _reason_to_skip(item, gem)
+                yield Skipped(str(item.path), reason) if reason else item
             else:
-                yield found
+                yield item
 
 
 def with_namesakes(finds: Sequence[Found]) -> list[Found]:
     """A name with no number in it, alone in each of several people's folders, names nobody."""
     stems = defaultdict(set)
-    for found in finds:
-        if isinstance(found, File) and found.depth > 1 and may_be_a_person(found.path.parent.name):
-            stems[found.path.parent].add(found.path.stem)
-    alone = Counter(stem for own in stems.values() if len(own) == 1 for stem in own)
+    for item in finds:
+        if isinstance(item, File) and item.depth > 1 and may_be_a_person(item.path.parent.name):
+            stems[item.path.parent].add(item.path.stem)
+    alone = Counter(
+        stem for in_folder in stems.values() if len(in_folder) == 1 for stem in in_folder
+    )
     shared = {s for s in alone if alone[s] > 1 and not (re.search(r"\d", s) or is_occasion(s))}
     return [
-        replace(found, has_namesake=True)
-        if isinstance(found, File) and found.path.stem in shared and found.path.parent in stems
-        else found
-        for found in finds
+        replace(item, has_namesake=True)
+        if isinstance(item, File) and item.path.stem in shared and item.path.parent in stems
+        else item
+        for item in finds
     ]
 
 
@@ -127,22 +129,22 @@ def of_one_task(finds: Sequence[Found], gem: str | None) -> Iterator[Found]:
     """Beside `p7_cookie.txt`, the file `p7_fluency.txt` is the same person at another task."""
     places = {
         place
-        for found in finds
-        if isinstance(found, File)
-        for word, place in _words_in_place(found)
+        for item in finds
+        if isinstance(item, File)
+        for word, place in _words_in_place(item)
         if names_the_task(word, gem)
     }
-    for found in finds:
-        if not (places and isinstance(found, File) and found.depth):
-            yield found
+    for item in finds:
+        if not (places and isinstance(item, File) and item.depth):
+            yield item
         elif tasks := [
             word
-            for word, place in _words_in_place(found)
-            if place in places and not (names_the_task(word, gem) or _is_no_task(word, found))
+            for word, place in _words_in_place(item)
+            if place in places and not (names_the_task(word, gem) or _is_no_task(word, item))
         ]:
-            yield Skipped(str(found.path), of_another_task(tasks[0], gem))
+            yield Skipped(str(item.path), of_another_task(tasks[0], gem))
         else:
-            yield found
+            yield item
 
 
 def _words_in_place(file: File) -> Iterator[tuple[str, tuple[object, ...]]]:

@@ -63,9 +63,9 @@ class Gathering:
         self._file_ids: set[str] = set()
         self._has_files = False
         self._alike_sheets: Counter[tuple[Path, tuple[str, ...]]] = Counter()
-        given = options.name_pattern
-        pattern = options.known.name_pattern if given is None else given
-        self._pattern = NamePattern(pattern, options.facts, given is None) if pattern else None
+        flag = options.name_pattern
+        pattern = options.known.name_pattern if flag is None else flag
+        self._pattern = NamePattern(pattern, options.facts, flag is None) if pattern else None
 
     @property
     def other_facts(self) -> list[str]:
@@ -89,20 +89,24 @@ class Gathering:
         labels = self.options.labels_file
         sheets = []
         finds = with_namesakes(list(find_files(paths, self.options.gem, self.options.transcribed)))
-        for found in finds if self._pattern else of_one_task(finds, self.options.gem):
-            if isinstance(found, Skipped):
-                self.skipped.append(found)
-            elif not isinstance(found, File):
-                self.errors.append(found)
-            elif not (labels and found.depth and found.path.resolve() == labels.resolve()):
+        for item in finds if self._pattern else of_one_task(finds, self.options.gem):
+            if isinstance(item, Skipped):
+                self.skipped.append(item)
+            elif not isinstance(item, File):
+                self.errors.append(item)
+            elif not (labels and item.depth and item.path.resolve() == labels.resolve()):
                 with self.collecting():
-                    sheets += [(sheet, found) for sheet in self._add_file(found)]
+                    sheets += [(sheet, item) for sheet in self._add_file(item)]
         self._add_batch()
         self._has_files = bool(self.transcripts)
         stored = self.options.known.documents.values()
         files: list[Entry | Transcript] = [*self.transcripts]
-        files += [each.transcript for each in stored if each.source.endswith(Path(each.file).name)]
-        self._file_ids = {id_key(name) for each in files for name in (each.id, each.participant)}
+        files += [
+            document.transcript
+            for document in stored
+            if document.source.endswith(Path(document.file).name)
+        ]
+        self._file_ids = {id_key(name) for file in files for name in (file.id, file.participant)}
         for entry in self.transcripts if sheets or labels else ():
             self._file_ids |= {id_key(name) for name in owners_of(entry)}
         # The header of an exported matrix lists the ids, as a table of labels does.
@@ -143,7 +147,7 @@ class Gathering:
         return contents
 
     def _table(self, path: Path, sheet: Sheet) -> Table | None:
-        stored = (name for each in self.options.known.layouts for name in each.columns.values())
+        stored = (name for layout in self.options.known.layouts for name in layout.columns.values())
         named = [*named_columns(self.options).values(), *stored]
         if table := find_table(path, sheet, named, lambda cell: id_key(cell) in self._file_ids):
             self._tables.append(table)
@@ -244,21 +248,21 @@ class Gathering:
         # One recording in several formats is no sign that a line is common.
         recordings = {dialogue.entry.id: dialogue.turns for dialogue, _ in waiting}
         batch = Batch(list(recordings.values()), self.labeller.is_diagnosis)
-        found = [dialogue for dialogue, file in waiting if file.depth]
-        sieve = Sieve(found, batch.usual_words, self._topic, self.options)
+        in_folders = [dialogue for dialogue, file in waiting if file.depth]
+        sieve = Sieve(in_folders, batch.usual_words, self._topic, self.options)
         for dialogue, file in waiting:
             entry = dialogue.entry
-            has_own_label_column = bool(entry.claims)
+            has_label_column = bool(entry.claims)
             with self.collecting():
                 dialogue.add_speech(batch)
                 if reason := sieve.reason_to_skip(dialogue):
                     self.skipped.append(Skipped(entry.source, reason))
                 else:
-                    self._add_transcript(entry, file, has_own_label_column)
+                    self._add_transcript(entry, file, has_label_column)
             self._speakers |= dict.fromkeys(turn.speaker for turn in dialogue.turns if turn.speaker)
             self._has_the_speaker |= dialogue.has_the_named_speaker
 
-    def _add_transcript(self, entry: Entry, file: File, has_own_label_column: bool) -> None:
+    def _add_transcript(self, entry: Entry, file: File, has_label_column: bool) -> None:
         if entry.row and not (entry.text or entry.questions):
             self.skipped.append(Skipped(entry.source, "the transcript is empty"))
         elif not (entry.text or entry.questions):
@@ -271,9 +275,7 @@ class Gathering:
                 Skipped(entry.source, corpora.of_another_task(task, self.options.gem))
             )
         else:
-            entry.claims += (
-                [] if has_own_label_column else self.labeller.folder_claims(file.folders)
-            )
+            entry.claims += [] if has_label_column else self.labeller.folder_claims(file.folders)
             corpora.complete_transcript(entry)
             self.transcripts.append(entry)
 
@@ -297,12 +299,16 @@ class Gathering:
     def _check_named_columns(self) -> None:
         """A name need only fit one table, as transcripts and labels may be in two."""
         names = list(dict.fromkeys(name for table in self._tables for name in table.columns))
-        found = {fold(name) for name in (*names, *(self._pattern.fields if self._pattern else ()))}
-        flags = {name: f"--{each}-column" for each, name in named_columns(self.options).items()}
+        present = {
+            fold(name) for name in (*names, *(self._pattern.fields if self._pattern else ()))
+        }
+        flags = {
+            name: f"--{meaning}-column" for meaning, name in named_columns(self.options).items()
+        }
         flags = (flags if names else {}) | dict.fromkeys(self.options.facts, "--fact")
         sources = some([table.source for table in self._tables]) or "any table, as none was found"
         for name, flag in flags.items():
-            if fold(name) not in found:
+            if fold(name) not in present:
                 raise DeltaKnnError(
                     f"There is no column {name!r} in {sources}.",
                     f"Give {flag} one of {some(names, 20)}."
@@ -319,8 +325,8 @@ def _is_codebook(sheet: Sheet, file: File, headers: Counter[str]) -> bool:
     """By its name, or because it lists the columns of another table."""
     if _CODEBOOK.search(f"{file.path.stem if file.depth else ''} {sheet.name}"):
         return True
-    own, listed = set(_first_row(sheet)), {row[0] for row in sheet.rows[1:] if row and row[0]}
-    described = sum(headers[name] > (name in own) and not name.isdigit() for name in listed)
+    header, listed = set(_first_row(sheet)), {row[0] for row in sheet.rows[1:] if row and row[0]}
+    described = sum(headers[name] > (name in header) and not name.isdigit() for name in listed)
     return described > 1 and 2 * described > len(listed) and not any(map(role_of, listed))
 
 

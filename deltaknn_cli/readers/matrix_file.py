@@ -32,13 +32,13 @@ class MatrixFile:
         self._examples = examples
         ids = [example.transcript.id for example in examples]
         # An id that a spreadsheet would take for a formula was exported with an apostrophe.
-        self._positions = {spell(each): i for spell in (as_text, str) for i, each in enumerate(ids)}
+        self._positions = {spell(id_): i for spell in (as_text, str) for i, id_ in enumerate(ids)}
 
     def matrix(self) -> DeltaMatrix:
         """Read a row at a time, as the table of a sampled matrix is mostly empty."""
         header, rows = self._table()
         columns = np.array(self._located(header[len(HEADER) :]), np.intp)
-        ids, found = [], [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
+        ids, parts = [], [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
         for row in rows:
             ids.append(row[0])
             [position] = self._located(row[:1])
@@ -48,9 +48,9 @@ class MatrixFile:
             cells = row[len(HEADER) :]
             filled = [j for j, cell in enumerate(cells) if cell and cell[0] != ESTIMATE_MARK]
             deltas = np.array([self._delta(cells[j], row[0]) for j in filled])
-            found.append((np.full(len(filled), position), columns[filled], deltas))
+            parts.append((np.full(len(filled), position), columns[filled], deltas))
         self._located(ids)
-        demonstrations, targets, values = map(np.concatenate, zip(*found, strict=True))
+        demonstrations, targets, values = map(np.concatenate, zip(*parts, strict=True))
         matrix = DeltaMatrix.of(self._examples, Cells(demonstrations, targets), values)
         if not len(matrix.values):
             raise _not_a_matrix(self._path, "it holds no value")
@@ -75,14 +75,14 @@ class MatrixFile:
             raise _not_a_matrix(self._path, "a quotation mark is never closed") from None
 
     def _located(self, ids: list[str]) -> list[int]:
-        if unknown := [each for each in ids if each not in self._positions]:
+        if unknown := [id_ for id_ in ids if id_ not in self._positions]:
             raise DeltaKnnError(
                 f"{self._path} has ids that are not labelled texts here: {some(unknown)}.",
                 "Ingest them first. If Excel saved the file, check that it kept leading zeros.",
             )
         if len(set(ids)) < len(ids):
             raise _not_a_matrix(self._path, "an id appears twice")
-        return [self._positions[each] for each in ids]
+        return [self._positions[id_] for id_ in ids]
 
     def _check_label(self, example: Example, spelling: str) -> None:
         if self._task.label_spelt(spelling.removeprefix("'")) != example.label:

@@ -214,9 +214,9 @@ class ReadOptions(CohortFlags):
             "examiner": dict.fromkeys((*examiners, *self.examiner)),
         }
         for flag, opposite in permutations(("same-person", "different-people")):
-            given, denied = (getattr(self, name.replace("-", "_")) for name in (flag, opposite))
+            affirmed, denied = (getattr(self, name.replace("-", "_")) for name in (flag, opposite))
             earlier = (sign for sign in known.get(flag, ()) if sign not in denied)
-            settled[flag.replace("-", "_")] = dict.fromkeys((*earlier, *given))
+            settled[flag.replace("-", "_")] = dict.fromkeys((*earlier, *affirmed))
         for flag in ("gem", "date-order"):
             if getattr(self, name := flag.replace("-", "_")) is None and known.get(flag):
                 settled[name] = known[flag][0]

@@ -43,29 +43,29 @@ class _Wording:
     otherwise: str = "If some are and some are not, correct those files."
 
 
-_SAID = "the participant said them"
+_IS_SPEECH = "the participant said them"
 _WORDINGS = {
     Cause.NOTES: _Wording(
         "These lines may be a title or someone's notes, and not speech",
         "they are not speech",
-        _SAID,
+        _IS_SPEECH,
     ),
     Cause.DIAGNOSES: _Wording(
         "These sentences name a diagnosis or a test's score. If they are a clinician's notes, they "
         "would give the answer away",
         "they are notes",
-        _SAID,
+        _IS_SPEECH,
     ),
     Cause.UNNAMED: _Wording(
         "These lines have no speaker's name, and may be the participant's or someone else's",
         "someone else said them",
-        _SAID,
+        _IS_SPEECH,
         "Or put the speaker's name before each.",
     ),
     Cause.PROMPTS: _Wording(
         "These files do not tell their speakers apart, and seem to hold the examiner's words",
         "questions and instructions are the examiner's",
-        _SAID,
+        _IS_SPEECH,
         "If the examiner says other things too, put a speaker's name before each turn.",
     ),
     Cause.TASKS: _Wording(
@@ -81,7 +81,7 @@ _WORDINGS = {
     Cause.BRACKETS: _Wording(
         "Words in brackets may be the transcriber's remarks, or speech that was hard to hear",
         "they are remarks",
-        _SAID,
+        _IS_SPEECH,
     ),
     Cause.MARKS: _Wording(
         "These lines have what may be speakers' names, times or codes, in a notation that is not "
@@ -103,7 +103,7 @@ _WORDINGS = {
         "These texts are far shorter than the others, and may be remarks in the place of a "
         "transcript",
         "they are remarks",
-        _SAID,
+        _IS_SPEECH,
     ),
     Cause.CUT: _Wording(
         "These CHAT files stop before their last line, @End, and may be cut off",

@@ -59,7 +59,9 @@ def read_again(documents: Sequence[Document], task: Task, options: ReadOptions) 
     for entry, document in zip(entries, documents, strict=True):
         if written := document.diagnosis or document.label:
             entry.claims.append(Claim(written, "the stored diagnoses"))
-    return _reading(entries, gathering, {each.transcript.id: each for each in documents})
+    return _reading(
+        entries, gathering, {document.transcript.id: document for document in documents}
+    )
 
 
 def holds_data(table: Path, task: Task, known: Known) -> bool:
@@ -87,7 +89,7 @@ def _with_side_rows(
 ) -> tuple[list[Entry], list[Entry]]:
     """Stored documents as entries, and those of them that a table is about."""
     entries = []
-    for old, file in ((each.transcript, Path(each.file)) for each in documents):
+    for old, file in ((document.transcript, Path(document.file)) for document in documents):
         facts = {fact: str(old.metadata[fact]) for fact in ("visit",) if fact in old.metadata}
         entries.append(Entry(old.id, file, text=old.text, participant=old.participant, facts=facts))
     joined = join_side_rows(
@@ -152,7 +154,7 @@ def _reading(
     ]
     return Reading(
         grouped,
-        tuple(Skipped(one_line(each.path), each.reason) for each in skipped),
+        tuple(Skipped(one_line(item.path), item.reason) for item in skipped),
         (*_guesses(entries), *people.guesses),
         doubts.warnings_of(entries, grouped),
         tuple(gathering.layouts),
@@ -193,8 +195,8 @@ def _document(
         old, source = original.transcript, original.source
         transcript = replace(transcript, metadata={**old.metadata, **metadata}, times=old.times)
     # A table's only key may be headed `participant`, and still hold `7_pre` and `7_post`.
-    given = None if entry.row and entry.participant == entry.id else entry.participant or None
-    return Document(transcript, diagnosis.label, source, diagnosis.written, file, given)
+    participant = None if entry.row and entry.participant == entry.id else entry.participant or None
+    return Document(transcript, diagnosis.label, source, diagnosis.written, file, participant)
 
 
 def _named_by_their_ids(gathering: Gathering) -> set[str]:
@@ -212,7 +214,7 @@ def _overruled_facts(entry: Entry, gathering: Gathering) -> dict[str, str]:
 
 
 def _nothing_found(paths: Sequence[Path], gathering: Gathering) -> DeltaKnnError:
-    reasons = Counter(each.reason for each in gathering.skipped)
+    reasons = Counter(item.reason for item in gathering.skipped)
     if (tables := list(gathering.side_tables)) and AUDIO not in reasons:
         return DeltaKnnError(
             f"No transcript was found: {some(tables)} has no text column, and no id of a "
@@ -235,6 +237,6 @@ def _guesses(entries: Sequence[Entry]) -> tuple[Guess, ...]:
         for guess in entry.guesses.items():
             ids[guess].append(entry.id)
     return tuple(
-        Guess(one_line(subject), one_line(choice), tuple(each))
-        for (subject, choice), each in ids.items()
+        Guess(one_line(subject), one_line(choice), tuple(its_ids))
+        for (subject, choice), its_ids in ids.items()
     )

@@ -39,10 +39,13 @@ class Lab:
 
     def texts(self, files: Files | None = None, **options: Any) -> dict[str, str]:
         documents = self.read(files, **options).documents
-        return {each.transcript.id: each.transcript.text for each in documents}
+        return {document.transcript.id: document.transcript.text for document in documents}
 
     def labels(self, files: Files | None = None, **options: Any) -> dict[str, str | None]:
-        return {each.transcript.id: each.label for each in self.read(files, **options).documents}
+        return {
+            document.transcript.id: document.label
+            for document in self.read(files, **options).documents
+        }
 
     def refusal(self, files: Files | None = None, **options: Any) -> str:
         with pytest.raises(DeltaKnnError) as raised:

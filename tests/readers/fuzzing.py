@@ -44,17 +44,21 @@ _TOKEN = re.compile(r"\w+|.", re.DOTALL)
 @cache
 def samples():
     """By extension, the bytes of files that are read rightly."""
-    found = defaultdict(list)
+    by_suffix = defaultdict(list)
     for path in sorted(CASES.glob("*/**/*")):
         if path.suffix.lower() in FORMATS:
-            found[path.suffix.lower()].append(path.read_bytes())
+            by_suffix[path.suffix.lower()].append(path.read_bytes())
     for name, text in DIALECTS.items():
-        found[Path(name).suffix.lower()].append(text.encode())
-    found[".csv"] += map(str.encode, SIDE_TABLES.values())
-    found[".csv"].append(f"pid,visit,date,age,text\n41,1,3 May 2024,70,{SAID}\n41,2,,,a".encode())
-    found[".jsonl"].append(b'{"id": 1, "text": "a lad", "dx": "AD"}\n{"id": 2, "text": "a tap"}')
-    found[MATRIX].append(b"demonstration,label,a,b\na,P,,0.25\nb,H,~0.1,")
-    return dict(found)
+        by_suffix[Path(name).suffix.lower()].append(text.encode())
+    by_suffix[".csv"] += map(str.encode, SIDE_TABLES.values())
+    by_suffix[".csv"].append(
+        f"pid,visit,date,age,text\n41,1,3 May 2024,70,{SAID}\n41,2,,,a".encode()
+    )
+    by_suffix[".jsonl"].append(
+        b'{"id": 1, "text": "a lad", "dx": "AD"}\n{"id": 2, "text": "a tap"}'
+    )
+    by_suffix[MATRIX].append(b"demonstration,label,a,b\na,P,,0.25\nb,H,~0.1,")
+    return dict(by_suffix)
 
 
 def damaged_text(text, rng, most_repeats):

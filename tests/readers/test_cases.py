@@ -16,10 +16,17 @@ REFUSED = {case["path"]: case["mentions"] for case in EXPECTED if "refuse" in ca
 @pytest.mark.parametrize("path", READ)
 def test_a_case_is_ingested_and_stored(cli, path):
     cli("ingest", CASES / path)
-    stored = [cli.json("show", each["id"]) for each in cli.json("list")["documents"]]
-    assert {each["id"]: (each["label"], each["participant"], each["text"]) for each in stored} == {
-        each["id"]: (each["label"], each.get("participant", each["id"]), each["text"])
-        for each in READ[path]
+    stored = [cli.json("show", document["id"]) for document in cli.json("list")["documents"]]
+    assert {
+        document["id"]: (document["label"], document["participant"], document["text"])
+        for document in stored
+    } == {
+        document["id"]: (
+            document["label"],
+            document.get("participant", document["id"]),
+            document["text"],
+        )
+        for document in READ[path]
     }
 
 
@@ -34,5 +41,5 @@ def test_a_case_is_refused_and_nothing_is_stored(cli, path):
 def test_reading_without_labels_gives_the_same_text(path):
     reading = read_documents([CASES / path], load_task(), ReadOptions(with_labels=False))
     assert {d.transcript.id: d.transcript.text for d in reading.documents} == {
-        each["id"]: each["text"] for each in READ[path]
+        document["id"]: document["text"] for document in READ[path]
     }

@@ -23,7 +23,9 @@ WORD = st.one_of(
 
 
 def in_a_row(items):
-    return " ".join(written for written, _ in items), [word for _, said in items for word in said]
+    return " ".join(written for written, _ in items), [
+        word for _, spoken in items for word in spoken
+    ]
 
 
 def coded(scopes):
@@ -45,8 +47,8 @@ ITEM = SIMPLE | grouped(SIMPLE | grouped(SIMPLE))
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.lists(ITEM, max_size=8).map(in_a_row), st.sampled_from(ENDINGS))
 def test_composed_utterances_give_back_their_words(utterance, ending):
-    written, said = utterance
-    assert words_of(as_spoken(Turn(f"{written} {ending}")).text) == words_of(" ".join(said))
+    written, spoken = utterance
+    assert words_of(as_spoken(Turn(f"{written} {ending}")).text) == words_of(" ".join(spoken))
 
 
 @pytest.mark.parametrize(
@@ -63,8 +65,8 @@ def test_composed_utterances_give_back_their_words(utterance, ending):
         ("[- spa] la niña +/.", "la niña."),
     ],
 )
-def test_case_and_punctuation_are_kept(written, said):
-    assert as_spoken(Turn(written)).text == said
+def test_case_and_punctuation_are_kept(written, spoken):
+    assert as_spoken(Turn(written)).text == spoken
 
 
 GEMS = """\

@@ -48,7 +48,7 @@ def test_taukadial(lab):
         "taukdial-002-2.wav,72,F,29,NC\ntaukdial-003-1.wav,80,M,23,MCI\n"
     )
     documents = lab.read(files, mapping={"MCI": "P"}).documents
-    assert [(each.transcript.participant, each.label) for each in documents] == [
+    assert [(document.transcript.participant, document.label) for document in documents] == [
         ("taukdial-002", "H"),
         ("taukdial-002", "H"),
         ("taukdial-003", "P"),

@@ -25,7 +25,9 @@ def textgrid(**tiers):
     values = ['"ooTextFile"', '"TextGrid"', 0, 20, "<exists>", len(tiers)]
     for name, intervals in tiers.items():
         values += ['"IntervalTier"', f'"{name}"', 0, 20, len(intervals)]
-        values += [each for _, text, start, end in intervals for each in (start, end, f'"{text}"')]
+        values += [
+            value for _, text, start, end in intervals for value in (start, end, f'"{text}"')
+        ]
     return "\n".join(map(str, values))
 
 
@@ -300,9 +302,9 @@ DIALECTS = {
 @pytest.mark.parametrize("name", DIALECTS)
 def test_the_participants_words_and_times_are_read(lab, name):
     reading = lab.read({name: DIALECTS[name]})
-    [transcript] = (each.transcript for each in reading.documents)
+    [transcript] = (document.transcript for document in reading.documents)
     assert transcript.text == SAID
-    assert not [each for each in reading.warnings if "kept" in each]
+    assert not [warning for warning in reading.warnings if "kept" in warning]
     if name.startswith("turns"):
         assert transcript.times.turns[0].start == 3
     if name.startswith("words"):

@@ -80,7 +80,7 @@ def pdf(*pages):
         )
     kids = " ".join(f"{n} 0 R" for n in range(5, len(objects) + 1, 2))
     objects[1] = f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>"
-    body = "".join(f"{n} 0 obj\n{each}\nendobj\n" for n, each in enumerate(objects, 1))
+    body = "".join(f"{n} 0 obj\n{body}\nendobj\n" for n, body in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
 
 

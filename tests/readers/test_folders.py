@@ -6,8 +6,8 @@ CASES = Path(__file__).with_name("cases")
 def test_litter_is_skipped_and_counted(lab):
     litter = [".DS_Store", "._a.txt", "~$a.docx", "a.wav", "README.txt", "a.pdf", "0metadata.cdc"]
     reading = lab.read(dict.fromkeys([*litter, "__MACOSX/a.txt"], b"\0\1") | {"a.TXT": "a boy"})
-    assert [each.transcript.id for each in reading.documents] == ["a"]
-    assert {Path(each.path).name for each in reading.skipped} == {*litter, "__MACOSX"}
+    assert [document.transcript.id for document in reading.documents] == ["a"]
+    assert {Path(skipped.path).name for skipped in reading.skipped} == {*litter, "__MACOSX"}
 
 
 def test_all_problems_are_reported_together(lab):

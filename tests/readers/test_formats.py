@@ -219,9 +219,9 @@ def test_a_number_said_in_reply_is_not_an_id(lab):
     ],
 )
 @pytest.mark.parametrize("names", [("Examiner", "Patient"), ("I", "P")])
-def test_a_turn_is_kept_whole_whatever_its_colons_and_capitals(lab, names, said):
-    text = f"{names[0]}: Go.\n{names[1]}: {said}"
-    assert lab.texts({"a.txt": text}) == {"a": said.replace("\n", " ")}
+def test_a_turn_is_kept_whole_whatever_its_colons_and_capitals(lab, names, spoken):
+    text = f"{names[0]}: Go.\n{names[1]}: {spoken}"
+    assert lab.texts({"a.txt": text}) == {"a": spoken.replace("\n", " ")}
 
 
 @pytest.mark.parametrize(

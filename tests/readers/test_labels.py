@@ -67,7 +67,9 @@ def test_a_folder_of_another_diagnosis_is_not_its_parents(lab, folder):
 )
 def test_side_tables_tie_recordings_to_one_person(lab, tables):
     documents = lab.read({"a.txt": "a boy", "b.txt": "a tap"} | tables).documents
-    assert [(each.transcript.participant, each.label) for each in documents] == [("S1", "P")] * 2
+    assert [(document.transcript.participant, document.label) for document in documents] == [
+        ("S1", "P")
+    ] * 2
 
 
 def test_a_side_table_that_matches_nothing_gets_a_warning(lab):

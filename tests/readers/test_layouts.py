@@ -86,8 +86,8 @@ def test_a_sheet_may_be_named_after_a_group_or_a_recording(lab, sheets):
 )
 def test_the_pattern_that_is_suggested_for_folders_finds_the_people(lab, name):
     lab.write({f"{name.format(p, v)}.txt": f"A lad {'a' * p} {v}." for p in (1, 2) for v in (1, 2)})
-    said = lab.refusal()
-    reading = lab.read(name_pattern=re.search("--name-pattern '(.*?)'", said)[1])
+    message = lab.refusal()
+    reading = lab.read(name_pattern=re.search("--name-pattern '(.*?)'", message)[1])
     assert sorted(d.transcript.participant for d in reading.documents) == ["p1", "p1", "p2", "p2"]
 
 
@@ -108,7 +108,7 @@ def test_the_pattern_that_is_suggested_for_folders_finds_the_people(lab, name):
 def test_what_only_describes_the_data_is_skipped(lab, name, content):
     reading = lab.read(FILES | LABELS | {name: content})
     assert people(reading) == BOTH
-    assert [Path(each.path).name for each in reading.skipped] == [name]
+    assert [Path(skipped.path).name for skipped in reading.skipped] == [name]
 
 
 @pytest.mark.parametrize(
@@ -148,9 +148,9 @@ def test_a_merged_label_holds_for_each_of_its_rows(lab):
 
 def test_spss_codes_are_read_by_their_value_labels(lab):
     reading = lab.read(path=Path(__file__).with_name("cases") / "layouts" / "spss")
-    assert [each.label for each in reading.documents] == ["P", "H"]
+    assert [document.label for document in reading.documents] == ["P", "H"]
     # The file declares an MMSE of 99 to be missing.
-    assert [each.transcript.metadata for each in reading.documents] == [
+    assert [document.transcript.metadata for document in reading.documents] == [
         {"mmse": 19, "sex": "male", "date": "2024-03-31"},
         {"sex": "female"},
     ]
@@ -196,11 +196,11 @@ def test_bids(lab):
 
 def test_a_label_in_the_name_is_suggested_and_not_guessed(lab):
     reading = lab.read({"AD_41.txt": SAID, "HC_41.txt": OTHERS})
-    assert [each.label for each in reading.documents] == [None, None]
+    assert [document.label for document in reading.documents] == [None, None]
     assert "--name-pattern '{label}_*'" in reading.warnings[0]
     assert lab.labels(name_pattern="{label}_*") == {"AD_41": "P", "HC_41": "H"}
     people = lab.read(name_pattern="{label}_{participant}").documents
-    assert [each.transcript.participant for each in people] == ["AD_41", "HC_41"]
+    assert [document.transcript.participant for document in people] == ["AD_41", "HC_41"]
 
 
 def test_next_years_export_is_read_as_this_years_was(cli):

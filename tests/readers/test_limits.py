@@ -16,7 +16,7 @@ GIGABYTE = 10**9
 OWN_PROCESS = (".sav", ".dta", ".xls")
 
 
-@pytest.mark.parametrize("suffix", [each for each in samples() if each not in OWN_PROCESS])
+@pytest.mark.parametrize("suffix", [suffix for suffix in samples() if suffix not in OWN_PROCESS])
 def test_a_damaged_file_gives_a_result_or_a_clear_refusal(tmp_path, suffix):
     outcomes = set()
     for seed in range({".docx": 12, ".xlsx": 12, ".odt": 20}.get(suffix, 40)):
@@ -89,7 +89,7 @@ def test_small_files_that_spell_out_huge_ones_are_refused_within_a_gigabyte(cli)
         resource.prlimit(process.pid, resource.RLIMIT_AS, (GIGABYTE, GIGABYTE))
     problems = process.communicate()[1].splitlines()
     for name, (_, cause) in HUGE.items():
-        assert any(name in each and cause in each for each in problems), problems
+        assert any(name in problem and cause in problem for problem in problems), problems
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,8 @@ def test_a_closing_note_never_reaches_the_text(lab, kind, form):
     is_own_line = "\n" in form and "*" not in form and (kind != "sentence" or "INV" in form)
     if not is_own_line:
         assert "--leave-out diagnoses" in lab.refusal(files)
-    found = lab.texts(files, leave_out=() if is_own_line else ("diagnoses", "notes"))
-    assert found == {id_: speech for id_, (speech, _) in texts.items()}
+    read = lab.texts(files, leave_out=() if is_own_line else ("diagnoses", "notes"))
+    assert read == {id_: speech for id_, (speech, _) in texts.items()}
 
 
 def test_a_name_that_is_heard_with_many_people_is_the_examiners(lab):
@@ -93,7 +93,7 @@ def test_text_in_another_encoding_is_not_stored_garbled(lab, text, encoding):
 
 def test_the_rows_of_other_tasks_are_reported(lab):
     reading = lab.read({"t.csv": "id,task,text\na,Cookie,a boy\na,Cat,a tree\nb,Cat,a ladder\n"})
-    assert [each.path[-5:] for each in reading.skipped] == ["row 3", "row 4"]
+    assert [skipped.path[-5:] for skipped in reading.skipped] == ["row 3", "row 4"]
     assert "--gem Cat" in reading.skipped[0].reason
 
 
@@ -109,7 +109,7 @@ def test_one_run_lists_every_doubtful_file_by_cause(lab):
 
 
 def texts(cli, *words):
-    return [each["text"] for each in cli.json("ingest", *words)["documents"]]
+    return [document["text"] for document in cli.json("ingest", *words)["documents"]]
 
 
 def test_the_dataset_remembers_an_answer(cli):

@@ -137,8 +137,8 @@ def test_a_doubt_shows_its_line_and_the_flag_that_settles_it(lab, name):
     ],
 )
 @pytest.mark.parametrize("above", ["", f"Examiner: {ASKED}\nPatient: "])
-def test_odd_speech_is_still_speech(lab, above, said):
-    assert lab.texts({"a.txt": above + said}) == {"a": " ".join(said.split())}
+def test_odd_speech_is_still_speech(lab, above, spoken):
+    assert lab.texts({"a.txt": above + spoken}) == {"a": " ".join(spoken.split())}
 
 
 def test_several_peoples_transcripts_in_one_file_are_refused(lab):
@@ -180,11 +180,11 @@ def transcripts(draw):
     answers = [FIRST, *draw(st.lists(st.sampled_from(ANSWERS), max_size=4, unique=True))]
     lines = []
     for n, answer in enumerate(answers):
-        said = answer + draw(st.sampled_from(EVENTS))
-        said = re.sub(r"(?<= is) ", "\n", said) if draw(st.booleans()) else said
-        turns = zip(names, (draw(st.sampled_from(PROMPTS)) if n else ASKED, said), strict=True)
+        utterance = answer + draw(st.sampled_from(EVENTS))
+        utterance = re.sub(r"(?<= is) ", "\n", utterance) if draw(st.booleans()) else utterance
+        turns = zip(names, (draw(st.sampled_from(PROMPTS)) if n else ASKED, utterance), strict=True)
         spoken = (form.format(name=who, text=text, time=f"00:0{n}:12") for who, text in turns)
-        lines += spoken if is_dialogue else [said]
+        lines += spoken if is_dialogue else [utterance]
     head = draw(st.lists(st.sampled_from(FIELDS), max_size=4, unique=True))
     tail = draw(st.lists(st.sampled_from(NOTES), max_size=2, unique=True))
     parts = filter(None, ("\n".join(head), gap.join(lines), gap.join(tail)))
@@ -194,8 +194,8 @@ def transcripts(draw):
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(transcripts())
 def test_the_participants_words_come_out_exactly_or_the_file_is_refused(lab, transcript):
-    text, said = transcript
+    text, spoken = transcript
     try:
-        assert lab.texts({"a.txt": text})["a"] == said
+        assert lab.texts({"a.txt": text})["a"] == spoken
     except DeltaKnnError as refusal:
         assert re.search(r"--(keep|leave-out|speaker|gem) ", str(refusal))

@@ -69,7 +69,7 @@ def test_a_misnamed_column_is_refused_with_the_choices(lab):
 
 def test_columns_with_unknown_names_are_guessed_by_their_values(lab):
     reading = lab.read({"t.csv": "id,q1,q2\na,AD,a boy on a stool\nb,HC,a tap left on\n"})
-    assert [each.label for each in reading.documents] == ["P", "H"]
+    assert [document.label for document in reading.documents] == ["P", "H"]
     assert {guess.subject: guess.choice for guess in reading.guesses} == {
         "table t.csv": "text = q2, id = id, label = q1",
         "speaker": "none is marked, so every word is kept",
@@ -94,8 +94,8 @@ def test_the_tasks_gem_chooses_among_text_columns(lab):
 def test_group_is_judged_by_its_values(lab, header, rows, participants, labels):
     table = f"id,text,{header}\n" + "".join(f"{n},a boy,{row}\n" for n, row in enumerate(rows))
     documents = lab.read({"t.csv": table}).documents
-    assert "".join(each.transcript.participant for each in documents) == participants
-    assert "".join(each.label for each in documents) == labels
+    assert "".join(document.transcript.participant for document in documents) == participants
+    assert "".join(document.label for document in documents) == labels
 
 
 def test_repeated_participants_are_told_apart_by_visit(lab):
@@ -123,8 +123,8 @@ def test_turns_of_several_recordings_in_one_table(lab):
     ],
 )
 def test_rows_are_told_to_be_turns_or_documents(lab, table, expected):
-    found = (each.transcript for each in lab.read({"t.csv": table}).documents)
-    assert ", ".join(f"{t.id} {t.participant} {t.text}" for t in found) == expected
+    transcripts = (document.transcript for document in lab.read({"t.csv": table}).documents)
+    assert ", ".join(f"{t.id} {t.participant} {t.text}" for t in transcripts) == expected
 
 
 @pytest.mark.parametrize(
@@ -164,9 +164,9 @@ def test_a_column_of_chat_is_read_alike_in_its_fluent_rows(lab):
 def test_writing_may_repeat_its_authors_and_subjects(lab, column, second, participants):
     lab.use_written_task()
     table = f"{column},label,text\nx,ham,see you\n{second},spam,win now\nx,ham,at six\n"
-    found = [each.transcript for each in lab.read({"t.csv": table}).documents]
-    assert [each.id for each in found] == ["t-1", "t-2", "t-3"]
-    assert [each.participant for each in found] == participants
+    transcripts = [document.transcript for document in lab.read({"t.csv": table}).documents]
+    assert [transcript.id for transcript in transcripts] == ["t-1", "t-2", "t-3"]
+    assert [transcript.participant for transcript in transcripts] == participants
 
 
 def test_a_task_column_is_filtered_by_the_gem(lab):

@@ -50,19 +50,21 @@ class Detector:
         if len(tracks) == 1:
             return []
         levels = np.stack([_smoothed(track.levels) for track in tracks])
-        leads = [own - np.delete(levels, at, axis=0).max(axis=0) for at, own in enumerate(levels)]
+        leads = [
+            level - np.delete(levels, at, axis=0).max(axis=0) for at, level in enumerate(levels)
+        ]
         leading = [(track, lead) for track, lead in zip(tracks, leads, strict=True) if _leads(lead)]
         if len(leading) < 2:
             return []
-        found = []
+        by_channel = []
         for track, lead in leading:
             raised = track.at_speaking_level()
             probabilities = self._probabilities(raised)
             if _leads(lead[probabilities > SPEECH]):
                 # What is much louder on another channel has only leaked into this one.
-                own = probabilities * (lead > -LEAD_DECIBELS / 2)
-                found.append(Speech(raised, _stretches(own)))
-        return found if len(found) > 1 else []
+                without_leaks = probabilities * (lead > -LEAD_DECIBELS / 2)
+                by_channel.append(Speech(raised, _stretches(without_leaks)))
+        return by_channel if len(by_channel) > 1 else []
 
     def _probabilities(self, track: Track) -> Floats:
         """For each frame, the higher of two passes, whose chunks begin at different places.
@@ -80,8 +82,8 @@ class Detector:
             sound = track.between(at, at + CHUNKS_AT_ONCE * chunk)
             chunks = np.pad(sound, (0, -len(sound) % chunk)).reshape(-1, chunk)
             with torch.inference_mode():
-                found = self._model.audio_forward(torch.from_numpy(chunks), RATE)
-            parts.append(found.numpy().ravel()[: -(-len(sound) // FRAME)])
+                probabilities = self._model.audio_forward(torch.from_numpy(chunks), RATE)
+            parts.append(probabilities.numpy().ravel()[: -(-len(sound) // FRAME)])
         return np.concatenate(parts)
 
 
@@ -95,7 +97,7 @@ def _leads(lead: Floats) -> bool:
 
 
 def _stretches(probabilities: Floats) -> list[TimedSpan]:
-    found = silero_vad.get_speech_timestamps_from_probs(
+    spans = silero_vad.get_speech_timestamps_from_probs(
         probabilities.tolist(),
         # The default lingers in speech, and so misses short pauses in a noisy room.
         threshold=SPEECH,
@@ -105,4 +107,4 @@ def _stretches(probabilities: Floats) -> list[TimedSpan]:
         min_silence_duration_ms=1000 * SHORTEST_PAUSE,
         speech_pad_ms=0,
     )
-    return [TimedSpan(each["start"] / RATE, each["end"] / RATE) for each in found]
+    return [TimedSpan(span["start"] / RATE, span["end"] / RATE) for span in spans]

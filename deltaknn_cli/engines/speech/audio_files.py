@@ -68,7 +68,7 @@ def _read(stream: av.AudioStream, path: Path, promised: float) -> tuple[Samples,
     # This grows in place, where joining a list of pieces would need twice the memory.
     sound, packed = bytearray(), 0.0
     for frame, seconds in chain(_frames(stream), [(None, 0)]):
-        sound += b"".join(each.to_ndarray().tobytes() for each in resampler.resample(frame))
+        sound += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(frame))
         packed += seconds
         if max(promised, len(sound) / (2 * channels * RATE)) > MOST_HOURS * 3600:
             raise UnusableRecordingError(

@@ -67,7 +67,7 @@ def _peaks_at_the_top(channel: Samples) -> int:
     if top < FULL_SCALE * 10 ** (FAINT_DECIBELS / 20):
         return 0
     blocks = (channel[at : at + BLOCK] for at in range(0, len(channel), BLOCK))
-    return sum(int(np.diff((each > top) | (each < -top)).sum()) for each in blocks) // 2
+    return sum(int(np.diff((block > top) | (block < -top)).sum()) for block in blocks) // 2
 
 
 def _loud_pauses(

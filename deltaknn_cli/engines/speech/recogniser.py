@@ -29,15 +29,15 @@ from deltaknn_cli.engines.speech.windows import Window, windows
 
 class Recogniser:
     def __init__(
-        self, model: SpeechModel, listening: RecognitionOptions, threads: int | None
+        self, model: SpeechModel, options: RecognitionOptions, threads: int | None
     ) -> None:
         if threads:
             torch.set_num_threads(threads)
-        self._name, self._speakers = model.name, listening.speakers
-        if self._speakers is None and listening.participant_voice == 2:
+        self._name, self._speakers = model.name, options.speakers
+        if self._speakers is None and options.participant_voice == 2:
             self._speakers = 2
-        self._whisper = Whisper(model.folder, listening.asr_device)
-        self._language = listening.language and self._whisper.language_code(listening.language)
+        self._whisper = Whisper(model.folder, options.asr_device)
+        self._language = options.language and self._whisper.language_code(options.language)
         self._detector = Detector()
 
     @cached_property
@@ -97,8 +97,8 @@ class _Job:
         if len(missed) == len(words):
             return missed
         again = windows([TimedSpan(word.start, word.end) for word in missed])
-        found = [word for window in again for word in self._heard(window, track)]
-        return [word for word in words if word not in missed] + found
+        recovered = [word for window in again for word in self._heard(window, track)]
+        return [word for word in words if word not in missed] + recovered
 
     def _heard(self, window: Window, track: Track) -> list[RecognisedWord]:
         encoded = self.whisper.encode(window.sound(track))

@@ -40,15 +40,15 @@ def fits(phrases: Sequence[Floats], members: NDArray[np.bool_]) -> Table:
 
     `members` has a row for each phrase and a column for each voice.
     """
-    with_ones = (np.insert(each.astype(float), 0, 1, axis=1) for each in phrases)
-    moments = np.stack([each.T @ each for each in with_ones])
+    with_ones = (np.insert(frames.astype(float), 0, 1, axis=1) for frames in phrases)
+    moments = np.stack([frames.T @ frames for frames in with_ones])
     count, _, scatter = _statistics(moments.sum(axis=0))
     spread = scatter / count + 1e-6 * np.eye(len(scatter))
     table = np.zeros(members.shape)
-    for voice, own in enumerate(members.T):
-        total = moments[own].sum(axis=0)
+    for voice, is_member in enumerate(members.T):
+        total = moments[is_member].sum(axis=0)
         for index, frames in enumerate(phrases):
-            rest = total - moments[index] if own[index] and own.sum() > 1 else total
+            rest = total - moments[index] if is_member[index] and is_member.sum() > 1 else total
             count, mean, scatter = _statistics(rest)
             covariance = (scatter + PRIOR_FRAMES * spread) / (count + PRIOR_FRAMES)
             table[index, voice] = np.mean(multivariate_normal.logpdf(frames, mean, covariance))

@@ -44,8 +44,8 @@ class Track:
     def levels(self) -> Floats:
         """Each frame's, in decibels below full scale."""
         blocks = (self.between(at, at + BLOCK) for at in range(0, len(self.samples), BLOCK))
-        frames = (np.pad(each, (0, -len(each) % FRAME)).reshape(-1, FRAME) for each in blocks)
-        power = np.concatenate([each.var(axis=1) for each in frames])
+        frames = (np.pad(block, (0, -len(block) % FRAME)).reshape(-1, FRAME) for block in blocks)
+        power = np.concatenate([block.var(axis=1) for block in frames])
         return np.asarray(10 * np.log10(power + 1e-12), np.float32)
 
     @property

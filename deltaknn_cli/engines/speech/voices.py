@@ -47,9 +47,11 @@ def with_voices(
     heard = members.any(axis=0)
     opinions = (
         vectors @ unit_length(clusters.cluster_centers_[heard]).T,
-        timbre.fits([timbre.cepstra(_sound(each, track)) for each in phrases], members[:, heard]),
+        timbre.fits(
+            [timbre.cepstra(_sound(phrase, track)) for phrase in phrases], members[:, heard]
+        ),
     )
-    groups = np.sum([_on_one_scale(each, telling) for each in opinions], axis=0).argmax(axis=1)
+    groups = np.sum([_on_one_scale(scores, telling) for scores in opinions], axis=0).argmax(axis=1)
     voices = {group: voice for voice, group in enumerate(dict.fromkeys(groups), 1)}
     voiced = [
         replace(word, voice=voices[group])
@@ -91,8 +93,8 @@ def _likeness(vectors: Vectors, seconds: NDArray[np.float64], groups: Groups) ->
     sums = np.stack([weighted[groups == group].sum(axis=0) for group in set(groups)])
     between = sums.sum(axis=0) ** 2 - (sums**2).sum(axis=0)
     within = (sums**2).sum(axis=0) - (weighted**2).sum(axis=0)
-    own = within[:-1].sum() / within[-1] if len(sums) < len(groups) else TYPICAL_WITHIN
-    return float(between[:-1].sum() / between[-1] / own)
+    within_voice = within[:-1].sum() / within[-1] if len(sums) < len(groups) else TYPICAL_WITHIN
+    return float(between[:-1].sum() / between[-1] / within_voice)
 
 
 def _on_one_scale(scores: NDArray[np.floating], telling: NDArray[np.bool_]) -> NDArray[np.floating]:

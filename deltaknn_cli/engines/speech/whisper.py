@@ -113,11 +113,11 @@ class Whisper:
         return prompted if plain.doubt and len(prompted.words) <= len(plain.words) else plain
 
     def _attempt(self, window: Encoded, language: str, prompt: str) -> Attempt:
-        given: dict[str, Any] = {"language": language, "task": "transcribe"}
-        given = given if self._multilingual else {}
+        settings: dict[str, Any] = {"language": language, "task": "transcribe"}
+        settings = settings if self._multilingual else {}
         if prompt:
-            given["prompt_ids"] = torch.tensor(self._processor.get_prompt_ids(prompt))
-            given["prompt_ids"] = given["prompt_ids"].to(self._device)
+            settings["prompt_ids"] = torch.tensor(self._processor.get_prompt_ids(prompt))
+            settings["prompt_ids"] = settings["prompt_ids"].to(self._device)
         output = self._model.generate(
             encoder_outputs=window.states,
             attention_mask=window.mask,
@@ -128,7 +128,7 @@ class Whisper:
             return_dict_in_generate=True,
             output_scores=True,
             force_unique_generate_call=True,
-            **given,
+            **settings,
         )
         scores = torch.cat(output["scores"]).float().log_softmax(dim=-1)
         tokens = output["sequences"][0, -len(scores) :].tolist()
@@ -185,7 +185,7 @@ def _runs(text: str) -> set[tuple[str, ...]]:
 def _available(device: Device) -> str:
     usable = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if device == "auto":
-        return next((name for name, found in usable.items() if found), "cpu")
+        return next((name for name, is_usable in usable.items() if is_usable), "cpu")
     if device != "cpu" and not usable.get(device):
         raise DeltaKnnError(
             f"torch finds no {device} device on this machine.",

@@ -25,7 +25,7 @@ class Window:
 
     @property
     def seconds(self) -> float:
-        return sum(each.end - each.start for each in self.stretches)
+        return sum(stretch.end - stretch.start for stretch in self.stretches)
 
     def sound(self, track: Track) -> Floats:
         return np.concatenate([track.clip(cut.start, cut.end) for cut in self.cuts])
@@ -35,20 +35,20 @@ class Window:
         starts = accumulate((cut.end - cut.start for cut in self.cuts), initial=0.0)
         shifts = [cut.start - start for cut, start in zip(self.cuts, starts, strict=False)]
         packed = [
-            TimedSpan(each.start - shift, each.end - shift)
-            for each, shift in zip(self.stretches, shifts, strict=True)
+            TimedSpan(stretch.start - shift, stretch.end - shift)
+            for stretch, shift in zip(self.stretches, shifts, strict=True)
         ]
         homes = _homes(words, packed)
         for index, (stretch, shift) in enumerate(zip(self.stretches, shifts, strict=True)):
-            own = [word for word, home in zip(words, homes, strict=True) if home == index]
-            yield from _filling(stretch, own, shift)
+            its_words = [word for word, home in zip(words, homes, strict=True) if home == index]
+            yield from _filling(stretch, its_words, shift)
 
 
 def windows(stretches: Sequence[TimedSpan]) -> Iterator[Window]:
     middles = [(one.end + other.start) / 2 for one, other in pairwise(stretches)]
     cuts = [
-        TimedSpan(max(each.start - MARGIN, earliest), min(each.end + MARGIN, latest))
-        for each, earliest, latest in zip(
+        TimedSpan(max(stretch.start - MARGIN, earliest), min(stretch.end + MARGIN, latest))
+        for stretch, earliest, latest in zip(
             stretches, [0, *middles], [*middles, np.inf], strict=False
         )
     ]

@@ -60,9 +60,11 @@ class Annotations:
     def __init__(self, turns: Sequence[Turn], spoken: bool, keep_doubtful: bool | None) -> None:
         self._spoken, self._keep_doubtful = spoken, keep_doubtful
         self._text = "\n".join(turn.text for turn in turns)
-        found = [each[0] for each in _ANNOTATION.finditer(self._text)]
-        self._for_events = {_opening(each) for each in found if EVENT.search(_inside(each))}
-        squares = (_inside(each) for each in found if each[0] == "[")
+        brackets = [bracket[0] for bracket in _ANNOTATION.finditer(self._text)]
+        self._for_events = {
+            _opening(bracket) for bracket in brackets if EVENT.search(_inside(bracket))
+        }
+        squares = (_inside(bracket) for bracket in brackets if bracket[0] == "[")
         self._marks_overlaps = "((" in self._for_events or any(map(is_assent, squares))
         # CHAT's mark for an unclear word is how Polish spells `um`.
         self._is_polish = bool(re.search("[ąęłśż]", self._text))
@@ -72,15 +74,15 @@ class Annotations:
         """In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay."""
         lengths: list[float | None] = []
 
-        def gap(found: re.Match[str]) -> str:
-            if (said := self._said(found)) is not None:
-                return said
-            lengths.append(_pause_length(_inside(found[0])) if self._spoken else None)
+        def gap(match: re.Match[str]) -> str:
+            if (kept := self._replacement(match)) is not None:
+                return kept
+            lengths.append(_pause_length(_inside(match[0])) if self._spoken else None)
             return _GAP
 
         if self._spoken:
             text = _without_tags(_MANNER.sub(r"\1\2", text)).translate(STRAIGHT_APOSTROPHES)
-            text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+            text = _ENTITY.sub(lambda match: html.unescape(match[0]), text)
             text = _PROSODY.sub("", text) if _MAY_BE_PROSODY.search(text) else text
         text = _ANNOTATION.sub(gap, text)
         pauses, before = [], 0
@@ -97,23 +99,23 @@ class Annotations:
     def doubts(self, turns: Sequence[Turn]) -> Iterator[tuple[Turn, int]]:
         """Where in cleaned turns there are brackets that may or may not hold speech."""
         for turn in turns if self._doubtful else ():
-            found = (f for f in _ANNOTATION.finditer(turn.text) if f[0] in self._doubtful)
-            yield from ((turn, each.start()) for each in found)
+            doubtful = (f for f in _ANNOTATION.finditer(turn.text) if f[0] in self._doubtful)
+            yield from ((turn, match.start()) for match in doubtful)
 
-    def _said(self, found: re.Match[str]) -> str | None:
+    def _replacement(self, match: re.Match[str]) -> str | None:
         """What stands in the bracket's place, or None if it held no speech."""
-        written, inside = found[0], _inside(found[0])
+        written, inside = match[0], _inside(match[0])
         if not self._spoken:
             is_event = written[0] in "[<" and " " not in inside and EVENT.match(inside)
             return None if is_event or inside in ("blank audio", "no speech") else written
-        if _is_typed_text(found, self._text) or (inside == "yyy" and self._is_polish):
+        if _is_typed_text(match, self._text) or (inside == "yyy" and self._is_polish):
             return written
-        if found["unheard"] or _is_no_speech(inside):
+        if match["unheard"] or _is_no_speech(inside):
             return None
         if guess := _BEST_GUESS.fullmatch(written.strip(_BRACKETS)):
             return guess[1] or guess[2]
         opening = _opening(written)
-        if opening == "(" and _is_speech(inside, found.string[found.end() :]):
+        if opening == "(" and _is_speech(inside, match.string[match.end() :]):
             return written
         is_plain = (opening in "(({【［〔" and opening != "(") or (
             opening == "<" and " " not in inside
@@ -138,10 +140,10 @@ def _inside(written: str) -> str:
     return " ".join(written.strip(f"{_BRACKETS}#").replace("_", " ").casefold().split())
 
 
-def _is_typed_text(found: re.Match[str], transcript: str) -> bool:
+def _is_typed_text(match: re.Match[str], transcript: str) -> bool:
     """`goin(g)`, `SUM(A1)`, `<|x|>` and `[b]` with its `[/b]` are no remarks."""
-    written, text = found[0], found.string
-    beside = text[max(found.start() - 1, 0) : found.start()] + text[found.end() : found.end() + 1]
+    written, text = match[0], match.string
+    beside = text[max(match.start() - 1, 0) : match.start()] + text[match.end() : match.end() + 1]
     is_in_a_word = _SPACED_LETTER.search(beside) and written[0] == "(" and len(written) <= 5
     is_closed = f"{written[0]}/{written[1:]}" in transcript[:100_000]
     is_code = written[0] in "[<" and (written[1] in "/|" or written == "[SPEAKER_TURN]")
@@ -183,9 +185,9 @@ def _one_mark(gap: re.Match[str]) -> str:
 
 
 def _pause_length(inside: str) -> float | None:
-    if not (found := _TIMED_PAUSE.fullmatch(inside) or _PAUSE.fullmatch(inside)):
+    if not (match := _TIMED_PAUSE.fullmatch(inside) or _PAUSE.fullmatch(inside)):
         return None
-    if found["length"]:
-        return seconds(found["length"].rstrip("."))
-    dots = {"short": ".", "brief": ".", "long": "..."}.get(found["size"], "..")
-    return UNTIMED_PAUSES.get(found["dots"] or dots)
+    if match["length"]:
+        return seconds(match["length"].rstrip("."))
+    dots = {"short": ".", "brief": ".", "long": "..."}.get(match["size"], "..")
+    return UNTIMED_PAUSES.get(match["dots"] or dots)

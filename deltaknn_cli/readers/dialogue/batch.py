@@ -99,9 +99,10 @@ def is_writing(texts: Sequence[str], topic: set[str]) -> bool:
     """Many English texts with neither fillers nor the picture's words are not the task's speech."""
     sample = texts[:SAMPLE]
     words = [set(words_of(text)) for text in sample]
-    english = sum(not _ENGLISH.isdisjoint(own) for own in words)
+    english = sum(not _ENGLISH.isdisjoint(vocabulary) for vocabulary in words)
     spoken = sum(
-        len(own & topic) > 2 or bool(FILLER.search(t)) for own, t in zip(words, sample, strict=True)
+        len(vocabulary & topic) > 2 or bool(FILLER.search(t))
+        for vocabulary, t in zip(words, sample, strict=True)
     )
     return bool(topic) and len(sample) >= MANY and 2 * english > len(sample) > 10 * spoken
 

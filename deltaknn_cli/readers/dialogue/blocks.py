@@ -59,7 +59,8 @@ class Block:
         return self.line.whole.text
 
     @property
-    def said(self) -> str:
+    def content(self) -> str:
+        """The text after the name, if there is one."""
         return self.line.rest.text
 
     @property
@@ -96,11 +97,11 @@ class Page:
         self._speakers = speakers_of(lines, named)
         self._named, self._file_name = named, fold(file_name)
         self._is_punctuated = any(words.is_ended(block.text) for block in self.blocks)
-        self._is_in_capitals = all(block.said == block.said.upper() for block in self.blocks)
+        self._is_in_capitals = all(block.content == block.content.upper() for block in self.blocks)
         for above, block in zip([None, *self.blocks], self.blocks, strict=False):
-            block.is_open = self._is_punctuated and words.is_short_and_open(block.said)
+            block.is_open = self._is_punctuated and words.is_short_and_open(block.content)
             if above and not block.is_apart:
-                is_unended = bool(above.said) and not words.is_ended(above.text)
+                is_unended = bool(above.content) and not words.is_ended(above.text)
                 is_lower = block.text[:1].islower()
                 block.is_wrapped = is_lower or (is_unended and self._is_punctuated)
                 is_cut = is_unended and is_lower and not block.line.is_marked
@@ -124,7 +125,7 @@ class Page:
     def codes(self) -> list[str]:
         """What the fields give as a participant's code. One file may hold several transcripts."""
         named = (b for b in self.blocks if b.is_named and _CODE_FIELD.fullmatch(b.line.name))
-        return list(dict.fromkeys(b.said for b in named if re.fullmatch(r"\S*\d\S*", b.said)))
+        return list(dict.fromkeys(b.content for b in named if re.fullmatch(r"\S*\d\S*", b.content)))
 
     @property
     def has_more_than_speech(self) -> bool:
@@ -153,11 +154,11 @@ class Page:
         if words.ENDING.fullmatch(text) and not text[0].islower():
             # `Fine.` and `The end.` may be said.
             return Kind.NOTES if " " in bare.removeprefix("The ") or text[-1] != "." else None
-        is_label = block.is_named and not block.said
+        is_label = block.is_named and not block.content
         is_set_off = style is Style.HEADING or is_label or _FRAMED.fullmatch(text)
         if not words.is_short_and_open(bare) or block.runs_on or words.has_a_score(text):
             return Kind.HEADING if is_set_off and not words.is_prompt(bare) else None
-        if block.is_named and words.TASK.match(f"{block.line.name} 0") and block.said:
+        if block.is_named and words.TASK.match(f"{block.line.name} 0") and block.content:
             return Kind.HEADING
         has_colon = block.line.form is Form.COLON
         is_brief = word_count(bare) <= 4 and not (has_colon or bare[:1].islower())
@@ -171,9 +172,9 @@ class Page:
     def _is_field(self, block: Block, around: list[Block]) -> bool:
         """A name that is no speaker's, before a value or among other such lines."""
         fields = sum(b.is_named and b.line.name not in self._speakers for b in around)
-        is_a_value = is_value(block.said) or (block.is_open and not block.runs_on)
+        is_a_value = is_value(block.content) or (block.is_open and not block.runs_on)
         is_known = names_a_field(block.line.name) or words.is_remark(block.text)
-        is_a_prompt = words.INSTRUCTION.search(block.said) and len(self.blocks) > 1
+        is_a_prompt = words.INSTRUCTION.search(block.content) and len(self.blocks) > 1
         return is_known or is_a_value or bool(is_a_prompt) or fields > 1
 
     def _is_title(self, block: Block) -> bool:

@@ -109,11 +109,21 @@ class Checks:
 
     def without_prompts(self, turns: list[Turn]) -> list[Turn]:
         """For a file in which everyone's words run together."""
-        said = [sentence for turn in turns for sentence in sentences(turn.text)]
-        form = set(filter(self._batch.is_of_the_form, said[:1] + said[-1:])) if said[1:] else set()
-        polite = set(filter(PLEASE.search, said[:2])) if said[2:] else set()
-        has_prompts = bool(said) and self._has_prompts(turns, said[0], bool(polite))
-        credits = {end for end in said[:1] + said[-1:] if len(said) > 1 and CREDIT.search(end)}
+        all_sentences = [sentence for turn in turns for sentence in sentences(turn.text)]
+        form = (
+            set(filter(self._batch.is_of_the_form, all_sentences[:1] + all_sentences[-1:]))
+            if all_sentences[1:]
+            else set()
+        )
+        polite = set(filter(PLEASE.search, all_sentences[:2])) if all_sentences[2:] else set()
+        has_prompts = bool(all_sentences) and self._has_prompts(
+            turns, all_sentences[0], bool(polite)
+        )
+        credits = {
+            end
+            for end in all_sentences[:1] + all_sentences[-1:]
+            if len(all_sentences) > 1 and CREDIT.search(end)
+        }
         if not (has_prompts or form or credits):
             return turns
 
@@ -139,13 +149,17 @@ class Checks:
         self, turn: Turn, cause_of: Callable[[str], Cause | None], to_the_end: bool = False
     ) -> Turn:
         """`to_the_end`: what follows a note's name in the same line is more of the note."""
-        kept, said, cause = [], sentences(turn.text), None
-        for index, sentence in enumerate(said):
-            is_more = to_the_end and cause and index > 1 and _FIELD.match(said[index - 1])
+        kept, all_sentences, cause = [], sentences(turn.text), None
+        for index, sentence in enumerate(all_sentences):
+            is_more = to_the_end and cause and index > 1 and _FIELD.match(all_sentences[index - 1])
             cause = cause_of(sentence) or (cause if is_more else None)
             if not cause or self.is_kept(cause, turn, sentence):
                 kept.append(sentence)
-        return turn if kept == said else turn._replace(text=" ".join(kept), words=(), pauses=())
+        return (
+            turn
+            if kept == all_sentences
+            else turn._replace(text=" ".join(kept), words=(), pauses=())
+        )
 
     def without_loops(self, turns: list[Turn]) -> list[Turn]:
         """People do say `the boy` three times over, but not a whole sentence."""
@@ -164,25 +178,25 @@ class Checks:
         if not _UNLIKE_SPEECH.search("\n".join(turn.text for turn in turns)):
             return
         for turn in turns:
-            if found := _GARBLED.search(turn.text):
-                self.is_kept(Cause.LETTERS, turn, at=found.start())
-        for turn, found in _marks(turns):
-            self.is_kept(Cause.MARKS, turn, at=found.start())
+            if match := _GARBLED.search(turn.text):
+                self.is_kept(Cause.LETTERS, turn, at=match.start())
+        for turn, match in _marks(turns):
+            self.is_kept(Cause.MARKS, turn, at=match.start())
 
 
 def _marks(turns: Sequence[Turn]) -> Iterator[tuple[Turn, re.Match[str]]]:
     """One stray sign is the typist's own, and a notation shows on line after line."""
 
-    def each(pattern: re.Pattern[str]) -> list[tuple[Turn, re.Match[str]]]:
-        return [(turn, found) for turn in turns for found in pattern.finditer(turn.text)]
+    def matches(pattern: re.Pattern[str]) -> list[tuple[Turn, re.Match[str]]]:
+        return [(turn, match) for turn in turns for match in pattern.finditer(turn.text)]
 
-    yield from each(_CERTAIN_CODE)
-    times = each(_TIME)
-    if len(times) > 2 or not all(may_be_said(found[0]) for _, found in times):
+    yield from matches(_CERTAIN_CODE)
+    times = matches(_TIME)
+    if len(times) > 2 or not all(may_be_said(match[0]) for _, match in times):
         yield times[0]
-    prefixes = [(t, f) for t, f in each(_PREFIX) if not is_speech(f["name"] or "")]
-    counts = Counter(found[0] for _, found in prefixes)
+    prefixes = [(t, f) for t, f in matches(_PREFIX) if not is_speech(f["name"] or "")]
+    counts = Counter(match[0] for _, match in prefixes)
     yield from ((t, f) for t, f in prefixes if counts[f[0]] > 1 or role_of(f["name"] or ""))
-    coded = [(turn, found) for turn in turns if (found := _CODE.search(turn.text))]
+    coded = [(turn, match) for turn in turns if (match := _CODE.search(turn.text))]
     if len(coded) >= max(2, len(turns) / 2):
         yield coded[0]

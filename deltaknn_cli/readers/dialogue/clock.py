@@ -34,7 +34,7 @@ ENCLOSED_STAMP = rf"(?:[\[(<{{#] ?{_SPAN} ?[\])>}}#]|{_SQUARE})"
 STAMP = rf"(?:{ENCLOSED_STAMP}|{_SPAN}|\d{{1,5}}\.\d{{1,7}}s\b|\d{{1,7}}ms\b)"
 
 _ANY_TIME = re.compile(rf"{_SPELT}|{_DECIMAL}|{CLOCK}|{_WHOLE}")
-_SAID = re.compile(r"[1-9]\d?:\d\d(?: ?[AP]M)?")
+_TIME_OF_DAY = re.compile(r"[1-9]\d?:\d\d(?: ?[AP]M)?")
 _NUMBER = re.compile(r"(\d{1,15}(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?) ?s?")
 _WITH_UNITS = re.compile(r"(?:PT)?(?:\d{1,5}(?:\.\d+)? ?[hms][a-z]* ?){1,3}", re.IGNORECASE)
 # Stress, length, diacritics, and the place in the word as Kaldi gives it.
@@ -58,14 +58,14 @@ def seconds(written: str) -> float | None:
 
 def span(stamp: str) -> tuple[float | None, float | None]:
     stamp = re.sub(_DOTTED, lambda dotted: dotted[0].replace(".", ":"), re.sub(_DAY, "", stamp))
-    found = _ANY_TIME.findall(re.sub(r"(?<=:\d\d)-(\d)(?![\d:])", r".\1", stamp))
-    start, end, *_ = *(seconds(time.strip()) for time in found), None, None
+    times = _ANY_TIME.findall(re.sub(r"(?<=:\d\d)-(\d)(?![\d:])", r".\1", stamp))
+    start, end, *_ = *(seconds(time.strip()) for time in times), None, None
     return start, end
 
 
 def may_be_said(stamp: str) -> bool:
     """`10:30` may be the time of day in someone's story; `0:30` and `[10:30]` are not."""
-    return bool(_SAID.fullmatch(stamp))
+    return bool(_TIME_OF_DAY.fullmatch(stamp))
 
 
 def in_seconds(turns: list[Turn]) -> list[Turn]:
@@ -76,7 +76,7 @@ def in_seconds(turns: list[Turn]) -> list[Turn]:
         if turn.start is not None and turn.end is not None and turn.text.strip()
     ]
     pace = median(paces or [0])
-    ticks = next((each for each in TICKS_A_SECOND if pace / each < SLOWEST_SECONDS_A_WORD), 1)
+    ticks = next((unit for unit in TICKS_A_SECOND if pace / unit < SLOWEST_SECONDS_A_WORD), 1)
     if ticks == 1:
         return turns
     return [
@@ -91,7 +91,7 @@ def in_seconds(turns: list[Turn]) -> list[Turn]:
 
 def holders(spans: Sequence[Turn], parts: Sequence[Turn]) -> Iterator[int | None]:
     """For each part, the index of the span in which its middle lies."""
-    starts = sorted((each.start, n) for n, each in enumerate(spans) if each.start is not None)
+    starts = sorted((span.start, n) for n, span in enumerate(spans) if span.start is not None)
     for part in parts:
         middle = ((part.start or 0) + (part.end or part.start or 0)) / 2
         before = bisect_right(starts, (middle, len(spans))) if part.start is not None else 0
@@ -112,7 +112,10 @@ def with_words(turns: Sequence[Turn], words: Sequence[Turn]) -> list[Turn]:
     for word, index in zip(words, holders(turns, words), strict=True):
         if index is not None:
             within[index].append(word)
-    return [turn._replace(words=stretches(own)) for turn, own in zip(turns, within, strict=True)]
+    return [
+        turn._replace(words=stretches(its_words))
+        for turn, its_words in zip(turns, within, strict=True)
+    ]
 
 
 def letters(turns: Sequence[Turn]) -> int:
@@ -127,7 +130,7 @@ def are_words(turns: Sequence[Turn]) -> bool:
 def are_sounds(turns: Sequence[Turn]) -> bool:
     """Phones are a symbol or two of the Latin or phonetic alphabet; Chinese words are as short."""
     symbols = [_BESIDE_A_SOUND.sub("", turn.text) for turn in turns if turn.text]
-    short = sum(len(each) <= 2 and each < "\u0400" for each in symbols)
+    short = sum(len(symbol) <= 2 and symbol < "\u0400" for symbol in symbols)
     return len(symbols) > 4 and short > 0.9 * len(symbols)
 
 
@@ -140,9 +143,9 @@ def stretches(turns: Sequence[Turn]) -> tuple[TimedSpan, ...]:
 
 
 def times_of(turns: Sequence[Turn], participant: str) -> Times | None:
-    own = [turn for turn in turns if turn.speaker == participant]
+    participant_turns = [turn for turn in turns if turn.speaker == participant]
     pauses, before = [], 0
-    for turn in own:
+    for turn in participant_turns:
         pauses += [Pause(before + pause.after, pause.seconds) for pause in turn.pauses]
         before += len(turn.text.split())
     timed = _timed_turns(turns)

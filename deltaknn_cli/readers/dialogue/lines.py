@@ -98,10 +98,10 @@ def looks_like_a_name(prefix: str) -> bool:
 
 def _untabbed(turn: Turn) -> Turn:
     """A tab after a name stands for a colon."""
-    found, text = _TIMES_AND_NAME.match(turn.text), turn.text
-    if found and not re.search(STAMP, found["name"]) and _may_be_a_name(found["name"].strip()):
-        rest = text[found.end() :]
-        text = f"{found['times']}{found['name']}{' ' if re.match(STAMP, rest) else ': '}{rest}"
+    match, text = _TIMES_AND_NAME.match(turn.text), turn.text
+    if match and not re.search(STAMP, match["name"]) and _may_be_a_name(match["name"].strip()):
+        rest = text[match.end() :]
+        text = f"{match['times']}{match['name']}{' ' if re.match(STAMP, rest) else ': '}{rest}"
     return turn._replace(text=" ".join(text.split()))
 
 
@@ -112,12 +112,12 @@ def _may_be_a_name(name: str) -> bool:
 def _untimed(turn: Turn, stamped: bool) -> Turn:
     if not _DIGIT.search(turn.text):
         return turn
-    found = _CLOSING_STAMP.search(turn.text, max(len(turn.text) - LONGEST_STAMP, 0))
-    if found and turn.text[: found.start()].endswith((".", "?", "!")) | (found[0][-1] == "#"):
-        turn = turn._replace(text=turn.text[: found.start()], end=span(found["stamp"])[0])
-    if found := _LEADING_STAMP.match(turn.text):
-        rest = _timed(turn, found["stamp"], turn.text[found.end() :])
-        if stamped or not may_be_said(found["stamp"]) or not rest.text or _parsed(rest).is_marked:
+    match = _CLOSING_STAMP.search(turn.text, max(len(turn.text) - LONGEST_STAMP, 0))
+    if match and turn.text[: match.start()].endswith((".", "?", "!")) | (match[0][-1] == "#"):
+        turn = turn._replace(text=turn.text[: match.start()], end=span(match["stamp"])[0])
+    if match := _LEADING_STAMP.match(turn.text):
+        rest = _timed(turn, match["stamp"], turn.text[match.end() :])
+        if stamped or not may_be_said(match["stamp"]) or not rest.text or _parsed(rest).is_marked:
             # An end may follow the start, with nothing between them.
             end = _LEADING_STAMP.match(rest.text) if rest.end is None else None
             if end and not may_be_said(end["stamp"]):
@@ -152,29 +152,29 @@ def _with_lone_times_joined(lines: list[Line]) -> list[Line]:
 def _split(line: Line, names: Collection[str]) -> Iterator[Line]:
     """A dialogue pasted into one cell has lost its line breaks."""
     text, start = line.whole.text, 0
-    for found in _INLINE.finditer(text) if line.form is Form.COLON else ():
-        name, before = found["name"], text[start : found.start()].strip()
+    for match in _INLINE.finditer(text) if line.form is Form.COLON else ():
+        name, before = match["name"], text[start : match.start()].strip()
         # Within a sentence, `I:` is the word drawn out.
         is_word = name == "I" and not before.endswith((".", "?", "!"))
         is_name = role_of(name) or name in names or name in ("I", "P", "E")
         is_alike = name.islower() == line.name.islower()
         if is_name and is_alike and not is_word and re.search("[:：]", before):
             yield _parsed(line.whole._replace(text=before, is_apart=line.whole.is_apart > start))
-            start = found.start()
+            start = match.start()
     yield _parsed(line.whole._replace(text=text[start:], is_apart=False)) if start else line
 
 
 def _parsed(turn: Turn) -> Line:
     for form, pattern in _PATTERNS.items():
-        if not (found := pattern.match(turn.text)):
+        if not (match := pattern.match(turn.text)):
             continue
-        parts = found.groupdict("")
+        parts = match.groupdict("")
         name, aside = parts["name"].strip(), parts.get("aside", "")
         # `Patient (pointing)` is the patient, and `Jo (patient)` needs its aside.
         name += aside if role_among_speakers(aside) and not role_among_speakers(name) else ""
         if _is_name(name, form):
             stamp = parts.get("stamp") or _stamp_in(aside)
-            text = turn.text[found.end() :]
+            text = turn.text[match.end() :]
             # A Japanese script puts each whole turn in quotation marks.
             text = _QUOTED_TURN.sub(r"\1", text) if form is Form.SIGN else text
             rest = _untimed(_timed(turn, stamp, text), stamped=False)

@@ -48,8 +48,8 @@ def place_in_a_monologue(blocks: list[Block]) -> None:
 
 def _doubt_the_longest(blocks: Sequence[Block]) -> None:
     """A text with words is never called empty unasked."""
-    longest = max(blocks, key=lambda block: word_count(block.said), default=None)
-    if longest and word_count(longest.said) >= LEAST_PASSAGE_WORDS:
+    longest = max(blocks, key=lambda block: word_count(block.content), default=None)
+    if longest and word_count(longest.content) >= LEAST_PASSAGE_WORDS:
         longest.kind, longest.doubt = Kind.PROSE, Cause.NOTES if blocks[1:] else None
 
 
@@ -57,7 +57,7 @@ def _find_prose(blocks: Sequence[Block]) -> None:
     """`Transcript: ...` is the speech itself, and a last line with a name is not."""
     for above, block in zip([None, *blocks], blocks, strict=False):
         is_the_body = block.is_named and words.TRANSCRIPT.fullmatch(block.line.name)
-        if is_the_body and block.said and not is_value(block.said):
+        if is_the_body and block.content and not is_value(block.content):
             block.line, block.kind = Line(block.line.rest, "", block.line.rest), Kind.PROSE
         elif above and above.kind is Kind.PROSE and block.may_end_a_sentence:
             block.kind = Kind.PROSE

@@ -13,8 +13,8 @@ from deltaknn_cli.readers.dialogue.vocabulary import is_remark, is_short_and_ope
 NUMBERED_SHARE = 0.5
 
 
-def _timed_word(found: re.Match[str]) -> str:
-    return f"[{found[1]} - {float(found[1]) + float(found[2]):.3f}] {found[3]}"
+def _timed_word(match: re.Match[str]) -> str:
+    return f"[{match[1]} - {float(match[1]) + float(match[2]):.3f}] {match[3]}"
 
 
 _NAME = r"(?:[A-Z][\w.,'-]* ){0,4}"
@@ -38,7 +38,7 @@ _NOTATIONS: dict[str, tuple[str, _Rewrite]] = {
     "Teams' initials": (r"^[A-Z]{2}(?=\n.{1,60}\n\d+ (?:minute|second))", ""),
     "Teams' times": (
         rf"^({_NAME})(?=\d\d? [ms])(?:(\d+) minutes? ?)?(?:(\d+) seconds?)?(?:{CLOCK})?$",
-        lambda found: f"{found[1]}{found[2] or 0} minutes {found[3] or 0} seconds",
+        lambda match: f"{match[1]}{match[2] or 0} minutes {match[3] or 0} seconds",
     ),
     "recognisers' tokens": (
         r"</(?:u|turn)>|\xa4<\d+>|%HESITATION\b|\[_(?:BEG|TT)_\d*\]|^\(speaker \?\)"
@@ -112,15 +112,15 @@ def _is_running_title(text: str) -> bool:
 
 def _without_line_numbers(turns: Sequence[Turn]) -> list[Turn]:
     """Numbers that open many lines and rise by a steady step."""
-    found = {n: m for n, turn in enumerate(turns) if (m := _LINE_NUMBER.match(turn.text))}
-    steps = [int(b[1]) - int(a[1]) for a, b in pairwise(found.values())]
+    numbered = {n: m for n, turn in enumerate(turns) if (m := _LINE_NUMBER.match(turn.text))}
+    steps = [int(b[1]) - int(a[1]) for a, b in pairwise(numbered.values())]
     step, count = next(iter(Counter(steps).most_common(1)), (0, 0))
-    span = max(found, default=0) - min(found, default=0) + 1
+    span = max(numbered, default=0) - min(numbered, default=0) + 1
     is_steady = step in (1, 2, 5, 10) and count >= max(2, len(steps) * NUMBERED_SHARE)
-    if not is_steady or len(found) * step < span * NUMBERED_SHARE:
+    if not is_steady or len(numbered) * step < span * NUMBERED_SHARE:
         return list(turns)
-    numbers = {int(number[1]) for number in found.values()}
-    counted = {n: m for n, m in found.items() if {int(m[1]) - step, int(m[1]) + step} & numbers}
+    numbers = {int(number[1]) for number in numbered.values()}
+    counted = {n: m for n, m in numbered.items() if {int(m[1]) - step, int(m[1]) + step} & numbers}
     return [
         turn._replace(text=turn.text[counted[n].end() :]) if n in counted else turn
         for n, turn in enumerate(turns)

@@ -79,12 +79,12 @@ class Cast:
         batch: Batch,
     ) -> None:
         self._entry, self._turns, self._batch = entry, turns, batch
-        said: dict[str, list[str]] = {turn.speaker: [] for turn in turns if turn.speaker}
+        texts_by_name: dict[str, list[str]] = {turn.speaker: [] for turn in turns if turn.speaker}
         for name, run in groupby((t for t in turns if t.speaker and t.text), attrgetter("speaker")):
-            said[name].append(" ".join(turn.text for turn in run))
+            texts_by_name[name].append(" ".join(turn.text for turn in run))
         self._speakers = [
             Speaker(name, [header.get("role", ""), name, header.get("name", "")], texts, order)
-            for order, (name, texts) in enumerate(said.items())
+            for order, (name, texts) in enumerate(texts_by_name.items())
             for header in [headers.get(name, {})]
         ]
 
@@ -122,8 +122,10 @@ class Cast:
 
     def _asked_for(self, options: ReadOptions) -> list[str]:
         prefix = f"{self._entry.id}="
-        own = [name.removeprefix(prefix) for name in options.speaker if name.startswith(prefix)]
-        return own or list(options.speaker)
+        for_this_entry = [
+            name.removeprefix(prefix) for name in options.speaker if name.startswith(prefix)
+        ]
+        return for_this_entry or list(options.speaker)
 
     def _called(self, names: Sequence[str]) -> list[Speaker]:
         return [speaker for speaker in self._speakers if speaker.is_called(names)] if names else []

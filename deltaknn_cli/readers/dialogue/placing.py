@@ -51,32 +51,32 @@ def place(blocks: list[Block]) -> None:
 def _introduces(blocks: Sequence[Block], index: int) -> bool:
     """`Patient: Jo Smith` says who the patient is, above the dialogue."""
     block, below = blocks[index], blocks[index + 1 : index + 2]
-    said = block.said
+    content = block.content
     is_before_more = any(other.kind in _ABOUT for other in below)
     if block.is_timed and block.line.form is not Form.COLON:
         return False
-    if not said:
+    if not content:
         return any(other.kind is not Kind.PROSE for other in below) and not block.is_timed
     if _is_a_key(block, blocks[index + 1 : index + 5]):
         return True
-    if words.is_prompt(said) or words.is_plain_speech(said) or words.is_assent(said):
-        return is_value(said)
+    if words.is_prompt(content) or words.is_plain_speech(content) or words.is_assent(content):
+        return is_value(content)
     is_after_more = index > 0 and blocks[index - 1].kind is not Kind.PROSE and not block.is_apart
     is_listed = is_before_more or (is_after_more and bool(below))
-    is_named = words.is_capitalised(said) and any(other.kind is Kind.TURN for other in below)
-    is_title = block.line.form is not Form.COLON and words.is_remark(said)
+    is_named = words.is_capitalised(content) and any(other.kind is Kind.TURN for other in below)
+    is_title = block.line.form is not Form.COLON and words.is_remark(content)
     is_open = block.is_open and not block.runs_on and (is_listed or is_named or is_title)
-    return is_value(said) or is_open or (is_before_more and words.is_clinical(said))
+    return is_value(content) or is_open or (is_before_more and words.is_clinical(content))
 
 
 def _is_a_key(block: Block, below: Sequence[Block]) -> bool:
     """`P: patient` says what an initial stands for, before the examiner has begun."""
-    said = block.said.rstrip(",;")
-    if word_count(said) > FIELD_WORDS or words.is_assent(said) or words.OPENER.match(said):
+    content = block.content.rstrip(",;")
+    if word_count(content) > FIELD_WORDS or words.is_assent(content) or words.OPENER.match(content):
         return False
-    is_before_the_task = any(words.INSTRUCTION.search(other.said) for other in below)
-    is_open = block.is_open or said != block.said
-    return bool(role_of(said.rstrip("."))) or (is_open and is_before_the_task)
+    is_before_the_task = any(words.INSTRUCTION.search(other.content) for other in below)
+    is_open = block.is_open or content != block.content
+    return bool(role_of(content.rstrip("."))) or (is_open and is_before_the_task)
 
 
 def _add_rare_speakers(blocks: Sequence[Block]) -> None:
@@ -95,10 +95,10 @@ def _add_rare_speakers(blocks: Sequence[Block]) -> None:
         if names_a_field(name) or is_speech(name) or len(rare) > MOST_RARE_SPEAKERS:
             continue
         is_a_slip = one_spelling(Counter([*names, *names, name]), ())[name] in names
-        is_said = not (words.is_clinical(block.said) or is_value(block.said))
-        is_named = looks_like_a_name(name) and not block.said[:1].islower()
+        is_spoken = not (words.is_clinical(block.content) or is_value(block.content))
+        is_named = looks_like_a_name(name) and not block.content[:1].islower()
         is_among = n < last and (is_named or is_all_named) and not blocks[n - 1].runs_on
-        if name in rare or is_a_slip or (is_said and (is_among or (lacks_one and not rare))):
+        if name in rare or is_a_slip or (is_spoken and (is_among or (lacks_one and not rare))):
             block.kind = Kind.TURN
             rare.add(name)
 
@@ -112,25 +112,25 @@ def _add_unnamed_answers(blocks: Sequence[Block]) -> None:
         name = block.line.name if block.kind is Kind.FIELD else re.sub(r"\(.*|[:#]", "", block.text)
         is_a_label = block.kind in (Kind.HEADING, Kind.FIELD, Kind.FURNITURE)
         if is_a_label and words.TRANSCRIPT.fullmatch(name.strip()):
-            rest = block.line.rest._replace(text=block.said * (block.kind is Kind.FIELD))
+            rest = block.line.rest._replace(text=block.content * (block.kind is Kind.FIELD))
             block.line, block.kind = Line(block.line.whole, "Participant", rest), Kind.TURN
 
 
 def _place_above_a_dialogue(head: Sequence[Block], dialogue: Sequence[Block]) -> None:
     """An examiner's instruction opens the task, so nothing above it is the description."""
-    is_opened = words.INSTRUCTION.search(" ".join(block.said for block in dialogue[:2]))
+    is_opened = words.INSTRUCTION.search(" ".join(block.content for block in dialogue[:2]))
     for above, block in zip([None, *head], head, strict=False):
         if block.kind is not Kind.PROSE:
             continue
         is_passage = word_count(block.text) >= LEAST_PASSAGE_WORDS or block.is_timed
         is_passage = is_passage and (block.runs_on or block.is_timed or not block.is_open)
-        is_said = words.OPENER.match(block.text) and not block.is_open
+        is_spoken = words.OPENER.match(block.text) and not block.is_open
         is_known = words.is_remark(block.text) or words.is_prompt(block.text) or block.is_bracketed
         if above and above.kind in (Kind.FIELD, Kind.NOTES) and block.is_wrapped:
             block.kind = Kind.FIELD
         elif above and above.doubt and block.is_wrapped:
             block.doubt = above.doubt
-        elif is_opened or is_known or not (is_passage or is_said):
+        elif is_opened or is_known or not (is_passage or is_spoken):
             block.kind = Kind.FURNITURE
         else:
             block.doubt = Cause.UNNAMED
@@ -144,7 +144,7 @@ def _place_in_a_dialogue(blocks: Sequence[Block]) -> None:
     habits = {
         block.is_apart
         for above, block in pairwise(blocks[: starts[-1]])
-        if block.kind is Kind.PROSE and above.said
+        if block.kind is Kind.PROSE and above.content
     }
     habits |= {False} if len(starts) <= FEW_TURNS else set()
     if len(starts) > FEW_TURNS and not any(block.is_apart for block in blocks[1 : starts[-1] + 1]):
@@ -159,16 +159,16 @@ def _place_in_a_dialogue(blocks: Sequence[Block]) -> None:
 def _signs_off(blocks: Sequence[Block]) -> bool:
     """Below the notes or the end, a speaker's name opens a field."""
     is_below = any(block.kind not in (Kind.PROSE, Kind.HEADING) for block in blocks[1:-1])
-    said = blocks[-1].said
-    return is_below and (is_value(said) or words.is_remark(said))
+    content = blocks[-1].content
+    return is_below and (is_value(content) or words.is_remark(content))
 
 
 def _place_in_a_turn(turn: Sequence[Block], following: Block | None, habits: set[bool]) -> None:
     """From one speaker's name to the next."""
-    speech, is_last = [turn[0].said], following is None
+    speech, is_last = [turn[0].content], following is None
     cut: Kind | None = None
     for above, block in pairwise(turn):
-        is_due = above is turn[0] and not above.said and block.kind is not Kind.FIELD
+        is_due = above is turn[0] and not above.content and block.kind is not Kind.FIELD
         if is_due or (not cut and block.may_end_a_sentence):
             block.kind = Kind.PROSE
         elif block.kind is not Kind.PROSE:
@@ -199,8 +199,8 @@ def _is_more_of_a_note(block: Block, cut: Kind, is_last: bool) -> bool:
 def _may_be_an_answer(block: Block, above: Block, asker: Block, following: Block | None) -> bool:
     """A line with no name stands between two questions of the same speaker."""
     is_again = following is None or following.line.name == asker.line.name
-    is_headed = above.kind in _ABOUT and words.is_prompt(asker.said)
-    is_asked = words.is_prompt(above.said) or above.doubt or is_headed
+    is_headed = above.kind in _ABOUT and words.is_prompt(asker.content)
+    is_asked = words.is_prompt(above.content) or above.doubt or is_headed
     is_other = role_among_speakers(asker.line.name) is not Role.PARTICIPANT
     is_answer = word_count(block.text) > 2 and not (words.is_prompt(block.text) or block.is_wrapped)
     return bool(is_other and is_again and is_asked and is_answer and not block.is_bracketed)

@@ -40,9 +40,11 @@ def with_turns_marked(lines: list[Line]) -> list[Line]:
     marked = Counter(line.name for line in lines if line.is_marked)
     best = sum(count for name, count in marked.items() if count > 1 or role_of(name))
     for form in _WEAK_FORMS:
-        found = {n for n in range(len(lines)) if _may_open_a_turn(lines, n, form)}
-        if len(found) >= best and _take_turns(lines, sorted(found)):
-            return [ln._replace(is_marked=True) if n in found else ln for n, ln in enumerate(lines)]
+        openers = {n for n in range(len(lines)) if _may_open_a_turn(lines, n, form)}
+        if len(openers) >= best and _take_turns(lines, sorted(openers)):
+            return [
+                ln._replace(is_marked=True) if n in openers else ln for n, ln in enumerate(lines)
+            ]
     return lines if best else _by_looks(lines)
 
 
@@ -90,15 +92,17 @@ def speakers_of(lines: Sequence[Line], named: Collection[str]) -> set[str]:
     # Numbers that never come again count the lines.
     names -= set() if roles or recurring else {name for name in names if name.isdigit()}
     asking = (
-        n for n, (line, said) in enumerate(turns[:-1]) if line.name in names and is_prompt(said)
+        n
+        for n, (line, content) in enumerate(turns[:-1])
+        if line.name in names and is_prompt(content)
     )
     opening = next(asking, len(turns))
     sure = {
         line.name
-        for n, (line, said) in enumerate(turns)
+        for n, (line, content) in enumerate(turns)
         if line.name in names
         and line.name not in recurring
-        and not is_clinical(said)
+        and not is_clinical(content)
         and (
             role_among_speakers(line.name)
             or is_code(line.name)
@@ -118,12 +122,18 @@ def one_spelling(counts: Counter[str], named: Collection[str]) -> dict[str, str]
     for name in names:
         same = [other for other in dict.fromkeys(usual.values()) if _is_same(name, other, counts)]
         usual[name] = same[0] if len(same) == 1 else name
-    own = [
+    participant_names = [
         n for n in names if role_of(usual[n]) is Role.PARTICIPANT or _INITIAL.fullmatch(usual[n])
     ]
     # Two numbers or letters mean two people.
-    tags = {tag[0].strip().lstrip("0").lower() for tag in map(_TAG.search, own) if tag}
-    return usual | (dict.fromkeys(own, own[0]) if own and len(tags) < 2 else {})
+    tags = {
+        tag[0].strip().lstrip("0").lower() for tag in map(_TAG.search, participant_names) if tag
+    }
+    return usual | (
+        dict.fromkeys(participant_names, participant_names[0])
+        if participant_names and len(tags) < 2
+        else {}
+    )
 
 
 def _is_same(name: str, other: str, counts: Counter[str]) -> bool:
@@ -147,11 +157,11 @@ def _turns(lines: Sequence[Line]) -> list[tuple[Line, str]]:
         for line, below in zip(lines, [*lines[1:], *lines[-1:]], strict=True)
         if line.is_marked
     ]
-    speaking = {line.name for line, said in marked if said and not is_value(said)}
+    speaking = {line.name for line, content in marked if content and not is_value(content)}
     return [
-        (line, said)
-        for line, said in marked
-        if said and (line.name in speaking or line.rest.start is not None)
+        (line, content)
+        for line, content in marked
+        if content and (line.name in speaking or line.rest.start is not None)
     ]
 
 
@@ -179,18 +189,18 @@ def _may_open_a_turn(lines: Sequence[Line], index: int, form: Form) -> bool:
 def _take_turns(lines: Sequence[Line], indexes: list[int]) -> bool:
     counts = Counter(lines[n].name for n in indexes)
     recurring = [n for n in indexes if counts[lines[n].name] > 1 or role_of(lines[n].name)]
-    said = [lines[n].rest.text or lines[n + 1].whole.text for n in recurring or indexes]
-    if len(counts) < 2 or not (recurring or is_prompt(said[0])):
+    contents = [lines[n].rest.text or lines[n + 1].whole.text for n in recurring or indexes]
+    if len(counts) < 2 or not (recurring or is_prompt(contents[0])):
         return False
     form = lines[indexes[0]].form
     if form is Form.LINE_END:
         # Names that never come again are headings. In a list, one short line follows another.
-        return bool(recurring) and 2 * sum(text not in counts for text in said) > len(said)
+        return bool(recurring) and 2 * sum(text not in counts for text in contents) > len(contents)
     if form is Form.SPACE and any(len(name) == 1 for name in counts):
         # `I` and `A` are words too.
         is_every_line = len(indexes) == indexes[-1] - indexes[0] + 1
-        return is_every_line and any(map(is_prompt, said)) and set(counts) != {"I", "A"}
-    return len(recurring) > 1 or is_prompt(said[0])
+        return is_every_line and any(map(is_prompt, contents)) and set(counts) != {"I", "A"}
+    return len(recurring) > 1 or is_prompt(contents[0])
 
 
 def _by_looks(lines: list[Line]) -> list[Line]:

@@ -73,23 +73,23 @@ class Dialogue:
             turns = list(with_other_tasks_marked(turns, speaker))
         turns = checks.settled(turns, speaker)
         indexes = [n for n, turn in enumerate(turns) if turn.speaker == speaker and turn.text]
-        own = [turns[n] for n in indexes]
+        kept = [turns[n] for n in indexes]
         if self._annotations:
-            for turn, at in self._annotations.doubts(own):
+            for turn, at in self._annotations.doubts(kept):
                 checks.is_kept(Cause.BRACKETS, turn, at=at)
         if self.is_spoken and not self.recording.is_clean:
             is_one_voice = not any(turn.speaker != speaker for turn in turns if turn.text)
             is_unsure = is_one_voice and role_among_speakers(speaker) is not Role.PARTICIPANT
-            own = checks.without_loops(checks.without_prompts(own) if is_unsure else own)
-        own = checks.without_notes(own, self.is_spoken)
+            kept = checks.without_loops(checks.without_prompts(kept) if is_unsure else kept)
+        kept = checks.without_notes(kept, self.is_spoken)
         if self.is_spoken:
-            checks.look_for_marks(own)
+            checks.look_for_marks(kept)
         # Garbled letters raise other doubts, which saving the file again would settle.
         garbled = [question for question in entry.questions if question.cause is Cause.LETTERS]
         entry.questions = garbled or entry.questions
-        for index, turn in zip(indexes, own, strict=True):
+        for index, turn in zip(indexes, kept, strict=True):
             turns[index] = turn
-        text = " ".join(turn.text for turn in own if turn.text)
+        text = " ".join(turn.text for turn in kept if turn.text)
         entry.text = text if re.search(r"\w", text) or not self.is_spoken else ""
         entry.times = times_of(turns, speaker)
 
@@ -133,8 +133,8 @@ class Dialogue:
         return [part for turn in continued(turns) for part in interposed_apart(turn, names)]
 
     def _from_the_page(self, turns: list[Turn]) -> list[Turn]:
-        given = (*self._options.speaker, *self._options.examiner)
-        named = {fold(name.removeprefix(f"{self.entry.id}=")) for name in given}
+        named_by_flags = (*self._options.speaker, *self._options.examiner)
+        named = {fold(name.removeprefix(f"{self.entry.id}=")) for name in named_by_flags}
         if not self.is_spoken and not is_a_dialogue(lines_of(turns), named):
             return turns
         page = Page([t for t in without_furniture(turns) if t.text], named, self.entry.path.stem)
@@ -168,9 +168,9 @@ class Dialogue:
     def _without_chat_codes(self, turns: list[Turn]) -> list[Turn]:
         """CHAT utterances are often pasted into tables and annotation tiers."""
         self.entry.guesses["notation"] = "CHAT codes"
-        said = (as_spoken(turn) for turn in turns if not _CHAT_ASIDE.match(turn.text))
+        spoken = (as_spoken(turn) for turn in turns if not _CHAT_ASIDE.match(turn.text))
         try:
-            return list(limited_turns(said, self.entry.source))
+            return list(limited_turns(spoken, self.entry.source))
         except CodeError as error:
             raise DeltaKnnError(
                 f"{self.entry.source} uses CHAT codes, and an utterance {error}.", "Correct it."

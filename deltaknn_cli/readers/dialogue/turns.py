@@ -62,11 +62,11 @@ def interposed_apart(turn: Turn, names: dict[str, str]) -> Iterator[Turn]:
         turn.text.removeprefix(f"{turn.speaker}:").removesuffix("//") if turn.speaker else turn.text
     )
     start = 0
-    for found in _INTERPOSED.finditer(text) if turn.speaker else ():
-        if speaker := names.get(fold(found["a"] or found["c"]), found["a"]):
-            yield turn._replace(text=text[start : found.start()], words=() if start else turn.words)
-            yield Turn(found["b"] or found["d"] or "", speaker, line=turn.line)
-            start = found.end()
+    for match in _INTERPOSED.finditer(text) if turn.speaker else ():
+        if speaker := names.get(fold(match["a"] or match["c"]), match["a"]):
+            yield turn._replace(text=text[start : match.start()], words=() if start else turn.words)
+            yield Turn(match["b"] or match["d"] or "", speaker, line=turn.line)
+            start = match.end()
     yield turn._replace(text=text[start:], words=() if start else turn.words)
 
 

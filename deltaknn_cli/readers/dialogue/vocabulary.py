@@ -87,7 +87,7 @@ def diagnoses_in(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _diagnosis_in(word: str) -> str:
-    return found[0].casefold() if (found := _DIAGNOSIS.search(word)) else ""
+    return match[0].casefold() if (match := _DIAGNOSIS.search(word)) else ""
 
 
 def is_remark(text: str) -> bool:

@@ -62,10 +62,10 @@ def _tiers(text: str) -> Iterator[_Tier]:
     """Each tier's line number, name and content, with continuation lines joined."""
     start, name, parts = 0, "", list[str]()
     for number, line in enumerate(text.split("\n"), 1):
-        if found := _TIER.match(line):
+        if match := _TIER.match(line):
             yield start, name, " ".join(parts)
-            written = found["name"] or found["bare"] or f"*{found['starless']}"
-            start, name, parts = number, "".join(written.upper().split()), [line[found.end() :]]
+            written = match["name"] or match["bare"] or f"*{match['starless']}"
+            start, name, parts = number, "".join(written.upper().split()), [line[match.end() :]]
         else:
             parts.append(line)
     yield start, name, " ".join(parts)
@@ -95,13 +95,13 @@ def _turns(tiers: list[_Tier], path: Path) -> Iterator[Turn]:
 
 def _word_tiers(tiers: list[_Tier]) -> dict[int, str]:
     """By the line of the utterance that each belongs to."""
-    utterance, found = 0, {}
+    utterance, word_tiers = 0, {}
     for number, name, content in tiers:
         if name.startswith("*"):
             utterance = number
         elif name in ("%WOR", "%XWOR"):
-            found[utterance] = content
-    return found
+            word_tiers[utterance] = content
+    return word_tiers
 
 
 def _speaker_headers(name: str, content: str) -> list[dict[str, str]]:

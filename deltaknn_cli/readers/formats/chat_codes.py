@@ -58,8 +58,8 @@ def as_spoken(turn: Turn) -> Turn:
     utterance = _BULLET.sub(" ", turn.text) if "_" in turn.text else turn.text.replace("\x15", " ")
     if not utterance.isascii():
         utterance = _GROUPING.sub("", utterance.translate(_WIDE_MARKS))
-    said, pauses = _said(utterance)
-    text, start, end, words = _joined(said), turn.start, turn.end, turn.words
+    tokens, pauses = _spoken_tokens(utterance)
+    text, start, end, words = _joined(tokens), turn.start, turn.end, turn.words
     if bullets := _MILLISECONDS.findall(turn.text):
         start, end = int(bullets[0][0]) / 1000, int(bullets[-1][1]) / 1000
         words = timed_words(turn.text) if len(bullets) >= len(text.split()) > 1 else words
@@ -69,14 +69,14 @@ def as_spoken(turn: Turn) -> Turn:
 def timed_words(tier: str) -> tuple[TimedSpan, ...]:
     """What was not understood has no text, and is kept because it was no silence."""
     return tuple(
-        TimedSpan(int(start) / 1000, int(end) / 1000, " ".join(said))
+        TimedSpan(int(start) / 1000, int(end) / 1000, " ".join(letters))
         for word, start, end in _TIMED_WORD.findall(tier)
-        if (said := _pronounced(word)) or word.lower() in ("xxx", "yyy")
+        if (letters := _pronounced(word)) or word.lower() in ("xxx", "yyy")
     )
 
 
-def _said(utterance: str) -> tuple[list[str], tuple[Pause, ...]]:
-    said: list[str] = []
+def _spoken_tokens(utterance: str) -> tuple[list[str], tuple[Pause, ...]]:
+    tokens: list[str] = []
     pauses: list[tuple[int, str]] = []
     open_groups: list[int] = []
     scope = 0  # Where the word or <group> starts that a following code applies to.
@@ -84,20 +84,20 @@ def _said(utterance: str) -> tuple[list[str], tuple[Pause, ...]]:
     for token in _TOKEN.finditer(utterance):
         match token.lastgroup, token[0]:
             case (("plain" | "word"), word):
-                scope = len(said)
-                said += _pronounced(word)
+                scope = len(tokens)
+                tokens += _pronounced(word)
             case "code", code if repeat := _REPEAT.fullmatch(code):
-                repeatable -= sum(map(len, said[scope:])) * max(int(repeat[1]), 1)
-                said += _repeats(said[scope:], int(repeat[1]), repeatable)
+                repeatable -= sum(map(len, tokens[scope:])) * max(int(repeat[1]), 1)
+                tokens += _repeats(tokens[scope:], int(repeat[1]), repeatable)
             case "pause", mark:
-                pauses.append((len(said), mark))
+                pauses.append((len(tokens), mark))
             case "bracket", ">":
                 scope = open_groups.pop() if open_groups else scope
             case "bracket", bracket:
-                open_groups.append(_opened(bracket, len(open_groups), len(said)))
+                open_groups.append(_opened(bracket, len(open_groups), len(tokens)))
             case (("terminator" | "punctuation"), mark):
-                said.append(_punctuation(mark))
-    return said, _placed(pauses, said) if pauses else ()
+                tokens.append(_punctuation(mark))
+    return tokens, _placed(pauses, tokens) if pauses else ()
 
 
 def _opened(bracket: str, depth: int, position: int) -> int:
@@ -108,8 +108,8 @@ def _opened(bracket: str, depth: int, position: int) -> int:
     return position
 
 
-def _placed(marks: list[tuple[int, str]], said: list[str]) -> tuple[Pause, ...]:
-    words_before = list(accumulate((token not in _PUNCTUATION for token in said), initial=0))
+def _placed(marks: list[tuple[int, str]], tokens: list[str]) -> tuple[Pause, ...]:
+    words_before = list(accumulate((token not in _PUNCTUATION for token in tokens), initial=0))
     inside = ((at, mark.strip("()").replace("#", ".")) for at, mark in marks)
     lengths = (
         (at, UNTIMED_PAUSES.get(mark) or seconds(mark.strip(".").replace("_", ".")))

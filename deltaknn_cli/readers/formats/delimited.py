@@ -53,7 +53,7 @@ def _separator_of_turns(text: str) -> str | None:
     # Whisper's `<|2.50|>` is a time, and no cell.
     for separator in filter(text.replace("<|", "").replace("|>", "").__contains__, _SEPARATORS):
         rows = _first_rows(text, separator)
-        names = set(found[1] if (found := find_turns(rows)) else ())
+        names = set(layout[1] if (layout := find_turns(rows)) else ())
         if "end" in names or (separator != "," and len(rows) > 2 and names >= {"start", "speaker"}):
             return separator
     return None
@@ -93,7 +93,9 @@ def _separator(text: str) -> str:
         return max(Counter(len(row) for row in rows if row[1:]).values(), default=0)
 
     rows = {separator: _first_rows(text, separator) for separator in reversed(_SEPARATORS)}
-    names = {separator: max(map(header_score, own), default=0) for separator, own in rows.items()}
+    names = {
+        separator: max(map(header_score, split), default=0) for separator, split in rows.items()
+    }
     if max(names.values()) >= TWO_NAMES:
         return max(_SEPARATORS, key=names.__getitem__)
     return _separator_of_turns(text) or max(rows, key=lambda separator: evenness(rows[separator]))

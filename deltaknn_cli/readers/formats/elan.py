@@ -47,16 +47,16 @@ def _spans(root: ElementTree.Element) -> Spans:
         latest = int(slot.get("TIME_VALUE", latest))
         times[slot.attrib["TIME_SLOT_ID"]] = latest / 1000
     spans: Spans = {}
-    for each in root.iter("ALIGNABLE_ANNOTATION"):
-        start = times[each.attrib["TIME_SLOT_REF1"]]
-        spans[_id(each)] = start, times.get(each.get("TIME_SLOT_REF2", ""), start)
+    for annotation in root.iter("ALIGNABLE_ANNOTATION"):
+        start = times[annotation.attrib["TIME_SLOT_REF1"]]
+        spans[_id(annotation)] = start, times.get(annotation.get("TIME_SLOT_REF2", ""), start)
     return spans
 
 
 def _turns(tier: ElementTree.Element, spans: Spans) -> list[Turn]:
     turns = (
-        Turn(each.findtext("ANNOTATION_VALUE", "").strip(), "", *spans[_id(each)])
-        for each in tier.iterfind(".//*[ANNOTATION_VALUE]")
+        Turn(annotation.findtext("ANNOTATION_VALUE", "").strip(), "", *spans[_id(annotation)])
+        for annotation in tier.iterfind(".//*[ANNOTATION_VALUE]")
     )
     return [turn for turn in turns if turn.text]
 

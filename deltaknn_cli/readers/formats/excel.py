@@ -40,8 +40,8 @@ def read(path: Path) -> list[Sheet]:
 def _fill_merged(rows: list[list[str]], xml: bytes, path: Path) -> None:
     """A cell that is merged over several rows holds for each of them."""
     cells = 0
-    for found in _MERGED.finditer(xml):
-        left, top, _, bottom = range_boundaries(found[1].decode())
+    for match in _MERGED.finditer(xml):
+        left, top, _, bottom = range_boundaries(match[1].decode())
         below = rows[top:bottom]
         check(cells := cells + len(below) * left, MAX_CELLS, "merged cells", path, "Unmerge them.")
         for row in filter(any, below):

@@ -23,7 +23,7 @@ MAX_LISTS_AND_OBJECTS = 500_000
 SIGNATURE = re.compile(r'[\s\[]*+\{\s*+"[^"\n]+"\s*:')
 
 # What `--json` printed, saved in the study's folder, is a result and no input.
-_OWN_RESULTS = (
+_RESULT_KEYS = (
     {"documents", "guesses"},
     {"results", "method", "note"},
     {"text", "origin", "changes"},
@@ -61,8 +61,8 @@ def _load(text: str, path: Path, lines_before: int = 0) -> Any:
         raise too_deep from error
     level = [value]
     for _ in range(MAX_NESTING):
-        nested = (each for each in level if isinstance(each, dict | list))
-        level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
+        nested = (item for item in level if isinstance(item, dict | list))
+        level = [v for item in nested for v in (item.values() if isinstance(item, dict) else item)]
     if level:
         raise too_deep
     return value
@@ -81,11 +81,11 @@ def _contents(value: Any, path: Path) -> Contents:
 
 
 def _is_a_record(item: dict[str, Any]) -> bool:
-    return has({key: each for key, each in item.items() if not isinstance(each, dict)}, *RECORD)
+    return has({key: field for key, field in item.items() if not isinstance(field, dict)}, *RECORD)
 
 
 def _object(value: dict[str, Any], path: Path) -> Contents:
-    if any(keys <= value.keys() for keys in _OWN_RESULTS):
+    if any(keys <= value.keys() for keys in _RESULT_KEYS):
         return []
     turns = turns_in(value)
     if not turns and (records := _records_by_key(value)):
@@ -93,15 +93,15 @@ def _object(value: dict[str, Any], path: Path) -> Contents:
     if has(value, "label") or (has(value, *RECORD) and not turns):
         return [_sheet([value], path)]
     if turns or has(value, "text") or value.get("segments") == []:
-        whole = [Turn(_cell(each)) for key, each in value.items() if kind_of(key) == "text"]
+        whole = [Turn(_cell(field)) for key, field in value.items() if kind_of(key) == "text"]
         recogniser = recogniser_of(value)
         return Recording(turns or whole[-1:], facts={RECOGNISER: recogniser} if recogniser else {})
     if value and all(map(_cell, value.values())):
-        is_prose = all(len(_cell(each).split()) >= PROSE_WORDS for each in value.values())
+        is_prose = all(len(_cell(field).split()) >= PROSE_WORDS for field in value.values())
         if is_prose or all(any(map(str.isdigit, key)) for key in value):
-            rows = ([key, _cell(each)] for key, each in value.items())
+            rows = ([key, _cell(field)] for key, field in value.items())
             return [Sheet([["id", "text" if is_prose else "value"], *rows])]
-    lists = [each for each in value.values() if each and _all(each, dict)]
+    lists = [field for field in value.values() if field and _all(field, dict)]
     return _contents(lists[0], path) if len(lists) == 1 else []
 
 
@@ -110,8 +110,8 @@ def _records_by_key(value: dict[str, Any]) -> list[dict[str, Any]]:
     if not _all(list(value.values()), dict):
         return []
     if not has(value, "text", "label"):
-        are_records = all(has(each, "text", "label", "group") for each in value.values())
-        return [{"id": key} | each for key, each in value.items()] if are_records else []
+        are_records = all(has(record, "text", "label", "group") for record in value.values())
+        return [{"id": key} | record for key, record in value.items()] if are_records else []
     rows: dict[str, dict[str, Any]] = defaultdict(dict)
     for column, cells in value.items():
         for row, cell in cells.items():
@@ -123,18 +123,18 @@ def _sheet(records: list[dict[str, Any]], path: Path) -> Sheet:
     records = [_flattened(record) for record in records]
     names = list(dict.fromkeys(key for record in records for key in record))
     check_table(len(records), len(names), path)
-    rows = ([_cell(each[name]) if name in each else "" for name in names] for each in records)
+    rows = ([_cell(record[name]) if name in record else "" for name in names] for record in records)
     return Sheet([names, *rows])
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     """Segments become the text, and the fields of an inner `metadata` object become columns."""
-    inner = {k: v for each in record.values() if isinstance(each, dict) for k, v in each.items()}
+    inner = {k: v for field in record.values() if isinstance(field, dict) for k, v in field.items()}
     # A turn on a line of its own may list its words, and is still a row.
     if has(record, "start", "speaker") or not (turns := turns_in(record)):
-        return record | {key: each for key, each in inner.items() if key not in record}
+        return record | {key: field for key, field in inner.items() if key not in record}
     lines = [f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text for turn in turns]
-    others = {key: each for key, each in (inner | record).items() if kind_of(key) != "text"}
+    others = {key: field for key, field in (inner | record).items() if kind_of(key) != "text"}
     return others | {"text": lines}
 
 
@@ -145,4 +145,4 @@ def _cell(value: Any) -> str:
 
 
 def _all(value: Any, kind: type) -> bool:
-    return isinstance(value, list) and all(isinstance(each, kind) for each in value)
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)

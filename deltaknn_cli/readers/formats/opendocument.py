@@ -62,7 +62,9 @@ class _Text:
     def _runs(self, element: Element, outer: Typeface) -> Iterator[Run]:
         family = "paragraph" if element.tag in _PARAGRAPHS else "text"
         styles = self._lineage(family, str(element.get_attribute("text:style-name")))
-        face = outer | {key: v for own in reversed(styles.values()) for key, v in own.items()}
+        face = outer | {
+            key: v for properties in reversed(styles.values()) for key, v in properties.items()
+        }
         is_struck = face.get("style:text-line-through-style", "none") != "none"
         is_seen = not is_struck and face.get("text:display") != "none"
         looks = face.get("fo:font-weight") == "bold", face.get("fo:font-style") == "italic"

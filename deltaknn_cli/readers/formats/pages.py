@@ -23,7 +23,7 @@ PASSAGE_WORDS = 8
 MOST_PAGE_ROWS = 500
 
 _TIME = re.compile(rf"{STAMP}(?:\s+{STAMP})?")
-_NAMED_SENTENCE = re.compile(r"(?:\S+ )?(?P<name>[^:：\t]{1,40})[:：\t](?P<said>.*)", re.DOTALL)
+_NAMED_SENTENCE = re.compile(r"(?:\S+ )?(?P<name>[^:：\t]{1,40})[:：\t](?P<rest>.*)", re.DOTALL)
 
 
 class Run(NamedTuple):
@@ -146,9 +146,9 @@ def _speaker(heading: str) -> str:
 
 
 def _is_a_turn(text: str) -> bool:
-    found = _NAMED_SENTENCE.match(text[:300])
-    is_sentence = found and word_count(found["said"]) >= PROSE_WORDS and not is_value(found["said"])
-    return bool(found and is_sentence and role_of(found["name"]) is Role.PARTICIPANT)
+    match = _NAMED_SENTENCE.match(text[:300])
+    is_sentence = match and word_count(match["rest"]) >= PROSE_WORDS and not is_value(match["rest"])
+    return bool(match and is_sentence and role_of(match["name"]) is Role.PARTICIPANT)
 
 
 def _lists_transcripts(rows: Grid) -> bool:
@@ -209,14 +209,14 @@ def _turns_by_row(rows: Grid, is_beside_turns: bool) -> list[str]:
         n: (kinds[n] == "text", any(map(is_prompt, columns[n])), sum(map(bool, columns[n])), -n)
         for n in wordy
     }
-    said = max(wordy, key=ranks.__getitem__)
+    speech = max(wordy, key=ranks.__getitem__)
     who = [""] * len(body) if speaker is None else columns[speaker]
     return [
         # A row that is merged into one cell is a heading or a remark.
         " ".join(filter(None, (time, name and f"{name.rstrip(':：')}:", text)))
         if text or time
         else next(cell for cell in row if cell)
-        for row, time, name, text in zip(body, times, who, columns[said], strict=True)
+        for row, time, name, text in zip(body, times, who, columns[speech], strict=True)
         if text or (sum(map(bool, row)) == 1 and row[0] and not time)
     ]
 
@@ -246,8 +246,8 @@ def _columns(rows: Grid) -> list[Sequence[str]]:
 
 
 def _time_column(columns: Sequence[Sequence[str]]) -> Sequence[str]:
-    found = next((cells for cells in columns if _mostly(_TIME.fullmatch, cells)), None)
-    times = found or [""] * len(columns[0] if columns else ())
+    timed = next((cells for cells in columns if _mostly(_TIME.fullmatch, cells)), None)
+    times = timed or [""] * len(columns[0] if columns else ())
     return [" ".join(time.split()) if _TIME.fullmatch(time) else "" for time in times]
 
 

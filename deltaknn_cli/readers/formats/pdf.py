@@ -114,7 +114,7 @@ def _check_order(path: Path, lines: list[str]) -> None:
 
 def _turns(pages: list[list[_Line]]) -> Iterator[Turn]:
     steps = [a.bottom - b.bottom for page in pages for a, b in pairwise(page)]
-    step = min((each for each in steps if each > 6), default=0)
+    step = min((gap for gap in steps if gap > 6), default=0)
     number = 0
     for page in pages:
         for n, line in enumerate(page):

@@ -89,7 +89,7 @@ def turns_in(value: dict[str, Any]) -> list[Turn]:
     best = dialogues or [turns for turns in spoken if _has_speakers(turns)] or spoken
     most = max(map(letters, best))
     complete = [turns for turns in best if letters(turns) >= NEARLY_ALL * most]
-    turns = min(complete, key=lambda each: (each[0].start is None, len(each)))
+    turns = min(complete, key=lambda candidate: (candidate[0].start is None, len(candidate)))
     if silent and not _has_speakers(turns):
         turns = with_speakers(turns, silent[0])
     if all(turn.speaker.startswith("Channel") and turn.start is not None for turn in turns):
@@ -115,9 +115,9 @@ def _lists(
             yield from _lists(value, (*place, key), speaker)
         if not isinstance(value, list) or key in _NO_SPEECH:
             continue
-        if key in _TURN_LISTS and not place and all(isinstance(each, str) for each in value):
+        if key in _TURN_LISTS and not place and all(isinstance(item, str) for item in value):
             yield from [((key,), list(map(Turn, value)))] if value else []
-        items = [each for each in value if isinstance(each, dict)] or _named(value)
+        items = [item for item in value if isinstance(item, dict)] or _named(value)
         turns = [_turn(item, speaker) for item in items]
         if not _has_speakers(turns) and (names := _other_names(key, items)):
             turns = [turn._replace(speaker=name) for turn, name in zip(turns, names, strict=True)]

@@ -36,20 +36,20 @@ def parse(text: str, path: Path) -> Recording:
 
 def _cues(lines: list[str], path: Path) -> Iterator[Turn]:
     """A cue's text runs from its times to an empty line, or else to the next cue's number."""
-    cue, said, is_aside, above = None, list[str](), False, ""
+    cue, cue_lines, is_aside, above = None, list[str](), False, ""
     for number, (line, below) in enumerate(zip([*lines, ""], [*lines[1:], "", ""], strict=True), 1):
-        is_number = "-->" in below and (cue is None or line.isdigit() or said == [""])
+        is_number = "-->" in below and (cue is None or line.isdigit() or cue_lines == [""])
         times = _TIMES.fullmatch(line)
-        if cue and (times or is_number or not (line or _is_text_to_come(said, below))):
-            yield cue._replace(text="\n".join(said))
-            cue, said = None, []
+        if cue and (times or is_number or not (line or _is_text_to_come(cue_lines, below))):
+            yield cue._replace(text="\n".join(cue_lines))
+            cue, cue_lines = None, []
         is_aside = bool(line and not cue and (is_aside or _NO_CUE.match(line)))
         if times:
             cue = Turn("", _speaker_in_id(above), seconds(times[1]), seconds(times[2]), number + 1)
         elif "-->" in line and not is_aside:
             raise damaged(path, "subtitle", f"line {number} has a malformed time")
         elif cue:
-            said.append(line)
+            cue_lines.append(line)
         elif line and not (is_number or is_aside):
             raise damaged(path, "subtitle", f"an empty line cuts line {number} off from its cue")
         above = line
@@ -61,9 +61,9 @@ def _speaker_in_id(cue_id: str) -> str:
     return cue_id if role_of(cue_id) else ""
 
 
-def _is_text_to_come(said: list[str], below: str) -> bool:
+def _is_text_to_come(cue_lines: list[str], below: str) -> bool:
     """An empty line after the times ends an empty cue, unless plain words follow it."""
-    return not any(said) and " " in below and not ("-->" in below or _NO_CUE.match(below))
+    return not any(cue_lines) and " " in below and not ("-->" in below or _NO_CUE.match(below))
 
 
 def _without_highlight_repeats(cues: list[Turn]) -> list[Turn]:

@@ -34,11 +34,11 @@ def parse(text: str, path: Path) -> Recording:
 
 
 def _values(text: str, path: Path) -> Iterator[str]:
-    for count, found in enumerate(_VALUE.finditer(text)):
+    for count, match in enumerate(_VALUE.finditer(text)):
         check(count // 3, MAX_ANNOTATIONS, "intervals", path)
-        if found["open"]:
+        if match["open"]:
             raise damaged(path, "TextGrid")
-        if value := found["value"]:
+        if value := match["value"]:
             yield value[1:-1].replace('""', '"') if value[0] == '"' else value
 
 

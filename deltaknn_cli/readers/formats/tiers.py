@@ -65,8 +65,10 @@ def recording_of(tiers: Sequence[Tier]) -> Recording:
         layers = {"": layers[""]}
     else:
         layers.pop("", None)
-    turns = [turn._replace(speaker=name) for name, own in layers.items() for turn in _turns(own)]
-    used = {tier for own in layers.values() for tier in own}
+    turns = [
+        turn._replace(speaker=name) for name, layer in layers.items() for turn in _turns(layer)
+    ]
+    used = {tier for layer in layers.values() for tier in layer}
     if len(layers) == 1 and (who := next(iter(naming), None)) and len(who.turns) > 1:
         turns = with_speakers(turns, [turn._replace(speaker=turn.text) for turn in who.turns])
         used.add(who)

@@ -88,16 +88,16 @@ class _Document:
 
 def _labels(numbering: Any) -> Iterator[tuple[tuple[str | None, str | None], str]]:
     """By list and level, the words that Word puts before an item, such as `Interviewer:`."""
-    kinds = {each.get(qn("w:abstractNumId")): each for each in numbering.iter(qn("w:abstractNum"))}
-    for each in numbering.iter(qn("w:num")):
-        kind = kinds.get(each.find(qn("w:abstractNumId")).get(_VALUE))
+    kinds = {kind.get(qn("w:abstractNumId")): kind for kind in numbering.iter(qn("w:abstractNum"))}
+    for instance in numbering.iter(qn("w:num")):
+        kind = kinds.get(instance.find(qn("w:abstractNumId")).get(_VALUE))
         for label in (
             *(() if kind is None else kind.iter(qn("w:lvlText"))),
-            *each.iter(qn("w:lvlText")),
+            *instance.iter(qn("w:lvlText")),
         ):
             # A bullet may be the letter `o` in some font.
             words = re.sub(r"%\d|^o$", "", label.get(_VALUE, ""))
-            yield (each.get(qn("w:numId")), label.getparent().get(qn("w:ilvl"))), words
+            yield (instance.get(qn("w:numId")), label.getparent().get(qn("w:ilvl"))), words
 
 
 def _live(element: Any, tags: set[str]) -> Iterator[Any]:

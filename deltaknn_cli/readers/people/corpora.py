@@ -142,4 +142,4 @@ def complete_side_row(row: Entry) -> None:
 
 def _corpus_of(id_: str) -> tuple[Corpus | None, dict[str, str]]:
     matches = ((corpus, ids.fullmatch(id_)) for corpus, ids in _IDS)
-    return next(((corpus, found.groupdict()) for corpus, found in matches if found), (None, {}))
+    return next(((corpus, match.groupdict()) for corpus, match in matches if match), (None, {}))

@@ -33,11 +33,13 @@ def with_corrections(entry: Entry, document: Document, options: ReadOptions) -> 
                 f"An earlier correction of the {fact} is kept. To go back to the table's, add "
                 "--replace"
             )
-    given = kept.pop(PARTICIPANT, document.given_participant or stored.given_participant)
+    participant = kept.pop(PARTICIPANT, document.given_participant or stored.given_participant)
     transcript = replace(document.transcript, metadata={**document.transcript.metadata, **kept})
-    return replace(document, transcript=transcript, given_participant=str(given or "") or None)
+    return replace(
+        document, transcript=transcript, given_participant=str(participant or "") or None
+    )
 
 
 def _facts(document: Document) -> dict[str, str | float]:
-    given = {PARTICIPANT: document.given_participant} if document.given_participant else {}
-    return {**document.transcript.metadata, **given}
+    participant = {PARTICIPANT: document.given_participant} if document.given_participant else {}
+    return {**document.transcript.metadata, **participant}

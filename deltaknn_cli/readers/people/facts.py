@@ -72,14 +72,16 @@ def iso_date(written: str, order: DateOrder | None = None) -> str | None:
 
 def date_order_of(dates: Iterable[str]) -> DateOrder | None:
     """A column is written in one way, which any day past the twelfth gives away."""
-    pairs = [found for date in dates if (found := re.match(r"(\d\d?)[-/](\d\d?)[-/]", date))]
+    pairs = [match for date in dates if (match := re.match(r"(\d\d?)[-/](\d\d?)[-/]", date))]
     day_first, month_first = (any(int(pair[n]) > 12 for pair in pairs) for n in (1, 2))
     return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
 def are_equal(fact: str, one: str, other: str) -> bool:
     """However each is written, as `F` and `female` are."""
-    first, second = (str(_parse(fact, one_line(each)) or each).casefold() for each in (one, other))
+    first, second = (
+        str(_parse(fact, one_line(written)) or written).casefold() for written in (one, other)
+    )
     return first == second
 
 
@@ -87,8 +89,8 @@ def _parse(fact: str, written: str) -> str | float | None:
     if fact == "sex":
         return _SEXES.get(written.casefold())
     if fact in _HIGHEST:
-        found = _SCORE.fullmatch(unicodedata.normalize("NFKC", written))
-        number = float(found[1].replace(",", ".")) if found else None
+        match = _SCORE.fullmatch(unicodedata.normalize("NFKC", written))
+        number = float(match[1].replace(",", ".")) if match else None
         return number if number is not None and number <= _HIGHEST[fact] else None
     if fact in ("visit", *transcript_sources.FACTS):
         return written

@@ -33,14 +33,14 @@ class Grouping:
     ) -> None:
         """Unless it `asks`, what is in doubt stays apart."""
         self._options, self._is_diagnosis, self._asks = options, is_diagnosis, asks
-        self._read = {each.transcript.id: each for each in read}
+        self._read = {document.transcript.id: document for document in read}
         self._documents = _with_their_groups(
             {**options.known.documents, **self._read}, is_diagnosis
         )
         self._people = grouped(
             self._documents.values(), lambda d: d.given_participant or d.transcript.id
         )
-        self._given: dict[str, str] = {}
+        self._respelt: dict[str, str] = {}
         self._visits: dict[str, str] = {}
         self._signs: dict[str, Sign] = {}
         self._unsure: dict[Sign, list[list[str]]] = {sign: [] for sign in SIGNS}
@@ -56,9 +56,13 @@ class Grouping:
             strict=True,
         ):
             for find in finders:
-                self._merge(sign, [each for each in find(self._people) if self._takes(sign, each)])
+                self._merge(
+                    sign, [alike for alike in find(self._people) if self._takes(sign, alike)]
+                )
         self._participants = {
-            each.transcript.id: name for name, own in self._named().items() for each in own
+            document.transcript.id: name
+            for name, documents in self._named().items()
+            for document in documents
         }
 
     @property
@@ -68,7 +72,7 @@ class Grouping:
     @property
     def regrouped(self) -> tuple[Document, ...]:
         """Stored documents that were not read, and now have another participant."""
-        others = (each for id_, each in self._documents.items() if id_ not in self._read)
+        others = (document for id_, document in self._documents.items() if id_ not in self._read)
         moved = (
             d for d in others if self._participants[d.transcript.id] != d.transcript.participant
         )
@@ -76,7 +80,7 @@ class Grouping:
 
     @property
     def guesses(self) -> Iterator[Guess]:
-        shown = {*self._read, *(each.transcript.id for each in self.regrouped)}
+        shown = {*self._read, *(document.transcript.id for document in self.regrouped)}
         for sign, ids in grouped(
             sorted(shown & self._signs.keys()), self._signs.__getitem__
         ).items():
@@ -118,7 +122,9 @@ class Grouping:
             return alike.is_sure and sign == "names"
         if alike.is_sure or sign in options.same_person:
             return True
-        ids = [each.transcript.id for name in alike.participants for each in self._people[name]]
+        ids = [
+            document.transcript.id for name in alike.participants for document in self._people[name]
+        ]
         if not options.with_labels:
             # It costs a verdict little to do without someone's examples, so nothing is asked.
             return not options.known.documents.keys().isdisjoint(ids)
@@ -130,15 +136,15 @@ class Grouping:
             for name in alike.participants:
                 if name == alike.code or name not in self._people:
                     continue
-                own = self._people.pop(name)
-                self._people.setdefault(alike.code, []).extend(own)
-                for document in own:
+                documents = self._people.pop(name)
+                self._people.setdefault(alike.code, []).extend(documents)
+                for document in documents:
                     id_ = document.transcript.id
                     self._signs.setdefault(id_, sign)
                     if sign == "names":
                         self._visits.setdefault(id_, visit_in(id_, alike.code))
                     elif sign == "spellings" and document.given_participant:
-                        self._given[id_] = alike.code
+                        self._respelt[id_] = alike.code
 
     def _named(self) -> dict[str, list[Document]]:
         """`classify` changes nothing that is stored, so its files take a stored participant."""
@@ -146,11 +152,13 @@ class Grouping:
         if self._options.with_labels:
             return self._people
         named: dict[str, list[Document]] = {}
-        for name, own in self._people.items():
-            known = (stored[d.transcript.id] for d in own if d.transcript.id in stored)
-            code = next((each.transcript.participant for each in known), name)
-            is_given = any(d.given_participant for d in own if d.transcript.id in self._read)
-            named.setdefault(name if is_given and len(own) == 1 else code, []).extend(own)
+        for name, documents in self._people.items():
+            known = (stored[d.transcript.id] for d in documents if d.transcript.id in stored)
+            code = next((document.transcript.participant for document in known), name)
+            is_given = any(d.given_participant for d in documents if d.transcript.id in self._read)
+            named.setdefault(name if is_given and len(documents) == 1 else code, []).extend(
+                documents
+            )
         return named
 
     def _settled(self, document: Document) -> Document:
@@ -166,14 +174,14 @@ class Grouping:
         return replace(
             document,
             transcript=replace(transcript, participant=self._participants[id_], metadata=metadata),
-            given_participant=self._given.get(id_, document.given_participant),
+            given_participant=self._respelt.get(id_, document.given_participant),
         )
 
 
 def exact_copies(read: Sequence[Document], options: ReadOptions) -> Iterator[str]:
     """The ids of the new files that are only copies, as `S001 - Copy` is."""
     stored = options.known.documents
-    documents = {**stored, **{each.transcript.id: each for each in read}}
+    documents = {**stored, **{document.transcript.id: document for document in read}}
     sets = grouped(
         documents,
         lambda id_: (read_name(id_)[:3], documents[id_].transcript.text, documents[id_].label),
@@ -192,17 +200,22 @@ def _with_their_groups(
     """
     groups = {
         id_: words[0]
-        for id_, each in documents.items()
-        if each.given_participant
+        for id_, document in documents.items()
+        if document.given_participant
         and (words := [word for word in words_in(id_) if word.isalpha() and is_diagnosis(word)])
     }
     bare = {id_ for id_ in groups if groups[id_] not in words_in(documents[id_].person)}
     visits = grouped(
         map(documents.__getitem__, bare),
-        lambda each: (each.person, *map(each.transcript.metadata.get, ("visit", "date"))),
+        lambda document: (
+            document.person,
+            *map(document.transcript.metadata.get, ("visit", "date")),
+        ),
     )
-    clash = any(len({groups[d.transcript.id] for d in own}) > 1 for own in visits.values())
+    clash = any(
+        len({groups[d.transcript.id] for d in same_visit}) > 1 for same_visit in visits.values()
+    )
     coded = {id_: f"{groups[id_]}_{documents[id_].person}" for id_ in bare}
-    if not (clash or {*coded.values()} & {each.person for each in documents.values()}):
+    if not (clash or {*coded.values()} & {document.person for document in documents.values()}):
         return documents
     return documents | {id_: replace(documents[id_], given_participant=coded[id_]) for id_ in bare}

@@ -34,8 +34,8 @@ def owners_of(entry: Entry, are_alike_names_one: bool = False) -> list[str]:
     # Another number would leave it open which is the person's, unless the user has said.
     owners = [s for s in starts if are_alike_names_one or not has_digit(code.removeprefix(s))]
     folder = person_folder(absolute(entry.path).parent).name
-    found = dict.fromkeys((code, *owners, *filter(may_be_a_person, [folder])))
-    return [owner for owner in found if owner not in ("", entry.id)]
+    codes = dict.fromkeys((code, *owners, *filter(may_be_a_person, [folder])))
+    return [owner for owner in codes if owner not in ("", entry.id)]
 
 
 def best_copy(copies: Sequence[Entry]) -> Entry:
@@ -71,7 +71,7 @@ def part_visits(entries: Sequence[Entry]) -> None:
     for entry in entries:
         dates[entry.id].add(entry.facts.get("date") if entry.row else None)
     for entry in entries:
-        if len(own := dates[entry.id]) > 1 and None not in own:
+        if len(its_dates := dates[entry.id]) > 1 and None not in its_dates:
             entry.participant = entry.participant or entry.id
             entry.id = f"{entry.id}_{entry.facts['date']}"
 
@@ -90,7 +90,14 @@ def settle_ids(entries: Sequence[Entry], stored: Mapping[str, Document]) -> None
         if id_ not in stored:
             bare = person if id_ == f"{person}_{occasion}" else ""
             earlier = (bare, longer, by_text.get((person, entry.text), ""))
-            id_ = next((each for each in earlier if _is_same_visit(entry, stored.get(each))), id_)
+            id_ = next(
+                (
+                    candidate
+                    for candidate in earlier
+                    if _is_same_visit(entry, stored.get(candidate))
+                ),
+                id_,
+            )
         elif _is_same_visit(entry, stored.get(longer)) or _is_other_visit(entry, stored[id_]):
             id_ = longer
         if id_ not in taken:

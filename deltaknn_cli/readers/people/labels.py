@@ -48,10 +48,12 @@ def mapping_of(task: Task, documents: Iterable[Document]) -> dict[str, str | Non
     Bare codes are left out, since the next table may mean something else by them.
     """
     labels = defaultdict(set)
-    for each in documents:
-        if each.diagnosis and not is_bare_code(each.diagnosis):
-            labels[_key(each.diagnosis)].add(each.label)
-    agreed = {written: own.pop() for written, own in labels.items() if len(own) == 1}
+    for document in documents:
+        if document.diagnosis and not is_bare_code(document.diagnosis):
+            labels[_key(document.diagnosis)].add(document.label)
+    agreed = {
+        written: its_labels.pop() for written, its_labels in labels.items() if len(its_labels) == 1
+    }
     # A stored `AD-` with the label of `AD` was misread, and is no answer of the user's.
     return {
         written: to
@@ -71,12 +73,14 @@ class Labeller:
         self._mapping = dict(options.known.mapping)
         for old, new in options.mapping.items():
             unlabelled = not task.label_spelt(new) and fold(new) in ("", "none")
-            self._mapping[_key(old)] = None if unlabelled else self._given(new, f"--map {old}=")
+            self._mapping[_key(old)] = (
+                None if unlabelled else self._required_label(new, f"--map {old}=")
+            )
         self._mapped_earlier = options.known.mapping.keys() - set(map(_key, options.mapping))
         self._for_all = []
         if options.label is not None:
             if not self.is_diagnosis(options.label):
-                self._given(options.label, "--label ")
+                self._required_label(options.label, "--label ")
             self._for_all = [Claim(options.label, "--label", Origin.OPTION)]
 
     def folder_claims(self, folders: Sequence[str]) -> list[Claim]:
@@ -99,7 +103,7 @@ class Labeller:
         ]
 
     def diagnosis(self, entry: Entry) -> Diagnosis:
-        claims = [each for each in (*entry.claims, *self._for_all) if not is_blank(each.value)]
+        claims = [claim for claim in (*entry.claims, *self._for_all) if not is_blank(claim.value)]
         stored = self._options.known.documents.get(entry.id)
         rank = max((claim.origin for claim in claims), default=Origin.FOLDER)
         is_told = rank >= Origin.NAMED_TABLE
@@ -208,8 +212,8 @@ class Labeller:
 
     def _is_diagnosis(self, value: str) -> bool:
         """`ADs`, `AD-` and `no dementia` are diagnoses too, but only --map can say which."""
-        found = _QUALIFIED.fullmatch(key := self._key(value)[:100])
-        bare = found[1] if found and len(found[1]) > 1 else key
+        match = _QUALIFIED.fullmatch(key := self._key(value)[:100])
+        bare = match[1] if match and len(match[1]) > 1 else key
         is_other = any(map(_OTHER_DIAGNOSIS.fullmatch, (key, bare)))
         return bool(
             self._is_settled(value) or self._singular(value) or self._spelt(bare) or is_other
@@ -221,7 +225,7 @@ class Labeller:
     def _is_settled(self, value: str) -> bool:
         return self._key(value) in self._mapping or self._spelt(value) is not None
 
-    def _given(self, spelling: str, option: str) -> str:
+    def _required_label(self, spelling: str, option: str) -> str:
         if (label := self._spelt(spelling)) is None:
             raise UsageError(
                 f"{option}{spelling} names no label of the task {self._task.name}.",

@@ -60,7 +60,7 @@ class Likeness:
                     are_plain
                     and len({part.rest.casefold() for part in parts if part.visit}) <= 1
                     and len(names) <= MOST_OF_A_PERSON
-                    and not _contradict([each for name in names for each in people[name]])
+                    and not _contradict([document for name in names for document in people[name]])
                 )
                 yield Lookalikes(names, code, is_sure)
 
@@ -90,17 +90,19 @@ class Likeness:
         words = {name: words_in(name) for name in people if not self._diagnoses(name)}
         coded = (
             n
-            for n, own in words.items()
-            if own and has_digit(own[-1]) and not has_digit("".join(own[:-1]))
+            for n, its_words in words.items()
+            if its_words and has_digit(its_words[-1]) and not has_digit("".join(its_words[:-1]))
         )
         sets = grouped(coded, lambda name: words[name][-1])
         sets = {
             code: names for code, names in sets.items() if len({tuple(words[n]) for n in names}) > 1
         }
-        documents = [[each for name in names for each in people[name]] for names in sets.values()]
+        documents = [
+            [document for name in names for document in people[name]] for names in sets.values()
+        ]
         if any(map(_contradict, documents)):
             return
-        labels = {each.label for own in documents for each in own} - {None}
+        labels = {document.label for group in documents for document in group} - {None}
         for code, names in sets.items():
             is_known = code in names and not _is_open(people[code])
             is_telling = is_known or not code.isdigit() or (len(sets) > FEW and len(labels) > 1)
@@ -129,17 +131,19 @@ class Likeness:
         """`HC_07_v1` and `AD_07_v2`. Groups that number their own people would share a visit."""
         named = (name for name in people if has_digit(name) and self._diagnoses(name))
         for code, names in grouped(named, self._without_diagnoses).items():
-            ids = [{each.transcript.id for each in people[name]} for name in names]
-            visits = [{read_name(id_).visit.casefold() for id_ in own} for own in ids]
+            ids = [{document.transcript.id for document in people[name]} for name in names]
+            visits = [{read_name(id_).visit.casefold() for id_ in its_ids} for its_ids in ids]
             if "" not in (every := set().union(*visits)) and len(every) == sum(map(len, visits)):
                 yield from _with_an_open_one(names, code, people)
 
     def by_folder(self, people: People) -> Iterator[Lookalikes]:
         """`p07/REC0012` and `p07/REC0013`, or the same under a person's name."""
         folders = defaultdict[PurePath, list[str]](list)
-        files = ((name, each) for name in people for each in people[name] if each.is_a_file)
-        for path, found in grouped(files, lambda pair: _folder_of(pair[1].file)).items():
-            folders[person_folder(PurePath(path))] += [name for name, _ in found]
+        files = (
+            (name, document) for name in people for document in people[name] if document.is_a_file
+        )
+        for path, in_folder in grouped(files, lambda pair: _folder_of(pair[1].file)).items():
+            folders[person_folder(PurePath(path))] += [name for name, _ in in_folder]
         sets = {folder: list(dict.fromkeys(names)) for folder, names in folders.items()}
         coded = [folder for folder in sets if may_be_a_person(folder.name)]
         others = [f for f in sets if not has_digit(f.name) and self._may_be_a_code(f.name)]
@@ -157,14 +161,16 @@ class Likeness:
                 yield Lookalikes(names, max(sorted(names), key=len))
 
     def by_text(self, people: People) -> Iterator[Lookalikes]:
-        documents = [(name, each) for name in people for each in people[name]]
+        documents = [(name, document) for name in people for document in people[name]]
         sets = {name: {name} for name in people}
-        for one, two in near_copies([each.transcript.text for _, each in documents]):
+        for one, two in near_copies([document.transcript.text for _, document in documents]):
             first, second = sorted((sets[documents[n][0]] for n in (one, two)), key=len)
             second |= first
             sets |= dict.fromkeys(first, second)
-        for names in map(sorted, {id(own): own for own in sets.values() if len(own) > 1}.values()):
-            labels = [{each.label for each in people[name]} - {None} for name in names]
+        for names in map(
+            sorted, {id(group): group for group in sets.values() if len(group) > 1}.values()
+        ):
+            labels = [{document.label for document in people[name]} - {None} for name in names]
             agree = not any(labels) or bool(set.intersection(*filter(None, labels)))
             code = min(names, key=lambda name: (_is_open(people[name]), len(name)))
             yield Lookalikes(names, code, agree and len(names) <= MOST_OF_A_PERSON)
@@ -202,7 +208,7 @@ def _with_an_open_one(names: Sequence[str], code: str, people: People) -> Iterat
 
 
 def _is_open(documents: Sequence[Document]) -> bool:
-    return not any(each.given_participant for each in documents)
+    return not any(document.given_participant for document in documents)
 
 
 def _is_numbered_row(documents: Sequence[Document]) -> bool:
@@ -213,10 +219,10 @@ def _is_numbered_row(documents: Sequence[Document]) -> bool:
 
 def _contradict(documents: Sequence[Document]) -> bool:
     """Whether they have two sexes, or two labels at one visit."""
-    sexes = {each.transcript.metadata.get("sex") for each in documents} - {None}
-    visits = grouped(documents, lambda each: read_name(each.transcript.id).visit)
-    labels = ({each.label for each in own} - {None} for own in visits.values())
-    return len(sexes) > 1 or any(len(own) > 1 for own in labels)
+    sexes = {document.transcript.metadata.get("sex") for document in documents} - {None}
+    visits = grouped(documents, lambda document: read_name(document.transcript.id).visit)
+    labels = ({document.label for document in at_visit} - {None} for at_visit in visits.values())
+    return len(sexes) > 1 or any(len(at_visit) > 1 for at_visit in labels)
 
 
 def _are_serial(code: str, names: Collection[str]) -> bool:

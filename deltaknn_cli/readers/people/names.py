@@ -44,10 +44,10 @@ class NamePattern:
         stems = dict.fromkeys((entry.id,) if entry.row else (entry.id, entry.path.stem))
         for stem, (depth, names, form) in product(stems, self._forms):
             text = "/".join((*folders[max(len(folders) - depth, 0) :], stem[:LONGEST_NAME]))
-            if found := form.fullmatch(text):
-                parts = dict(zip(names, found.groups(), strict=True))
+            if match := form.fullmatch(text):
+                parts = dict(zip(names, match.groups(), strict=True))
                 in_name = text.rfind("/")
-                above = {name for n, name in enumerate(names, 1) if found.start(n) < in_name}
+                above = {name for n, name in enumerate(names, 1) if match.start(n) < in_name}
                 task = parts.pop("task", None)
                 self._fill(entry, parts, above)
                 if self._is_stored:
@@ -146,7 +146,7 @@ def pattern_for_visits(
     pieces, place = list(split[0]), _place_of_person(split[0]) or 0
     kinds: Counter[str] = Counter()
     for n in range(0, len(pieces), 2):
-        words = {each[n] if n < len(each) else "" for each in split}
+        words = {parts[n] if n < len(parts) else "" for parts in split}
         if n == place:
             pieces[n] = "{participant}"
         elif len(words) > 1 or is_diagnosis(pieces[n]):

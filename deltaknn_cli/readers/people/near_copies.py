@@ -51,8 +51,8 @@ def _alike(wordings: Sequence[Sequence[int]], most: int) -> Iterator[tuple[int, 
     for gap in range(1, most):
         shared = runs[gap:] == runs[:-gap]
         pairs.append(owners[:-gap][shared] * count + owners[gap:][shared])
-    found, shares = np.unique(np.concatenate(pairs), return_counts=True)
-    ones, twos = np.divmod(found, count)
+    pair_codes, shares = np.unique(np.concatenate(pairs), return_counts=True)
+    ones, twos = np.divmod(pair_codes, count)
     sizes = np.bincount(owners, minlength=count)
     enough = np.maximum(FEWEST_SHARED, LEAST_SHARE * np.minimum(sizes[ones], sizes[twos]))
     for one, two in zip(ones[shares >= enough], twos[shares >= enough], strict=True):

@@ -36,12 +36,12 @@ def join_side_rows(
     for entry in entries:
         matches, from_tables = 0, dict[str, bool]()
         for table in naming_first:
-            found = table.about(entry, taken)
-            found = found or table.about_the_owner(entry, taken, "names" in same_person)
-            matches += len(found)
-            if len(found) == 1:
-                _weigh(entry, found[0], table.path in named, from_tables)
-            _absorb_rows(entry, found)
+            its_rows = table.about(entry, taken)
+            its_rows = its_rows or table.about_the_owner(entry, taken, "names" in same_person)
+            matches += len(its_rows)
+            if len(its_rows) == 1:
+                _weigh(entry, its_rows[0], table.path in named, from_tables)
+            _absorb_rows(entry, its_rows)
         joined += [entry] if matches else []
     return joined
 
@@ -67,8 +67,10 @@ class _SideTable:
             # `7` stands for `007` only if there is no `7`.
             return exact_key(written) == exact_key(name) or exact_key(written) not in taken
 
-        if own := [row for row in self._by_id.get(id_key(entry.id), ()) if fits(row.id, entry.id)]:
-            return own
+        if exact := [
+            row for row in self._by_id.get(id_key(entry.id), ()) if fits(row.id, entry.id)
+        ]:
+            return exact
         person = entry.participant or entry.id
         rows = [
             row
@@ -115,13 +117,13 @@ def _weigh(entry: Entry, row: Entry, is_named: bool, from_tables: dict[str, bool
 
     `from_tables` has the facts that tables have given so far, and whether for this very visit.
     """
-    is_own = id_key(row.id) == id_key(entry.id)
-    is_exact = is_own or bool(row.facts.keys() & {"visit", "date"})
+    is_same_id = id_key(row.id) == id_key(entry.id)
+    is_exact = is_same_id or bool(row.facts.keys() & {"visit", "date"})
     entry.named_facts |= {*row.facts, "participant"} if is_named else set()
     for fact, value in row.facts.items():
         if fact not in entry.facts:
             from_tables[fact] = is_exact
-        elif are_equal(fact, value, entry.facts[fact]) or (fact == "visit" and not is_own):
+        elif are_equal(fact, value, entry.facts[fact]) or (fact == "visit" and not is_same_id):
             continue
         elif is_named and is_exact >= from_tables.get(fact, True):
             entry.overruled_facts.setdefault(fact, entry.facts[fact])

@@ -45,11 +45,15 @@ class _Visit(NamedTuple):
     age: float | None
 
 
-def in_order(own: Sequence[Document], dataset: Iterable[Document]) -> list[Document]:
+def in_order(documents: Sequence[Document], dataset: Iterable[Document]) -> list[Document]:
     """Any date of the dataset may show whether `01/02/2024` has the day first."""
-    facts = (each.transcript.metadata for each in dataset)
-    order = date_order_of(str(each.get(fact)) for each in facts for fact in ("date", "visit"))
-    visits = sorted((_visit_of(each, order) for each in own), key=cmp_to_key(_earlier_first))
+    facts = (document.transcript.metadata for document in dataset)
+    order = date_order_of(
+        str(metadata.get(fact)) for metadata in facts for fact in ("date", "visit")
+    )
+    visits = sorted(
+        (_visit_of(document, order) for document in documents), key=cmp_to_key(_earlier_first)
+    )
     for one, two in combinations(visits, 2):
         if _compare(one, two) not in (-1, 0):
             raise DeltaKnnError(

@@ -82,12 +82,12 @@ def kind_of(name: str) -> str:
 def header_score(row: Sequence[str], named: Collection[str] = ()) -> int:
     """How many cells read as column names. Loose matches count half, as titles match them too."""
     kinds = [kind_of(cell.strip()) for cell in row]
-    given = {fold(name) for name in named}.intersection(map(fold, row))
+    by_flags = {fold(name) for name in named}.intersection(map(fold, row))
     score = sum(
         1 if kind.endswith("-like") else 2
         for kind in set(kinds) - {"", "remark", "date", "word", "end", "length", "time"}
     )
-    return score + 2 * len(given)
+    return score + 2 * len(by_flags)
 
 
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str] = ()) -> int | None:
@@ -104,7 +104,7 @@ def header_of_turns(rows: Sequence[Sequence[str]]) -> list[str] | None:
         return None
     columns = [[cell.strip() for cell in cells] for cells in zip(*sample, strict=True)]
     times = {n: list(map(seconds, cells)) for n, cells in enumerate(columns)}
-    timed = {n: [t or 0 for t in each] for n, each in times.items() if None not in each}
+    timed = {n: [t or 0 for t in values] for n, values in times.items() if None not in values}
     worded = [n for n, cells in enumerate(columns) if any(map(str.isalpha, "".join(cells)))]
     worded = [n for n in worded if n not in timed]
     clocks = [n for n in timed if ":" in columns[n][0]]

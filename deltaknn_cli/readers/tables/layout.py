@@ -42,8 +42,8 @@ def named_columns(options: ReadOptions) -> dict[str, str]:
 
 def class_of(name: str) -> str:
     """`diagnosis_mci`, REDCap's `dx___2` and `MCI` are each the column of one label."""
-    found = _CLASS.fullmatch(name[:100])
-    return found["label"] if found else name
+    match = _CLASS.fullmatch(name[:100])
+    return match["label"] if match else name
 
 
 class Draft:
@@ -86,7 +86,9 @@ class Draft:
         if "text" not in names:
             names.pop("start", None)
         facts = {fact: names.pop(fact) for fact in FACTS if fact in names} | self._other_facts
-        labels, classes = (tuple(c.name for c in each) for each in (self._labels, self._classes))
+        labels, classes = (
+            tuple(c.name for c in columns) for columns in (self._labels, self._classes)
+        )
         return TableLayout(tuple(self._table.columns), names, labels, classes, facts)
 
     def _free(self, *kinds: str) -> list[Column]:
@@ -121,8 +123,10 @@ class Draft:
 
     def _take_stored(self, with_text: bool) -> None:
         columns = self._table.columns
-        fitting = [each for each in self._options.known.layouts if _fits(each, columns.keys())]
-        stored = max(fitting, key=lambda each: len(columns.keys() & each.header), default=None)
+        fitting = [
+            layout for layout in self._options.known.layouts if _fits(layout, columns.keys())
+        ]
+        stored = max(fitting, key=lambda layout: len(columns.keys() & layout.header), default=None)
         if stored is None:
             return
         named = {*self._taken.values(), *self._labels}
@@ -230,7 +234,7 @@ class Draft:
 
     def _class_columns(self) -> list[Column]:
         """Bare names, such as `stroke` and `depression`, count only where no other is the label."""
-        found = [
+        candidates = [
             (column, parts["prefix"])
             for column in self._free("", "label-like", "group-like")
             if (parts := _CLASS.fullmatch(column.name[:100]))
@@ -239,8 +243,8 @@ class Draft:
                 is_bare_code(value) or value.lower() in ("x", "y", "n") for value in column.distinct
             )
         ]
-        bare = [] if self._free("label", "group") else [column for column, _ in found]
-        classes = [column for column, prefix in found if prefix] or bare
+        bare = [] if self._free("label", "group") else [column for column, _ in candidates]
+        classes = [column for column, prefix in candidates if prefix] or bare
         return classes if len(classes) > 1 else []
 
     def _label_columns(self) -> list[Column]:

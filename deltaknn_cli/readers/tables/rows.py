@@ -102,7 +102,7 @@ class Rows:
     def is_guessed(self) -> bool:
         """Whether nothing but its sentences says that a column holds the transcripts."""
         name, options = self._names["text"], self._options
-        is_stored = any(each.columns.get("text") == name for each in options.known.layouts)
+        is_stored = any(layout.columns.get("text") == name for layout in options.known.layouts)
         is_named = self._table.columns[name].kind or fold(options.gem or "\0") in fold(name)
         return not (is_named or is_stored or options.text_column)
 
@@ -127,8 +127,8 @@ class Rows:
     def _of_the_task(self) -> list[int]:
         tasks, gem = self._tasks, self._options.gem or ""
         others = list(dict.fromkeys(filter(None, tasks)))
-        exact = {each for each in others if fold(gem) == fold(each)}
-        matching = exact or {each for each in others if fold(gem) in fold(each)}
+        exact = {task for task in others if fold(gem) == fold(task)}
+        matching = exact or {task for task in others if fold(gem) in fold(task)}
         is_another = fold(gem) == "cookie" and any(map(ANOTHER_TASK.search, others))
         if gem and (len(others) > 1 or is_another) and not matching:
             choices = [Choice(f"the task {task!r} is wanted", "gem", task) for task in others[:5]]
@@ -136,7 +136,7 @@ class Rows:
                 f"{self._table.source} has no task {gem!r}, only {some(others)}.",
                 [*choices, Choice("every row is wanted", "gem", "")],
             )
-        return [n for n, each in enumerate(tasks) if not (gem and matching) or each in matching]
+        return [n for n, task in enumerate(tasks) if not (gem and matching) or task in matching]
 
     def _ids(self, indexes: list[int]) -> dict[int, tuple[str, str]]:
         """Each row's id and participant. A person's code becomes an id together with the visit."""
@@ -197,11 +197,11 @@ class Rows:
         for id_, indexes in groups.items():
             turns = in_seconds(list(map(self._turn, indexes)))
             # An examiner's row may give the examiner's age.
-            own = (
+            participant_rows = (
                 n for n in indexes if role_among_speakers(self._cell("speaker", n)) != Role.OTHER
             )
             entry = self._entry(indexes[0], id_, ids[indexes[0]][1])
-            entry.facts |= self._facts(next(own, indexes[0]))
+            entry.facts |= self._facts(next(participant_rows, indexes[0]))
             entry.claims = list(dict.fromkeys(c for n in indexes for c in self._claims(n)))
             entry.row = entry.row if self._layout.has_ids else ""
             yield entry, _recording(turns)
@@ -253,7 +253,9 @@ def _recording(turns: list[Turn]) -> Recording:
     if not all(turn.start is not None and turn.speaker for turn in turns):
         return Recording(turns)
     if any(map(names_a_layer, tiers)):
-        return recording_of([Tier(name, [t for t in own if t.text]) for name, own in tiers.items()])
+        return recording_of(
+            [Tier(name, [t for t in tier if t.text]) for name, tier in tiers.items()]
+        )
     # A clock that starts again is no reason to shuffle the turns.
-    is_rising = all(own == sorted(own, key=attrgetter("start")) for own in tiers.values())
+    is_rising = all(tier == sorted(tier, key=attrgetter("start")) for tier in tiers.values())
     return Recording(sorted(turns, key=attrgetter("start")) if is_rising else turns)

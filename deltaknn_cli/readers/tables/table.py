@@ -120,9 +120,9 @@ class Table:
 def find_table(
     path: Path, sheet: Sheet, named: Collection[str], is_a_files_id: Callable[[str], bool]
 ) -> Table | None:
-    if not (found := _header(sheet, named) or _header_above_ids(sheet, is_a_files_id)):
+    if not (header := _header(sheet, named) or _header_above_ids(sheet, is_a_files_id)):
         return None
-    top, names = found
+    top, names = header
     export = _export_of(names)
     rows = enumerate(sheet.rows[top + 1 :], top + 2)
     body = {number: row for number, row in rows if any(row) and row != names}
@@ -191,7 +191,7 @@ def is_ours(header: Sequence[str]) -> bool:
 
 
 def _export_of(header: Sequence[str]) -> Export | None:
-    return next((each for each in EXPORTS if _has_cell(header, each.signature)), None)
+    return next((export for export in EXPORTS if _has_cell(header, export.signature)), None)
 
 
 def _has_cell(row: Sequence[str], pattern: str) -> bool:

@@ -36,15 +36,17 @@ class Admission:
 
     def left_out(self, documents: Sequence[Document]) -> set[str]:
         certain, in_doubt = self._recognised(documents)
-        for name, theirs in in_doubt.items():
+        for name, identities in in_doubt.items():
             if name in self._options.withdrawn:
-                datasets = {self._dataset}.union(*(each.datasets for each in self._like(name)))
-                clues = clues_of(name, theirs, is_whole=True)
+                datasets = {self._dataset}.union(
+                    *(withdrawal.datasets for withdrawal in self._like(name))
+                )
+                clues = clues_of(name, identities, is_whole=True)
                 self.answers |= set(self._withdrawn.marks_for(name, datasets, clues))
-                certain += theirs
+                certain += identities
             elif self._are_stored or name in self._options.namesake:
-                self.answers |= self._withdrawn.namesake_marks(theirs[0])
-        ids = {each.id for each in certain}
+                self.answers |= self._withdrawn.namesake_marks(identities[0])
+        ids = {identity.id for identity in certain}
         if held := sorted(ids & self._options.known.documents.keys()):
             raise DeltaKnnError(
                 f"The store still holds {some(held)}, by someone who has been forgotten.",
@@ -53,11 +55,13 @@ class Admission:
         return ids
 
     def doubts(self, documents: Sequence[Document]) -> Iterator[Doubt]:
-        for name, theirs in self._recognised(documents)[1].items():
+        for name, identities in self._recognised(documents)[1].items():
             if not (self._are_stored or name in self._options.namesake):
-                places = sorted(set().union(*(each.datasets for each in self._like(name))) - {""})
+                places = sorted(
+                    set().union(*(withdrawal.datasets for withdrawal in self._like(name))) - {""}
+                )
                 yield Doubt(
-                    f"The code of {some([each.id for each in theirs])} is like that of someone who "
+                    f"The code of {some([identity.id for identity in identities])} is like that of someone who "
                     f"was forgotten{f' in the dataset {some(places)}' if places else ''}, and "
                     "nothing shows whether it is the same person.",
                     [
@@ -70,15 +74,15 @@ class Admission:
         self, documents: Sequence[Document]
     ) -> tuple[list[TranscriptIdentity], dict[str, list[TranscriptIdentity]]]:
         """Those who are certain, and by participant those in doubt, who are new to the dataset."""
-        found = self._withdrawn.among(
-            TranscriptIdentity.of(self._dataset, each) for each in documents
+        matches = self._withdrawn.among(
+            TranscriptIdentity.of(self._dataset, document) for document in documents
         )
-        present = {each.person for each in self._options.known.documents.values()}
+        present = {document.person for document in self._options.known.documents.values()}
         in_doubt = defaultdict(list)
-        for each in (*found.same_code, *found.like_code):
-            if each.participant not in present:
-                in_doubt[each.participant].append(each)
-        return found.certain, in_doubt
+        for identity in (*matches.same_code, *matches.like_code):
+            if identity.participant not in present:
+                in_doubt[identity.participant].append(identity)
+        return matches.certain, in_doubt
 
     def _like(self, name: str) -> set[Withdrawal]:
         return self._withdrawn.named(name) | self._withdrawn.resembling(name)
@@ -98,20 +102,22 @@ class RecordingConsent:
         patterns = set[str]()
         with suppress(DeltaKnnError), open_store(db, if_older="leave") as store:
             datasets = map(store.documents.conventions, store.documents.tasks())
-            patterns = {each.name_pattern for each in datasets} - {""}
-        self._patterns = [NamePattern(each, (), is_stored=True) for each in sorted(patterns)]
+            patterns = {conventions.name_pattern for conventions in datasets} - {""}
+        self._patterns = [NamePattern(pattern, (), is_stored=True) for pattern in sorted(patterns)]
 
     def require(self, audio: Path, recording: str) -> None:
         withdrawn, codes = withdrawn_at(self._db), self._codes_in(audio)
         if withdrawn.having("recording", recording):
             raise WithdrawnError
-        datasets = {"", *(name for each in withdrawn.all for name in each.datasets)}
-        found = withdrawn.among(
+        datasets = {"", *(name for withdrawal in withdrawn.all for name in withdrawal.datasets)}
+        matches = withdrawn.among(
             TranscriptIdentity(dataset, code, code, frozenset())
             for code in codes
             for dataset in datasets
         )
-        suspects = [each.id for each in (*found.certain, *found.same_code, *found.like_code)]
+        suspects = [
+            identity.id for identity in (*matches.certain, *matches.same_code, *matches.like_code)
+        ]
         if suspects and not any(code in self._namesakes for code in suspects):
             raise WithdrawnError(suspects[0])
 

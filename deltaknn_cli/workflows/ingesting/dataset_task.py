@@ -42,7 +42,7 @@ def without_unused_labels(
     moved = {task.label_spelt(old) for old in mapping} - set(
         map(task.label_spelt, mapping.values())
     )
-    gone = moved - {each.label for each in documents}
+    gone = moved - {document.label for document in documents}
     return _with_only(task, [label for label in task.labels if label not in gone])
 
 

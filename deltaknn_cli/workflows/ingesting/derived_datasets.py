@@ -21,8 +21,14 @@ def pass_on(
     for name, task in store.documents.tasks().items() if revisions else ():
         if name in (parent, *above) or store.documents.conventions(name).made_from != parent:
             continue
-        stored = {each.transcript.id: each for each in store.documents.of(name, checked=False)}
-        labels = {fold(each.diagnosis): each.label for each in stored.values() if each.diagnosis}
+        stored = {
+            document.transcript.id: document for document in store.documents.of(name, checked=False)
+        }
+        labels = {
+            fold(document.diagnosis): document.label
+            for document in stored.values()
+            if document.diagnosis
+        }
         followed = []
         for old, new in revisions:
             copy = stored.get(old.transcript.id)

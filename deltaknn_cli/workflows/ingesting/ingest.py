@@ -113,7 +113,7 @@ def known_in(store: Store, dataset: str) -> Known:
         store.documents.tasks().get(dataset),
     )
     return Known(
-        {each.transcript.id: each for each in documents},
+        {document.transcript.id: document for document in documents},
         frozenset(change.document for change in log if change.field == CORRECTION),
         conventions.layouts,
         conventions.name_pattern,
@@ -149,18 +149,22 @@ def _planned(
     read = replace(read, admission=admission if stored.marks else None)
     reading = _read(path, files, task, read, options)
 
-    pairs = [(known.documents.get(each.transcript.id), each) for each in reading.documents]
+    pairs = [
+        (known.documents.get(document.transcript.id), document) for document in reading.documents
+    ]
     raise_all(
         [
-            found
+            error
             for old, new in pairs
             if old
             and ((is_recent := old != seen.documents.get(old.transcript.id)) or not options.replace)
-            and (found := conflict(old, new, is_recent))
+            and (error := conflict(old, new, is_recent))
         ]
     )
     pairs = [(old, revised(old, new) if old else new) for old, new in pairs]
-    regrouped = [(known.documents[each.transcript.id], each) for each in reading.regrouped]
+    regrouped = [
+        (known.documents[document.transcript.id], document) for document in reading.regrouped
+    ]
     documents, changed = [new for _, new in pairs], [new for old, new in pairs if new != old]
     everything = {**known.documents, **{d.transcript.id: d for _, d in (*pairs, *regrouped)}}
     narrowed = without_unused_labels(task, options.reading.mapping, everything.values())
@@ -230,7 +234,7 @@ def _read(
 def _conventions(
     before: DatasetConventions, reading: Reading, options: IngestOptions
 ) -> DatasetConventions:
-    by_header = {each.header: each for each in (*before.layouts, *reading.layouts)}
+    by_header = {layout.header: layout for layout in (*before.layouts, *reading.layouts)}
     pattern = options.reading.name_pattern
     is_derived = options.from_dataset not in (None, options.dataset)
     return DatasetConventions(
@@ -273,7 +277,7 @@ def _twins(documents: Sequence[Document], everything: Collection[Document]) -> l
     ids = defaultdict(list)
     for document in everything:
         ids[document.transcript.digest].append(document.transcript.id)
-    digests = dict.fromkeys(each.transcript.digest for each in documents)
+    digests = dict.fromkeys(document.transcript.digest for document in documents)
     if not (twins := [sorted(ids[digest]) for digest in digests if len(ids[digest]) > 1]):
         return []
     more = f", and {len(twins) - 1} more such sets" if twins[1:] else ""

@@ -23,24 +23,24 @@ def take_in(
     progress: Progress,
     threads: int | None = None,
 ) -> Reading:
-    given, options = options, options.with_known_answers()
+    flagged, options = options, options.with_known_answers()
     if recordings := _recordings(paths, options):
         transcriber = Transcriber(options, progress, threads)
         reading = AudioReading(paths, task, options).with_recordings(recordings, transcriber)
     else:
         reading = read_documents(paths, task, options)
-    guesses = (*reading.guesses, *_remembered(given, reading))
+    guesses = (*reading.guesses, *_remembered(flagged, reading))
     reading = replace(reading, answers=options.answers, guesses=guesses)
     return with_pauses(reading) if options.pauses else reading
 
 
-def _remembered(given: ReadOptions, reading: Reading) -> list[Guess]:
+def _remembered(flagged: ReadOptions, reading: Reading) -> list[Guess]:
     """So that an old answer never shapes a text unseen."""
     flags = [
         str(Choice("", flag, value))
         for flag in ("gem", "examiner", "keep", "leave-out")
-        if getattr(given, flag.replace("-", "_")) in (None, ())
-        for value in given.known.answers.get(flag, ())
+        if getattr(flagged, flag.replace("-", "_")) in (None, ())
+        for value in flagged.known.answers.get(flag, ())
     ]
     ids = tuple(document.transcript.id for document in reading.documents)
     return [Guess("as given earlier", " ".join(flags), ids)] if flags else []

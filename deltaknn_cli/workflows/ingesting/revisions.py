@@ -44,8 +44,8 @@ def revised(old: Document, new: Document) -> Document:
         times=after.times or (before.times if is_same_text else None),
     )
     labelled, origin = new if new.diagnosis else old, old if is_same_text else new
-    source, file, given = origin.source, origin.file, new.given_participant
-    return Document(transcript, labelled.label, source, labelled.diagnosis, file, given)
+    source, file, participant = origin.source, origin.file, new.given_participant
+    return Document(transcript, labelled.label, source, labelled.diagnosis, file, participant)
 
 
 def now() -> str:
@@ -73,10 +73,10 @@ def changes_between(
 def _fields(document: Document) -> dict[str, str]:
     transcript = document.transcript
     facts = {name: as_written(value) for name, value in transcript.metadata.items()}
-    own = {
+    basics = {
         "text": f"version {transcript.digest[:6]}",
         "diagnosis": document.diagnosis,
         "label": document.label,
         "participant": None if transcript.participant == transcript.id else transcript.participant,
     }
-    return facts | {name: value for name, value in own.items() if value}
+    return facts | {name: value for name, value in basics.items() if value}

@@ -49,10 +49,10 @@ class AudioReading:
         reading = self._read()
         return replace(
             reading,
-            documents=tuple(_as_stored(each, stored) for each in reading.documents),
+            documents=tuple(_as_stored(document, stored) for document in reading.documents),
             skipped=tuple(
-                Skipped(each.path, UNUSABLE) if each.path in self._failures else each
-                for each in reading.skipped
+                Skipped(skipped.path, UNUSABLE) if skipped.path in self._failures else skipped
+                for skipped in reading.skipped
             ),
             guesses=(*reading.guesses, *guesses),
             transcribed={
@@ -75,7 +75,7 @@ class AudioReading:
         Reading with stand-ins also finds any fault in the labels before hours are spent.
         """
         self._transcripts = {audio: _stand_in(recording) for audio, recording in hashes.items()}
-        ids = {each.file: each.transcript.id for each in self._read().documents}
+        ids = {document.file: document.transcript.id for document in self._read().documents}
         return {audio: ids[file] for audio in hashes if (file := str(absolute(audio))) in ids}
 
     def _stored(self, hashes: Mapping[str, str]) -> dict[str, Transcript]:

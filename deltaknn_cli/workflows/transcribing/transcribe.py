@@ -43,26 +43,26 @@ class Transcriber:
     """The models load when the first recording needs them."""
 
     def __init__(
-        self, listening: RecognitionOptions, progress: Progress, threads: int | None
+        self, options: RecognitionOptions, progress: Progress, threads: int | None
     ) -> None:
-        self._listening, self._progress, self._threads = listening, progress, threads
-        self._told = {
-            "language": listening.language,
-            "speakers": listening.speakers,
-            "participant-voice": listening.participant_voice,
+        self._options, self._progress, self._threads = options, progress, threads
+        self._flags = {
+            "language": options.language,
+            "speakers": options.speakers,
+            "participant-voice": options.participant_voice,
         }
 
     @cached_property
     def _model(self) -> setup.SpeechModel:
         setup.require_extra()
-        return setup.speech_model(self._listening.asr_model)
+        return setup.speech_model(self._options.asr_model)
 
     @cached_property
     def _recogniser(self) -> "Recogniser":
         model = self._model
         from deltaknn_cli.engines.speech.recogniser import Recogniser
 
-        return Recogniser(model, self._listening, self._threads)
+        return Recogniser(model, self._options, self._threads)
 
     def transcript(
         self, audio: Path, recording: str, place: tuple[int, int]
@@ -70,16 +70,16 @@ class Transcriber:
         """`recording` is the audio's hash, and `place` is its number and how many there are."""
         description = "{} ({} of {}), part".format(audio.name, *place)
         speech = self._recogniser.hear(audio, self._progress, description)
-        return transcript_of(speech, audio, recording, self._listening.participant_voice)
+        return transcript_of(speech, audio, recording, self._options.participant_voice)
 
     @property
     def settings(self) -> str:
-        return ", ".join(f"{name} {value or 'auto'}" for name, value in self._told.items())
+        return ", ".join(f"{name} {value or 'auto'}" for name, value in self._flags.items())
 
-    def is_content_with(self, notes: ChatComments) -> bool:
+    def would_write_the_same(self, notes: ChatComments) -> bool:
         """Only a flag that is given counts, so a folder's run keeps what one file's put right."""
-        told = {f"{name} {value}" for name, value in self._told.items() if value}
-        return notes[RECOGNISER] == self._model.name and told <= set(notes[SETTINGS].split(", "))
+        flags = {f"{name} {value}" for name, value in self._flags.items() if value}
+        return notes[RECOGNISER] == self._model.name and flags <= set(notes[SETTINGS].split(", "))
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ class Transcription:
     @property
     def words(self) -> list[tuple[TimedSpan, str]]:
         """With their speakers, in order of time. Speech that was not made out has no text."""
-        said = ((word, turn.speaker) for turn in self.turns for word in turn.words)
-        return sorted(said, key=lambda each: each[0].start)
+        spoken = ((word, turn.speaker) for turn in self.turns for word in turn.words)
+        return sorted(spoken, key=lambda pair: pair[0].start)
 
     @property
     def silences(self) -> list[TimedSpan]:
@@ -128,7 +128,7 @@ def transcribe(
     namesakes: Collection[str] = (),
 ) -> Transcriptions:
     """A recording that cannot be used is reported, and the others go on."""
-    places = dict(_places(paths, output))
+    places = dict(_output_paths(paths, output))
     if not places:
         raise DeltaKnnError(
             f"No recording was found in {some(list(map(str, paths)))}.",
@@ -139,7 +139,9 @@ def transcribe(
     result, consent = Transcriptions([], [], {}), RecordingConsent(db, namesakes)
     for number, (audio, path) in enumerate(places.items(), 1):
         try:
-            result.done.append(_one(db, audio, path, transcriber, consent, (number, len(places))))
+            result.done.append(
+                _transcribe_one(db, audio, path, transcriber, consent, (number, len(places)))
+            )
         except WithdrawnError as found:
             result.withdrawn[audio] = found.code
         except UnusableRecordingError as error:
@@ -148,8 +150,8 @@ def transcribe(
 
 
 def recordings_under(paths: Sequence[Path]) -> list[Path]:
-    found = (each for each in find_files(paths, None) if isinstance(each, Skipped))
-    return [Path(each.path) for each in found if each.reason == AUDIO]
+    skipped = (item for item in find_files(paths, None) if isinstance(item, Skipped))
+    return [Path(item.path) for item in skipped if item.reason == AUDIO]
 
 
 def recording_hash(audio: Path) -> str:
@@ -162,7 +164,7 @@ def recording_hash(audio: Path) -> str:
         raise UnusableRecordingError(cause.problem, cause.fix) from error
 
 
-def _places(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
+def _output_paths(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
     """Folders are mirrored, as their names may be the labels."""
     folders = [path for path in paths if path.is_dir()]
     raise_all([e for e in find_files(folders, None) if not isinstance(e, File | Skipped)])
@@ -175,7 +177,7 @@ def _places(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
             yield audio, top / audio.relative_to(path).with_suffix(".cha")
 
 
-def _one(
+def _transcribe_one(
     db: Path,
     audio: Path,
     path: Path,
@@ -195,7 +197,7 @@ def _one(
         # Somebody may have withdrawn or saved a correction in the meantime.
         consent.require(audio, recording)
         state = _state(audio, recording, path, transcriber)
-    _note(db, path, recording)
+    _log_for_forget(db, path, recording)
     if state == "written":
         write_file(path, text.encode())
     try:
@@ -207,7 +209,7 @@ def _one(
         ) from error
 
 
-def _note(db: Path, path: Path, recording: str) -> None:
+def _log_for_forget(db: Path, path: Path, recording: str) -> None:
     """Under its id as well, as it may never be ingested."""
     try:
         with plain_file_errors(), open_store(db, create=True) as store:
@@ -231,4 +233,4 @@ def _state(audio: Path, recording: str, path: Path, transcriber: Transcriber) ->
         )
     if not is_as_written(text):
         return "corrected"
-    return "unchanged" if transcriber.is_content_with(notes) else "written"
+    return "unchanged" if transcriber.would_write_the_same(notes) else "written"

@@ -81,7 +81,7 @@ def corrected(cli):
 
 
 def test_a_correction_reaches_the_datasets_that_were_made_from_it_and_no_other(cli, corrected):
-    assert not [each for each in corrected["warnings"] if "dataset" in each]
+    assert not [warning for warning in corrected["warnings"] if "dataset" in warning]
     for dataset, label in {"train": None, "impaired": "P", "three": "MCI"}.items():
         assert stored(cli, "diagnosis", "label", "age", dataset=dataset)["1"] == ("MCI", label, 72)
     write({"what-if.csv": "id,dx\n2,AD"})

@@ -230,9 +230,9 @@ def test_a_table_of_people_labels_all_their_files(cli, names, flags):
     files([*names, "S02"], "study")
     write({"study/key.csv": "id,dx\nS01,AD\nS02,HC"})
     cli("ingest", "study", *flags)
-    found = stored(cli, "participant", "label", "visit")
-    assert [found[name][:2] for name in names] == [("S01", "P")] * 2
-    assert len({found[name][2] for name in names}) == 2
+    rows = stored(cli, "participant", "label", "visit")
+    assert [rows[name][:2] for name in names] == [("S01", "P")] * 2
+    assert len({rows[name][2] for name in names}) == 2
 
 
 def test_a_code_that_lost_its_zeros_joins_its_person(cli):
@@ -280,7 +280,9 @@ def test_classify_sets_aside_a_stored_person_whom_the_name_or_text_shows(cli, bu
     text = built[0]["text"] + " And that is all." if name == "renamed" else "The um thing."
     write({f"{name}.txt": text})
     [result] = cli.json("classify", f"{name}.txt", "--no-rationale")["results"]
-    assert "s00" not in {each["id"] for each in result["neighbours"] + result["demonstrations"]}
+    assert "s00" not in {
+        document["id"] for document in result["neighbours"] + result["demonstrations"]
+    }
 
 
 PIECES = [*"_- .()\u00b2\u0663\u00dfSTa017", "v1", "pre", "AD", "Copy", "2024-03-01", "6 months"]
@@ -293,12 +295,14 @@ def test_any_names_give_the_same_people_in_any_order(names, same_person):
         Document(Transcript(name, f"A lad {n}.", name), None, f"{name}.txt", file=f"/s/{name}.txt")
         for n, name in enumerate(names)
     ]
-    found = []
+    groupings = []
     for order in (documents, documents[::-1]):
         grouping = Grouping(order, ReadOptions(same_person=same_person), "AD".__eq__)
         asked = [doubt.choices for doubt in grouping.doubts]
-        found.append((asked, {d.transcript.id: d.transcript.participant for d in grouping.read}))
-    assert found[0] == found[1] and all(found[0][1].values())
+        groupings.append(
+            (asked, {d.transcript.id: d.transcript.participant for d in grouping.read})
+        )
+    assert groupings[0] == groupings[1] and all(groupings[0][1].values())
     assert all(is_same_visit(name, name.upper()) for name in names)
 
 

@@ -10,7 +10,7 @@ SPAM_TASK = ROOT / "benchmarks" / "tasks" / "sms_spam.toml"
 
 
 def stored(cli, *words):
-    return {each["id"]: each["label"] for each in cli.json("list", *words)["documents"]}
+    return {document["id"]: document["label"] for document in cli.json("list", *words)["documents"]}
 
 
 def test_folders_give_the_labels_of_the_sample_data(cli):

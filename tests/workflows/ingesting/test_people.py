@@ -24,7 +24,7 @@ def write(files):
 
 def stored(cli, *keys, dataset="train"):
     documents = cli.json("list", "--dataset", dataset)["documents"]
-    rows = {each["id"]: each | each["metadata"] for each in documents}
+    rows = {document["id"]: document | document["metadata"] for document in documents}
     return {id_: tuple(map(row.get, keys)) for id_, row in rows.items()}
 
 
@@ -68,7 +68,7 @@ def dataset_after(cli, form, batches, dataset):
         cli("ingest", *form(folder, batch), "--dataset", dataset)
     lab = open_store("deltaknn.db")
     assert not lab.changes(dataset=dataset)["changes"]
-    ids = [each["id"] for each in lab.documents(dataset=dataset)["documents"]]
+    ids = [document["id"] for document in lab.documents(dataset=dataset)["documents"]]
     # Where only dates tell visits apart, the one that came first keeps the bare id.
     aside = {"source": ""} | ({"id": ""} if form is as_dated_table else {})
     return sorted((lab.show(id_, dataset=dataset) | aside for id_ in ids), key=itemgetter("text"))
@@ -177,7 +177,7 @@ def test_a_wrong_pattern_is_refused(cli, pattern, status, cause):
 def test_classify_sets_aside_the_person_whom_the_name_gives(cli, built):
     def shown(*flags):
         [result] = cli.json("classify", "xs00.txt", "--no-rationale", *flags)["results"]
-        return {each["id"] for each in result["neighbours"] + result["demonstrations"]}
+        return {document["id"] for document in result["neighbours"] + result["demonstrations"]}
 
     write({"xs00.txt": " ".join(reversed(built[0]["text"].split()))})
     assert "s00" in shown()
@@ -235,7 +235,7 @@ def test_a_correction_is_logged_and_outlasts_the_next_ingest(cli, correction):
         assert cli.json("ingest", "study", *again)["unchanged"] == 2
     assert stored(cli, "label", "diagnosis") == {"1": ("P", "AD"), "2": ("H", "control")}
     log = cli.json("changes", "1")["changes"]
-    assert [(each["old"], each["new"]) for each in log] == [("control", "AD"), ("H", "P")]
+    assert [(change["old"], change["new"]) for change in log] == [("control", "AD"), ("H", "P")]
     assert log[0]["changed"].startswith("20") and log[0]["changed"][:10] in cli("changes").stdout
     cli("forget", "1", "--yes")
     assert not cli.json("changes")["changes"]
@@ -285,7 +285,7 @@ def test_who_has_withdrawn_stays_out_until_readmitted(cli):
     write({"AD/7_2_x.txt": "A girl waits.", "HC/9_1_x.txt": "A lad slips."})
     for flags in ([], ["--replace"], PATTERN):
         again = cli.json("ingest", "AD", "HC", *flags)
-        assert ([each["id"] for each in again["documents"]], len(again["skipped"])) == (
+        assert ([document["id"] for document in again["documents"]], len(again["skipped"])) == (
             ["8_1_x"],
             3,
         )
@@ -339,5 +339,5 @@ def test_a_fact_is_a_number_only_where_it_can_be_but_one(cli):
     written = {"\u22123": -3, "1,234.5": 1234.5, "1.234,5": 1234.5, "0,5": 0.5, "1,234": "1,234"}
     rows = [visit("1", n) | {"score": score} for n, score in enumerate(written)]
     [warning] = cli.ingest(rows, "--fact", "score")["warnings"]
-    assert list(stored(cli, "score").values()) == [(each,) for each in written.values()]
+    assert list(stored(cli, "score").values()) == [(value,) for value in written.values()]
     assert "kept as text for 1_4" in warning

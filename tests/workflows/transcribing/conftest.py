@@ -30,8 +30,8 @@ class ScriptedRecogniser:
             if line.startswith("!"):
                 warnings.append(line[1:])
                 continue
-            voice, start, *said = line.split()
-            for number, text in enumerate(said):
+            voice, start, *texts = line.split()
+            for number, text in enumerate(texts):
                 at = float(start) + number / 2
                 words.append(RecognisedWord(at, at + 0.5, text.strip("_"), int(voice)))
         if not words:

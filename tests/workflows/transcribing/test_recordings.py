@@ -67,8 +67,10 @@ def test_words_fillers_speakers_and_pauses_are_heard(transcribe):
     assert_is_the_interview(recording)
     assert recording["recogniser"] == "whisper-tiny" and recording["language"] == "eng"
     assert "&-um" in Path(recording["path"]).read_text() and not recording["warnings"]
-    lengths = [each["end"] - each["start"] for each in recording["pauses"]]
-    assert [each for each in lengths if each > 0.5] == pytest.approx([1, 2.5, 1, 0.7, 1], abs=0.1)
+    lengths = [pause["end"] - pause["start"] for pause in recording["pauses"]]
+    assert [length for length in lengths if length > 0.5] == pytest.approx(
+        [1, 2.5, 1, 0.7, 1], abs=0.1
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,16 +98,16 @@ def test_poor_sound_is_warned_of(transcribe):
     noisy = SOUND.copy()
     noisy[8 * RATE : 10 * RATE] = 4_000 * HISS[: 2 * RATE]
     files = save("a.wav", SOUND * 12), save("b.wav", SOUND / 200), save("c.wav", noisy)
-    warnings = (" ".join(each["warnings"]) for each in transcribe(*files)["recordings"])
-    for given, wanted in zip(warnings, ("clipped", "nearly silent", "at 0:07"), strict=True):
-        assert wanted in given
+    warnings = (" ".join(recording["warnings"]) for recording in transcribe(*files)["recordings"])
+    for warning, wanted in zip(warnings, ("clipped", "nearly silent", "at 0:07"), strict=True):
+        assert wanted in warning
 
 
 def test_silence_and_noise_give_no_words(transcribe):
     hum = 3_000 * np.sin(np.arange(len(HISS)) * 2 * np.pi * 50 / RATE)
     files = save("a.wav", 0 * HISS), save("b.wav", 3_000 * HISS), save("c.wav", hum + 100 * HISS)
     result = transcribe(*files, status=1)
-    assert ["holds no speech" in each["error"] for each in result["failed"]] == [True] * 3
+    assert ["holds no speech" in failure["error"] for failure in result["failed"]] == [True] * 3
     assert not list(Path("out").iterdir())
 
 

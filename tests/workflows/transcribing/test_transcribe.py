@@ -36,7 +36,7 @@ def test_the_json_has_every_word_and_every_silence(cli, recogniser):
     assert (result["id"], result["path"], result["participant"]) == ("a", "out/a.cha", "PAR")
     assert result["words"][6] == {"text": "um", "start": 4.5, "end": 5, "speaker": "PAR"}
     assert [word["speaker"] for word in result["words"]].count("INV") == 7
-    silences = [(each["start"], each["end"]) for each in result["pauses"]]
+    silences = [(pause["start"], pause["end"]) for pause in result["pauses"]]
     assert silences == [(3, 4), (6, 7), (7.5, 9), (10, 12), (14, 14.75)]
     assert api.open_store().transcribe("in", output="out")["recordings"] == [
         result | {"state": "unchanged"}
@@ -49,7 +49,7 @@ def test_the_file_is_chat_as_others_read_it(cli, recogniser):
     written = Path("out/a.cha").read_text(encoding="utf-8")
     assert "*PAR:\twell , &-um , a boy (1.00) falls . \x154000_7500\x15\n" in written
     utterances = pylangacq.read_chat("out/a.cha").utterances()
-    assert [(each.participant, each.time_marks) for each in utterances[:3]] == [
+    assert [(utterance.participant, utterance.time_marks) for utterance in utterances[:3]] == [
         ("INV", (500, 3000)),
         ("PAR", (4000, 7500)),
         ("INV", (9000, 10000)),
@@ -126,7 +126,7 @@ def test_a_stopped_run_goes_on_where_it_was(cli, recogniser):
     recogniser.before, never = stop, recogniser.before
     assert "run the same command" in cli.fails(*TRANSCRIBE, status=130)
     recogniser.before = never
-    assert [each["state"] for each in cli.json(*TRANSCRIBE)["recordings"]] == [
+    assert [recording["state"] for recording in cli.json(*TRANSCRIBE)["recordings"]] == [
         "unchanged",
         "written",
     ]
@@ -161,7 +161,7 @@ def test_a_bad_recording_does_not_stop_the_others(cli, recogniser):
     record("in/c.flac"), record("out/c.cha", "Not a transcript."), record("in/d.m4a")
     ran = cli("transcribe", "absent.wav", *TRANSCRIBE[1:], "--json", status=1)
     result = json.loads(ran.stdout)
-    assert [each["audio"] for each in result["recordings"]] == ["in/b.mp3", "in/d.m4a"]
+    assert [recording["audio"] for recording in result["recordings"]] == ["in/b.mp3", "in/d.m4a"]
     causes = ("does not exist", "no speech", "transcript of another recording", "left as it is")
     for failure, cause in zip(result["failed"], causes, strict=True):
         assert cause in failure["error"] and failure["error"] in ran.stderr
@@ -173,7 +173,7 @@ def test_folders_are_mirrored_so_that_they_still_give_labels(cli, recogniser):
     cli(*TRANSCRIBE)
     cli("transcribe", "in/dementia", "in/control", "--output", "out")
     assert len(recogniser.heard) == 2
-    assert [each["label"] for each in cli.json("ingest", "out")["documents"]] == ["H", "P"]
+    assert [document["label"] for document in cli.json("ingest", "out")["documents"]] == ["H", "P"]
 
 
 def test_what_is_missing_is_named_with_its_fix(cli, monkeypatch):
@@ -204,7 +204,9 @@ def test_ingesting_the_recording_gives_what_ingesting_its_transcript_does(cli, r
 def test_ingest_hears_only_what_it_needs(cli, recogniser):
     record("in/control/a.wav"), record("in/control/b.wav", "1 0 Water spills.")
     record("in/control/b.cha", "*PAR:\twater spills over .\n"), record("in/control/c.wav", "")
-    assert [each["id"] for each in cli.json("ingest", "in", "--dry-run")["documents"]] == ["b"]
+    assert [document["id"] for document in cli.json("ingest", "in", "--dry-run")["documents"]] == [
+        "b"
+    ]
     assert "absent.csv" in cli.fails("ingest", "in", "--audio", "--labels", "absent.csv")
     assert not recogniser.heard
     first = cli("ingest", "in", "--audio")
@@ -221,7 +223,7 @@ def test_a_stored_dataset_can_be_copied_with_its_pauses(cli, recogniser):
     record("in/control/a.wav"), record("in/dementia/b.txt", "The boy is on the stool.")
     assert "P: 1 typed" in cli("ingest", "in", "--audio").stderr
     copied = cli.json("ingest", "--from-dataset", "train", "--dataset", "paused", "--pauses")
-    assert [each["text"].count("(..)") for each in copied["documents"]] == [2, 0]
+    assert [document["text"].count("(..)") for document in copied["documents"]] == [2, 0]
     assert "--pauses marks nothing in b," in copied["warnings"][0]
 
 
@@ -317,5 +319,5 @@ def test_a_slow_ingest_joins_what_was_stored_meanwhile_and_listens_once(cli, rec
     record("in/7.wav"), record("typed/7_retest.txt", "A lad slips.")
     recogniser.before = lambda _: api.open_store().ingest("typed", gem="story")
     cli("ingest", "in", "--audio")
-    assert [each["participant"] for each in cli.json("list")["documents"]] == ["7", "7"]
+    assert [document["participant"] for document in cli.json("list")["documents"]] == ["7", "7"]
     assert recogniser.heard == ["7.wav"]

@@ -52,8 +52,8 @@ def test_words_fill_the_speech_in_order_and_never_a_pause(gaps_and_lengths, time
 )
 def test_a_window_is_doubted_for_a_reason(text, confidence, doubt):
     words = [TimedSpan(0, 0, word) for word in text.split()]
-    found = doubt_about(words, PROMPTS["en"], confidence, finished=True)
-    assert doubt in found and bool(found) == bool(doubt)
+    reason = doubt_about(words, PROMPTS["en"], confidence, finished=True)
+    assert doubt in reason and bool(reason) == bool(doubt)
 
 
 @pytest.mark.parametrize(
@@ -72,5 +72,5 @@ def test_text_that_needs_a_listener_is_pointed_out(text, pace, warning):
             for n, word in numbered
         ]
 
-    [found] = text_warnings(said(text, pace))
-    assert warning in found and not list(text_warnings(said("The boy is on the stool.", 0.3)))
+    [message] = text_warnings(said(text, pace))
+    assert warning in message and not list(text_warnings(said("The boy is on the stool.", 0.3)))

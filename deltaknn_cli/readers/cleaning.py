@@ -40,7 +40,7 @@ def without_symbols(word: str, instead: str = "") -> str:
     )
 
 
-def words_of(text: str) -> list[str]:
+def folded_words(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)*", text.casefold())
 
 

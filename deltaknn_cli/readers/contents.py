@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deltaknn_cli.core.times import Pause, TimedSpan, Times
-from deltaknn_cli.readers.questions import Cause, Question
+from deltaknn_cli.readers.questions import QuestionKind, UserQuestion
 
 QUESTIONS_OF_A_KIND = 3
 
 
-class Style(Enum):
+class LineStyle(Enum):
     """What a file's own structure says of a line."""
 
     PLAIN = auto()
@@ -37,14 +37,14 @@ class Turn(NamedTuple):
     gems: tuple[str, ...] = ()
     words: tuple[TimedSpan, ...] = ()
     pauses: tuple[Pause, ...] = ()
-    style: Style = Style.PLAIN
+    style: LineStyle = LineStyle.PLAIN
     is_apart: bool = False
     """There is space above it."""
-    doubt: Cause | None = None
+    doubt: QuestionKind | None = None
 
 
 @dataclass(frozen=True)
-class Recording:
+class ParsedTranscript:
     turns: Sequence[Turn]
     transcribed: bool = True
     """False for bare text, which may be writing rather than speech."""
@@ -62,7 +62,7 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class RecognisedTranscript(Recording):
+class RecognisedTranscript(ParsedTranscript):
     """The turns that the speech recogniser heard in a recording."""
 
     participant_reason: str = ""
@@ -78,16 +78,16 @@ class Sheet:
     """Then a short row is a line that broke, not a row with empty cells at its end."""
 
 
-Contents = Recording | list[Sheet]
+Contents = ParsedTranscript | list[Sheet]
 
 
-def bare_text(text: str) -> Recording:
+def bare_text(text: str) -> ParsedTranscript:
     lines = enumerate(pairwise([".", *text.splitlines()]), 1)
     turns = (Turn(line, line=n, is_apart=not above.strip()) for n, (above, line) in lines if line)
-    return Recording(list(turns), transcribed=False)
+    return ParsedTranscript(list(turns), transcribed=False)
 
 
-class Origin(IntEnum):
+class LabelSource(IntEnum):
     """Where a label was written. With --replace, a table or a later one overrules those before."""
 
     FOLDER = auto()
@@ -98,17 +98,17 @@ class Origin(IntEnum):
 
 
 @dataclass(frozen=True)
-class Claim:
+class LabelClaim:
     """A label as some source spells it."""
 
     value: str
     where: str
-    origin: Origin = Origin.FILE
+    origin: LabelSource = LabelSource.FILE
     column: str = ""
 
 
 @dataclass
-class Entry:
+class DocumentEntry:
     """What one file or one row says about a document."""
 
     id: str
@@ -119,7 +119,7 @@ class Entry:
     times: Times | None = None
     participant: str = ""
     has_speakers: bool = False
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[LabelClaim] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
     named_facts: set[str] = field(default_factory=set)
     """Those from a side table that the user named, which is the way to correct one."""
@@ -128,7 +128,7 @@ class Entry:
     guesses: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)
     """Each doubt, with the place to look."""
-    questions: list[Question] = field(default_factory=list)
+    questions: list[UserQuestion] = field(default_factory=list)
     """The doubts that only the user can settle. Until then, nothing is stored."""
 
     @property
@@ -138,7 +138,7 @@ class Entry:
     def warn(self, doubt: str, place: str = "") -> None:
         self.warnings.setdefault(doubt, place)
 
-    def ask(self, question: Question) -> None:
+    def ask(self, question: UserQuestion) -> None:
         alike = [asked for asked in self.questions if asked.cause is question.cause]
         if len(alike) < QUESTIONS_OF_A_KIND and question not in alike:
             self.questions.append(question)

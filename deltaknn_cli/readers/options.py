@@ -17,13 +17,13 @@ from deltaknn_cli.readers.questions import KINDS
 
 READING, LABELS, PEOPLE = "Reading", "Labels and facts", "People"
 DateOrder = Literal["dmy", "mdy"]
-Sign = Literal["names", "folders", "spellings", "texts"]
+SamePersonSign = Literal["names", "folders", "spellings", "texts"]
 """What may show that transcripts are one person's."""
 Answers = Mapping[str, tuple[str, ...]]
 """What the user has settled for a dataset: the values of reading flags, by the flag's name."""
 
 
-class Admits(Protocol):
+class ConsentFilter(Protocol):
     """Keeps out those who have withdrawn."""
 
     def left_out(self, documents: Sequence[Document]) -> set[str]: ...
@@ -32,7 +32,7 @@ class Admits(Protocol):
 
 
 @dataclass(frozen=True)
-class Known:
+class StoredDataset:
     """What a dataset holds already."""
 
     documents: Mapping[str, Document] = field(default_factory=dict)
@@ -168,8 +168,8 @@ class ReadOptions(CohortFlags):
     """`classify` reads no labels, so none can make it refuse a file."""
     correcting: bool = False
     """`--label` and tables overrule what a file or its folder says."""
-    known: Known = field(default_factory=Known)
-    admission: Admits | None = None
+    known: StoredDataset = field(default_factory=StoredDataset)
+    admission: ConsentFilter | None = None
     transcribed: Mapping[Path, RecognisedTranscript] = field(default_factory=dict)
     """The transcript to read in the place of each recording."""
 
@@ -185,10 +185,12 @@ class ReadOptions(CohortFlags):
         if both := set(self.keep) & set(self.leave_out):
             raise UsageError(f"--keep and --leave-out both name {min(both)}.", "Give one of them.")
         signs = (*set(self.same_person), *set(self.different_people))
-        if wrong := [sign for sign in signs if sign not in get_args(Sign) or signs.count(sign) > 1]:
+        if wrong := [
+            sign for sign in signs if sign not in get_args(SamePersonSign) or signs.count(sign) > 1
+        ]:
             raise UsageError(
                 f"--same-person and --different-people cannot take {wrong[0]!r}.",
-                f"Give each of {', '.join(get_args(Sign))} to at most one of them.",
+                f"Give each of {', '.join(get_args(SamePersonSign))} to at most one of them.",
             )
 
     def answered(self, choice: Choice) -> Self:
@@ -240,13 +242,13 @@ class ReadOptions(CohortFlags):
 
 
 @dataclass(frozen=True)
-class Skipped:
+class SkippedInput:
     path: str
     reason: str
 
 
 @dataclass(frozen=True)
-class Guess:
+class Assumption:
     """A choice made for the user, such as the speaker, and the documents it was made for."""
 
     subject: str
@@ -259,10 +261,10 @@ class Guess:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadResult:
     documents: tuple[Document, ...]
-    skipped: tuple[Skipped, ...] = ()
-    guesses: tuple[Guess, ...] = ()
+    skipped: tuple[SkippedInput, ...] = ()
+    guesses: tuple[Assumption, ...] = ()
     warnings: tuple[str, ...] = ()
     layouts: tuple[TableLayout, ...] = ()
     corrections: Mapping[str, str] = field(default_factory=dict)

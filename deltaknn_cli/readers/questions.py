@@ -11,7 +11,7 @@ SHOWN_LINES = 20
 SHOWN_LETTERS = 110
 
 
-class Cause(StrEnum):
+class QuestionKind(StrEnum):
     """All but the last two are the kinds that `--keep` and `--leave-out` take."""
 
     NOTES = "notes"
@@ -32,7 +32,9 @@ class Cause(StrEnum):
     GEM = "gem"
 
 
-KINDS = tuple(cause for cause in Cause if cause not in (Cause.SPEAKER, Cause.GEM))
+KINDS = tuple(
+    cause for cause in QuestionKind if cause not in (QuestionKind.SPEAKER, QuestionKind.GEM)
+)
 
 
 @dataclass(frozen=True)
@@ -45,95 +47,95 @@ class _Wording:
 
 _IS_SPEECH = "the participant said them"
 _WORDINGS = {
-    Cause.NOTES: _Wording(
+    QuestionKind.NOTES: _Wording(
         "These lines may be a title or someone's notes, and not speech",
         "they are not speech",
         _IS_SPEECH,
     ),
-    Cause.DIAGNOSES: _Wording(
+    QuestionKind.DIAGNOSES: _Wording(
         "These sentences name a diagnosis or a test's score. If they are a clinician's notes, they "
         "would give the answer away",
         "they are notes",
         _IS_SPEECH,
     ),
-    Cause.UNNAMED: _Wording(
+    QuestionKind.UNNAMED: _Wording(
         "These lines have no speaker's name, and may be the participant's or someone else's",
         "someone else said them",
         _IS_SPEECH,
         "Or put the speaker's name before each.",
     ),
-    Cause.PROMPTS: _Wording(
+    QuestionKind.PROMPTS: _Wording(
         "These files do not tell their speakers apart, and seem to hold the examiner's words",
         "questions and instructions are the examiner's",
         _IS_SPEECH,
         "If the examiner says other things too, put a speaker's name before each turn.",
     ),
-    Cause.TASKS: _Wording(
+    QuestionKind.TASKS: _Wording(
         "These turns follow what sounds like the instruction for another task",
         "they belong to another task",
         "they are part of the description",
     ),
-    Cause.REPEATS: _Wording(
+    QuestionKind.REPEATS: _Wording(
         "Most files open or close with the same sentence, which may be the examiner's or a form's",
         "it is not the participant's",
         "the participants said it",
     ),
-    Cause.BRACKETS: _Wording(
+    QuestionKind.BRACKETS: _Wording(
         "Words in brackets may be the transcriber's remarks, or speech that was hard to hear",
         "they are remarks",
         _IS_SPEECH,
     ),
-    Cause.MARKS: _Wording(
+    QuestionKind.MARKS: _Wording(
         "These lines have what may be speakers' names, times or codes, in a notation that is not "
         "known",
         keep="all of it is the participant's speech",
         otherwise="Or save each turn as `Name: words`, on a line of its own.",
     ),
-    Cause.LOOPS: _Wording(
+    QuestionKind.LOOPS: _Wording(
         "A line comes three times or more in a row, as when a speech recogniser gets stuck",
         "it was said only once",
         "it was said that often",
     ),
-    Cause.LETTERS: _Wording(
+    QuestionKind.LETTERS: _Wording(
         "Some letters look garbled, as when a file is saved in another encoding",
         keep="the letters are right",
         otherwise='Or save the file again as UTF-8; in Excel, as "CSV UTF-8".',
     ),
-    Cause.SHORT: _Wording(
+    QuestionKind.SHORT: _Wording(
         "These texts are far shorter than the others, and may be remarks in the place of a "
         "transcript",
         "they are remarks",
         _IS_SPEECH,
     ),
-    Cause.CUT: _Wording(
+    QuestionKind.CUT: _Wording(
         "These CHAT files stop before their last line, @End, and may be cut off",
         "they are to be skipped",
         "they are whole",
         "Or copy them again from their source.",
     ),
-    Cause.STRAYS: _Wording(
+    QuestionKind.STRAYS: _Wording(
         "These files are unlike the transcripts beside them, and may be other documents",
         "they are not transcripts",
         "they are transcripts",
         "If only some are, move the others out of the folder.",
     ),
-    Cause.UNREAD: _Wording(
+    QuestionKind.UNREAD: _Wording(
         "These files may be transcripts, but cannot be read as they are",
         "they are not transcripts",
         otherwise="",
     ),
-    Cause.SPEAKER: _Wording(
+    QuestionKind.SPEAKER: _Wording(
         "Nothing shows for sure which speaker is the participant",
         otherwise="For other files, repeat --speaker ID=NAME. --speaker NAME and --examiner NAME "
         "hold for every file.",
     ),
-    Cause.GEM: _Wording("These files have several parts, or another task", otherwise=""),
+    QuestionKind.GEM: _Wording("These files have several parts, or another task", otherwise=""),
 }
 
 
 @dataclass(frozen=True)
-class Question:
-    cause: Cause
+class UserQuestion:
+    cause: QuestionKind
     place: str
     shown: str
     """The line in doubt, or what is known of the file."""
@@ -147,14 +149,14 @@ def quoted(text: str, at: int = 0) -> str:
     return f'"{"..." * (start > 0)}{text[start:end]}{"..." * (end < len(text))}"'
 
 
-def doubts_of(questions: Iterable[Question]) -> list[Doubt]:
+def doubts_of(questions: Iterable[UserQuestion]) -> list[Doubt]:
     by_cause = defaultdict(list)
     for question in questions:
         by_cause[question.cause].append(question)
-    return [_doubt(cause, by_cause[cause]) for cause in Cause if cause in by_cause]
+    return [_doubt(cause, by_cause[cause]) for cause in QuestionKind if cause in by_cause]
 
 
-def _doubt(cause: Cause, questions: list[Question]) -> Doubt:
+def _doubt(cause: QuestionKind, questions: list[UserQuestion]) -> Doubt:
     """Every file is named, and lines that differ are shown first."""
     wording = _WORDINGS[cause]
     places = defaultdict(list)

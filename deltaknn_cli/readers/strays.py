@@ -5,42 +5,51 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deltaknn_cli.readers.cleaning import one_line, word_count, words_of
-from deltaknn_cli.readers.contents import Entry
-from deltaknn_cli.readers.dialogue.batch import SEVERAL
-from deltaknn_cli.readers.dialogue.speech import Dialogue
-from deltaknn_cli.readers.dialogue.vocabulary import is_ended, is_plain_speech, is_remark, words_for
-from deltaknn_cli.readers.files import CONVERTIBLE, UNKNOWN, is_named_like_notes
+from deltaknn_cli.readers.cleaning import folded_words, one_line, word_count
+from deltaknn_cli.readers.contents import DocumentEntry
+from deltaknn_cli.readers.dialogue.batch_statistics import SEVERAL
+from deltaknn_cli.readers.dialogue.extraction import SpeechExtractor
+from deltaknn_cli.readers.dialogue.keywords import (
+    is_ended,
+    is_plain_speech,
+    is_remark,
+    pattern_for,
+)
+from deltaknn_cli.readers.file_search import CONVERTIBLE, UNKNOWN, is_named_like_notes
 from deltaknn_cli.readers.formats import FORMATS
-from deltaknn_cli.readers.options import ReadOptions, Skipped
-from deltaknn_cli.readers.questions import Cause, Question, quoted
+from deltaknn_cli.readers.options import ReadOptions, SkippedInput
+from deltaknn_cli.readers.questions import QuestionKind, UserQuestion, quoted
 
 NO_LAYOUT = "holds no transcript in a known layout"
 MOST_REMARK_WORDS = 8
 LEAST_TRANSCRIPT_WORDS = 30
 """Among texts that are usually shorter, such as messages, a word or two is nothing odd."""
 
-_PLACEHOLDER = words_for("placeholder", r"\W*{}\W*")
+_PLACEHOLDER = pattern_for("placeholder", r"\W*{}\W*")
 _FOR_ANY_DOCUMENT = {suffix for suffix in FORMATS if FORMATS[suffix].holds_other_documents}
 
 
-class Sieve:
+class NonTranscriptFilter:
     """Tells transcripts from what only stands in their place. `files` were found in folders."""
 
     def __init__(
-        self, files: Sequence[Dialogue], usual_words: float, topic: set[str], options: ReadOptions
+        self,
+        files: Sequence[SpeechExtractor],
+        usual_words: float,
+        topic: set[str],
+        options: ReadOptions,
     ) -> None:
         self._strays = set(_strays(files, topic))
         self._usual_words, self._options = usual_words, options
 
-    def reason_to_skip(self, dialogue: Dialogue) -> str | None:
+    def reason_to_skip(self, extractor: SpeechExtractor) -> str | None:
         """Where only the user can know, the entry gets a question and there is no reason yet."""
-        entry = dialogue.entry
+        entry = extractor.entry
         if not entry.has_speakers and _is_a_placeholder(
-            entry.text, dialogue.is_spoken, self._usual_words
+            entry.text, extractor.is_spoken, self._usual_words
         ):
             return "a remark or a code, and no transcript"
-        for question in self._questions(dialogue):
+        for question in self._questions(extractor):
             if question.cause in self._options.leave_out:
                 return f"as --leave-out {question.cause} says"
             if question.cause not in self._options.keep:
@@ -49,15 +58,15 @@ class Sieve:
                 break
         return None
 
-    def _questions(self, dialogue: Dialogue) -> Iterator[Question]:
-        entry = dialogue.entry
-        if dialogue in self._strays:
-            opening = " ".join(turn.text for turn in dialogue.recording.turns[:5])
-            yield Question(Cause.STRAYS, entry.source, quoted(one_line(opening)))
-        if dialogue.recording.may_be_cut:
-            yield Question(Cause.CUT, entry.source, "no @End")
-        if _may_be_a_remark(entry, dialogue.is_spoken, self._usual_words):
-            yield Question(Cause.SHORT, entry.source, quoted(entry.text))
+    def _questions(self, extractor: SpeechExtractor) -> Iterator[UserQuestion]:
+        entry = extractor.entry
+        if extractor in self._strays:
+            opening = " ".join(turn.text for turn in extractor.parsed.turns[:5])
+            yield UserQuestion(QuestionKind.STRAYS, entry.source, quoted(one_line(opening)))
+        if extractor.parsed.may_be_cut:
+            yield UserQuestion(QuestionKind.CUT, entry.source, "no @End")
+        if _may_be_a_remark(entry, extractor.is_spoken, self._usual_words):
+            yield UserQuestion(QuestionKind.SHORT, entry.source, quoted(entry.text))
 
 
 def _is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
@@ -66,7 +75,7 @@ def _is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
     return is_expected and len(text) < 60 and bool(_PLACEHOLDER.fullmatch(text))
 
 
-def _may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
+def _may_be_a_remark(entry: DocumentEntry, spoken: bool, usual_words: float) -> bool:
     """A few words where the others have many. A patient may say as little, but in a turn."""
     words = word_count(entry.text)
     if entry.has_speakers or not 0 < words <= MOST_REMARK_WORDS or is_plain_speech(entry.text):
@@ -77,26 +86,30 @@ def _may_be_a_remark(entry: Entry, spoken: bool, usual_words: float) -> bool:
     return is_remark(entry.text) or (is_far_shorter and not is_ended(entry.text))
 
 
-def _strays(dialogues: Sequence[Dialogue], topic: set[str]) -> Iterator[Dialogue]:
+def _strays(extractors: Sequence[SpeechExtractor], topic: set[str]) -> Iterator[SpeechExtractor]:
     """Files with no turns, whose names or formats are unlike those of the others."""
-    files = [dialogue for dialogue in dialogues if not dialogue.entry.row]
-    paths = [dialogue.entry.path for dialogue in files]
-    shapes = Counter(_shape(dialogue.entry.id) for dialogue in files)
+    files = [extractor for extractor in extractors if not extractor.entry.row]
+    paths = [extractor.entry.path for extractor in files]
+    shapes = Counter(_shape(extractor.entry.id) for extractor in files)
     suffixes = Counter(path.suffix.lower() for path in paths)
-    uncoded = sum(not re.search(r"\d", dialogue.entry.id) for dialogue in files)
+    uncoded = sum(not re.search(r"\d", extractor.entry.id) for extractor in files)
     usual = max(shapes.values(), default=0)
-    for dialogue, path in zip(files, paths, strict=True):
-        entry, suffix = dialogue.entry, path.suffix.lower()
-        if dialogue.has_a_participant or dialogue.recording.transcribed:
+    for extractor, path in zip(files, paths, strict=True):
+        entry, suffix = extractor.entry, path.suffix.lower()
+        if extractor.has_a_participant or extractor.parsed.transcribed:
             continue
         is_uncoded = not re.search(r"\d", entry.id) and usual >= max(SEVERAL, 3 * uncoded)
         is_rare = suffix in _FOR_ANY_DOCUMENT and 2 * suffixes[suffix] <= len(files)
         if is_uncoded or (is_rare and shapes[_shape(entry.id)] == 1):
-            text = " ".join(turn.text for turn in dialogue.turns)
-            yield from [dialogue] if is_remark(text) or topic.isdisjoint(words_of(text)) else []
+            text = " ".join(turn.text for turn in extractor.turns)
+            yield from (
+                [extractor] if is_remark(text) or topic.isdisjoint(folded_words(text)) else []
+            )
 
 
-def unread(skipped: Sequence[Skipped], entries: Sequence[Entry]) -> Iterator[Question]:
+def unread_transcripts(
+    skipped: Sequence[SkippedInput], entries: Sequence[DocumentEntry]
+) -> Iterator[UserQuestion]:
     """Files in a word processor's format, or named as the transcripts are, with no copy read."""
     stems = {entry.path.stem for entry in entries} | {entry.id for entry in entries}
     shapes = {_shape(stem) for stem in stems if re.search(r"\d", stem)}
@@ -105,7 +118,9 @@ def unread(skipped: Sequence[Skipped], entries: Sequence[Entry]) -> Iterator[Que
         is_alike = file.reason in (UNKNOWN, NO_LAYOUT) and _shape(path.stem) in shapes
         is_a_document = file.reason.startswith(CONVERTIBLE) and not is_named_like_notes(path)
         if (is_alike or is_a_document) and path.stem not in stems:
-            yield Question(Cause.UNREAD, file.path, file.reason.removeprefix(CONVERTIBLE))
+            yield UserQuestion(
+                QuestionKind.UNREAD, file.path, file.reason.removeprefix(CONVERTIBLE)
+            )
 
 
 def _shape(name: str) -> str:

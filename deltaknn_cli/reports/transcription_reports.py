@@ -10,7 +10,7 @@ from deltaknn_cli.reports.blocks import Block, Line
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.workflows.transcribing.chat_writing import REASON
 from deltaknn_cli.workflows.transcribing.recognised_turns import PARTICIPANT
-from deltaknn_cli.workflows.transcribing.transcribe import Transcription, Transcriptions
+from deltaknn_cli.workflows.transcribing.transcribe import TranscribeResult, Transcription
 
 STATES = {
     "written": "Wrote {}.",
@@ -19,7 +19,7 @@ STATES = {
 }
 
 
-def transcriptions_blocks(result: Transcriptions, folder: Path) -> Iterator[Block]:
+def transcriptions_blocks(result: TranscribeResult, folder: Path) -> Iterator[Block]:
     if not result.done:
         return
     for done in result.done:
@@ -35,7 +35,7 @@ def transcriptions_blocks(result: Transcriptions, folder: Path) -> Iterator[Bloc
     yield Line(f"Check the transcripts against the sound, then run `{ingest}`.")
 
 
-def transcriptions_record(result: Transcriptions) -> Record:
+def transcriptions_record(result: TranscribeResult) -> Record:
     return {
         "recordings": list(map(_recording_record, result.done)),
         "failed": [{"audio": each.audio, "error": str(each.error)} for each in result.failed],

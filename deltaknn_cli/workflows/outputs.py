@@ -8,7 +8,7 @@ from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.files import require_writable
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.readers.formats import FORMATS
-from deltaknn_cli.readers.options import Known
+from deltaknn_cli.readers.options import StoredDataset
 from deltaknn_cli.readers.reading import holds_data
 from deltaknn_cli.store.store import NoStoreError, is_database, open_store
 from deltaknn_cli.workflows.ingesting.ingest import known_in
@@ -53,7 +53,7 @@ def _reason_to_keep(file: Path, inputs: Sequence[Path], db: Path | None) -> str 
         return "is also being read"
     if not (read and db):
         return None
-    datasets = [(load_task(), Known())]
+    datasets = [(load_task(), StoredDataset())]
     with suppress(NoStoreError), open_store(db) as store:
         tasks = store.documents.tasks()
         datasets += [(task, known_in(store, name)) for name, task in tasks.items()]

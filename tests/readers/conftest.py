@@ -6,7 +6,7 @@ import pytest
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.task import LabelNames, PromptWording, Task, load_task
-from deltaknn_cli.readers.options import Reading, ReadOptions
+from deltaknn_cli.readers.options import ReadOptions, ReadResult
 from deltaknn_cli.readers.reading import read_documents
 
 Files = Mapping[str, str | bytes]
@@ -33,7 +33,7 @@ class Lab:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def read(self, files: Files | None = None, path: str = "", **options: Any) -> Reading:
+    def read(self, files: Files | None = None, path: str = "", **options: Any) -> ReadResult:
         self.write(files or {})
         return read_documents([self.folder / path], self.task, ReadOptions(**options))
 

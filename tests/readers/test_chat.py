@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deltaknn_cli.readers.cleaning import words_of
+from deltaknn_cli.readers.cleaning import folded_words
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.formats.chat_codes import as_spoken
 
@@ -48,7 +48,9 @@ ITEM = SIMPLE | grouped(SIMPLE | grouped(SIMPLE))
 @given(st.lists(ITEM, max_size=8).map(in_a_row), st.sampled_from(ENDINGS))
 def test_composed_utterances_give_back_their_words(utterance, ending):
     written, spoken = utterance
-    assert words_of(as_spoken(Turn(f"{written} {ending}")).text) == words_of(" ".join(spoken))
+    assert folded_words(as_spoken(Turn(f"{written} {ending}")).text) == folded_words(
+        " ".join(spoken)
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from deltaknn_cli.core.times import TimedSpan
 from deltaknn_cli.core.timing import SHORTEST_PAUSE
 from deltaknn_cli.engines.speech.audio_files import RATE, Samples
-from deltaknn_cli.engines.speech.tracks import FRAME, FRAME_SECONDS, Floats, Track, channels
+from deltaknn_cli.engines.speech.tracks import FRAME, FRAME_SECONDS, AudioTrack, Floats, channels
 
 _threads = torch.get_num_threads()
 import silero_vad  # noqa: E402
@@ -30,21 +30,21 @@ LEVEL_FRAMES = 7
 
 
 @dataclass(frozen=True)
-class Speech:
-    track: Track
+class DetectedSpeech:
+    track: AudioTrack
     stretches: list[TimedSpan]
 
 
-class Detector:
+class SpeechDetector:
     def __init__(self) -> None:
         with warnings.catch_warnings(action="ignore"):  # Of the loader that it uses.
             self._model = silero_vad.load_silero_vad()
 
-    def speech(self, track: Track) -> Speech:
+    def speech(self, track: AudioTrack) -> DetectedSpeech:
         track = track.at_speaking_level()
-        return Speech(track, _stretches(self._probabilities(track)))
+        return DetectedSpeech(track, _stretches(self._probabilities(track)))
 
-    def speech_by_channel(self, samples: Samples) -> list[Speech]:
+    def speech_by_channel(self, samples: Samples) -> list[DetectedSpeech]:
         """Each channel's own, if two or more people have a microphone each. Otherwise nothing."""
         tracks = channels(samples)
         if len(tracks) == 1:
@@ -63,10 +63,10 @@ class Detector:
             if _leads(lead[probabilities > SPEECH]):
                 # What is much louder on another channel has only leaked into this one.
                 without_leaks = probabilities * (lead > -LEAD_DECIBELS / 2)
-                by_channel.append(Speech(raised, _stretches(without_leaks)))
+                by_channel.append(DetectedSpeech(raised, _stretches(without_leaks)))
         return by_channel if len(by_channel) > 1 else []
 
-    def _probabilities(self, track: Track) -> Floats:
+    def _probabilities(self, track: AudioTrack) -> Floats:
         """For each frame, the higher of two passes, whose chunks begin at different places.
 
         A detector that keeps its state can go deaf when the recording conditions change.
@@ -76,7 +76,7 @@ class Detector:
         np.maximum(overlap, shifted, out=overlap)
         return straight
 
-    def _in_chunks(self, track: Track, first_frame: int) -> Floats:
+    def _in_chunks(self, track: AudioTrack, first_frame: int) -> Floats:
         chunk, parts = CHUNK_FRAMES * FRAME, [np.zeros(0, np.float32)]
         for at in range(first_frame * FRAME, len(track.samples), CHUNKS_AT_ONCE * chunk):
             sound = track.between(at, at + CHUNKS_AT_ONCE * chunk)

@@ -9,7 +9,7 @@ import numpy as np
 from deltaknn_cli.core.errors import some
 from deltaknn_cli.core.recognition import RecognisedWord, clock, sentences
 from deltaknn_cli.engines.speech.audio_files import Samples
-from deltaknn_cli.engines.speech.tracks import BLOCK, FRAME_SECONDS, FULL_SCALE, Floats, Track
+from deltaknn_cli.engines.speech.tracks import BLOCK, FRAME_SECONDS, FULL_SCALE, AudioTrack, Floats
 
 CLIPPED_PEAKS_A_SECOND = 5
 FEWEST_CLIPPED_PEAKS = 60
@@ -29,7 +29,9 @@ _CREDITS = re.compile(
 )
 
 
-def sound_warnings(samples: Samples, mix: Track, words: Sequence[RecognisedWord]) -> Iterator[str]:
+def sound_warnings(
+    samples: Samples, mix: AudioTrack, words: Sequence[RecognisedWord]
+) -> Iterator[str]:
     speaking = np.zeros(len(mix.levels), bool)
     for word in words:
         speaking[_frames(word.start, word.end)] = True

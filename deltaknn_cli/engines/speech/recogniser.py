@@ -17,14 +17,14 @@ from deltaknn_cli.core.recognition import (
 )
 from deltaknn_cli.core.times import TimedSpan
 from deltaknn_cli.engines.speech import quality
-from deltaknn_cli.engines.speech.activity import Detector, Speech
+from deltaknn_cli.engines.speech.activity import DetectedSpeech, SpeechDetector
 from deltaknn_cli.engines.speech.audio_files import decode
 from deltaknn_cli.engines.speech.setup import SpeechModel
-from deltaknn_cli.engines.speech.tracks import Track, mixed
+from deltaknn_cli.engines.speech.tracks import AudioTrack, mixed
 from deltaknn_cli.engines.speech.voice_encoder import VoiceEncoder
 from deltaknn_cli.engines.speech.voices import with_voices
 from deltaknn_cli.engines.speech.whisper import Whisper
-from deltaknn_cli.engines.speech.windows import Window, windows
+from deltaknn_cli.engines.speech.windows import AudioWindow, windows
 
 
 class Recogniser:
@@ -38,7 +38,7 @@ class Recogniser:
             self._speakers = 2
         self._whisper = Whisper(model.folder, options.asr_device)
         self._language = options.language and self._whisper.language_code(options.language)
-        self._detector = Detector()
+        self._detector = SpeechDetector()
 
     @cached_property
     def _encoder(self) -> VoiceEncoder:
@@ -52,7 +52,7 @@ class Recogniser:
             by_channel = []
         parts = by_channel or [self._detector.speech(mix)]
         progress.start(description, sum(1 for part in parts for _ in windows(part.stretches)))
-        job = _Job(self._whisper, self._language, progress)
+        job = _WindowedRecognition(self._whisper, self._language, progress)
         heard = (replace(w, voice=n) for n, part in enumerate(parts, 1) for w in job.words(part))
         words = sorted(heard, key=lambda word: word.start)
         if not (job.language and any(word.text for word in words)):
@@ -74,7 +74,7 @@ class Recogniser:
 
 
 @dataclass
-class _Job:
+class _WindowedRecognition:
     """One recording, which is taken to be all in the language of its first window."""
 
     whisper: Whisper
@@ -82,7 +82,7 @@ class _Job:
     progress: Progress
     doubts: list[str] = field(default_factory=list)
 
-    def words(self, speech: Speech) -> list[RecognisedWord]:
+    def words(self, speech: DetectedSpeech) -> list[RecognisedWord]:
         words = []
         for window in windows(speech.stretches):
             words += self._with_second_try(self._heard(window, speech.track), speech.track)
@@ -90,7 +90,7 @@ class _Job:
         return words
 
     def _with_second_try(
-        self, words: Sequence[RecognisedWord], track: Track
+        self, words: Sequence[RecognisedWord], track: AudioTrack
     ) -> list[RecognisedWord]:
         """Whisper may skip a sentence, or stop before the window ends."""
         missed = [word for word in words if quality.is_long_and_wordless(word)]
@@ -100,7 +100,7 @@ class _Job:
         recovered = [word for window in again for word in self._heard(window, track)]
         return [word for word in words if word not in missed] + recovered
 
-    def _heard(self, window: Window, track: Track) -> list[RecognisedWord]:
+    def _heard(self, window: AudioWindow, track: AudioTrack) -> list[RecognisedWord]:
         encoded = self.whisper.encode(window.sound(track))
         self.language = self.language or self.whisper.language_of(encoded)
         attempt = self.whisper.words(encoded, self.language)

@@ -22,7 +22,7 @@ VOICED_DECIBELS = 25
 PRIOR_FRAMES = 200
 """The weight of the whole recording's spread in that of each voice."""
 
-Table = NDArray[np.float64]
+Matrix = NDArray[np.float64]
 
 
 def cepstra(sound: Floats) -> Floats:
@@ -35,7 +35,7 @@ def cepstra(sound: Floats) -> Floats:
     return np.array(coefficients[:, 1:COEFFICIENTS], np.float32)
 
 
-def fits(phrases: Sequence[Floats], members: NDArray[np.bool_]) -> Table:
+def log_likelihoods(phrases: Sequence[Floats], members: NDArray[np.bool_]) -> Matrix:
     """Each phrase's mean log-likelihood under each voice, as learnt from its other phrases.
 
     `members` has a row for each phrase and a column for each voice.
@@ -55,6 +55,6 @@ def fits(phrases: Sequence[Floats], members: NDArray[np.bool_]) -> Table:
     return table
 
 
-def _statistics(moments: Table) -> tuple[float, Table, Table]:
+def _statistics(moments: Matrix) -> tuple[float, Matrix, Matrix]:
     count, mean = moments[0, 0], moments[0, 1:] / moments[0, 0]
     return count, mean, moments[1:, 1:] - count * np.outer(mean, mean)

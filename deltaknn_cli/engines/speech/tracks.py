@@ -24,7 +24,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class AudioTrack:
     samples: Samples
     weights: tuple[float, ...]
     """Of each channel."""
@@ -53,22 +53,22 @@ class Track:
         """The level that a second of the track reaches, so that one bang does not set it."""
         return float(np.sort(self.levels)[-LOUDEST_FRAMES:].mean())
 
-    def at_speaking_level(self) -> "Track":
+    def at_speaking_level(self) -> "AudioTrack":
         """The models miss words in a quiet recording."""
         gain = 10 ** (min(TARGET_DECIBELS - self.loudness, 60) / 20)
         return replace(self, weights=tuple(gain * weight for weight in self.weights))
 
 
-def channels(samples: Samples) -> list[Track]:
-    return [Track(samples, tuple(weights)) for weights in np.eye(samples.shape[1]).tolist()]
+def channels(samples: Samples) -> list[AudioTrack]:
+    return [AudioTrack(samples, tuple(weights)) for weights in np.eye(samples.shape[1]).tolist()]
 
 
-def mixed(samples: Samples) -> Track:
+def mixed(samples: Samples) -> AudioTrack:
     """Channels that are wired out of phase cancel when added, so each takes its louder sign."""
     count = samples.shape[1]
-    mix = Track(samples, (1 / count, *[0] * (count - 1)))
+    mix = AudioTrack(samples, (1 / count, *[0] * (count - 1)))
     for at in range(1, count):
         before, after = mix.weights[:at], mix.weights[at + 1 :]
-        either = (Track(samples, (*before, sign / count, *after)) for sign in (1, -1))
+        either = (AudioTrack(samples, (*before, sign / count, *after)) for sign in (1, -1))
         mix = max(either, key=lambda track: track.loudness)
     return mix

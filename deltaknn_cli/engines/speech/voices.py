@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from deltaknn_cli.core.protocols import Vectors, unit_length
 from deltaknn_cli.core.recognition import RecognisedWord, Sentence, is_prompt, sentences
 from deltaknn_cli.engines.speech import timbre
-from deltaknn_cli.engines.speech.tracks import Floats, Track
+from deltaknn_cli.engines.speech.tracks import AudioTrack, Floats
 from deltaknn_cli.engines.speech.voice_encoder import VoiceEncoder
 
 TELLING_SECONDS = 1.0
@@ -26,7 +26,7 @@ Groups = NDArray[np.intp]
 
 
 def with_voices(
-    words: Sequence[RecognisedWord], track: Track, encoder: VoiceEncoder, speakers: int | None
+    words: Sequence[RecognisedWord], track: AudioTrack, encoder: VoiceEncoder, speakers: int | None
 ) -> tuple[list[RecognisedWord], list[str]]:
     """The words with their voices, and any doubts. Unless told, there are one or two speakers."""
     phrases = [phrase for sentence in sentences(words) for phrase in _phrases(sentence)]
@@ -47,7 +47,7 @@ def with_voices(
     heard = members.any(axis=0)
     opinions = (
         vectors @ unit_length(clusters.cluster_centers_[heard]).T,
-        timbre.fits(
+        timbre.log_likelihoods(
             [timbre.cepstra(_sound(phrase, track)) for phrase in phrases], members[:, heard]
         ),
     )
@@ -80,7 +80,7 @@ def _seconds(phrase: Sentence) -> float:
     return sum(word.end - word.start for word in phrase)
 
 
-def _sound(phrase: Sentence, track: Track) -> Floats:
+def _sound(phrase: Sentence, track: AudioTrack) -> Floats:
     return np.concatenate([track.clip(word.start, word.end) for word in phrase])
 
 

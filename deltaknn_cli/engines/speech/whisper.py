@@ -36,14 +36,14 @@ ECHOED_WORDS = 6
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedWindow:
     states: Any
     mask: Any
     seconds: float
 
 
 @dataclass(frozen=True)
-class Attempt:
+class WindowText:
     words: list[TimedSpan]
     """In seconds from the start of the window."""
     doubt: str
@@ -89,22 +89,22 @@ class Whisper:
             )
         return str(code)
 
-    def encode(self, sound: Floats) -> Encoded:
+    def encode(self, sound: Floats) -> EncodedWindow:
         inputs = self._processor(
             sound, sampling_rate=RATE, return_tensors="pt", return_attention_mask=True
         ).to(self._device)
         # Left to `generate`, timing words would keep gigabytes of the encoder's attention.
         self._model.set_attn_implementation("sdpa")
         states = self._model.get_encoder()(inputs.input_features.to(self._model.dtype))
-        return Encoded(states, inputs.attention_mask, len(sound) / RATE)
+        return EncodedWindow(states, inputs.attention_mask, len(sound) / RATE)
 
-    def language_of(self, window: Encoded) -> str:
+    def language_of(self, window: EncodedWindow) -> str:
         if not self._multilingual:
             return "en"
         (token,) = self._model.detect_language(encoder_outputs=window.states).tolist()
         return str(self._tokenizer.convert_ids_to_tokens(token).strip("<|>"))
 
-    def words(self, window: Encoded, language: str) -> Attempt:
+    def words(self, window: EncodedWindow, language: str) -> WindowText:
         """The prompt itself can start a loop or be repeated, so a doubtful try is made without."""
         prompted = self._attempt(window, language, PROMPTS.get(language, ""))
         if not prompted.doubt or language not in PROMPTS:
@@ -112,7 +112,7 @@ class Whisper:
         plain = self._attempt(window, language, "")
         return prompted if plain.doubt and len(prompted.words) <= len(plain.words) else plain
 
-    def _attempt(self, window: Encoded, language: str, prompt: str) -> Attempt:
+    def _attempt(self, window: EncodedWindow, language: str, prompt: str) -> WindowText:
         settings: dict[str, Any] = {"language": language, "task": "transcribe"}
         settings = settings if self._multilingual else {}
         if prompt:
@@ -138,7 +138,7 @@ class Whisper:
         words = list(self._joined(tokens, ends, language))
         confidence = float(scores.max(dim=-1).values.mean())
         finished = tokens[-1] == self._tokenizer.eos_token_id
-        return Attempt(words, doubt_about(words, prompt, confidence, finished))
+        return WindowText(words, doubt_about(words, prompt, confidence, finished))
 
     def _joined(self, tokens: list[int], ends: list[float], language: str) -> Iterator[TimedSpan]:
         """Tokens as words. Each token's time is its end, and punctuation takes none."""

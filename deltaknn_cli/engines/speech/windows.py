@@ -9,7 +9,7 @@ import numpy as np
 
 from deltaknn_cli.core.recognition import RecognisedWord
 from deltaknn_cli.core.times import TimedSpan
-from deltaknn_cli.engines.speech.tracks import Floats, Track
+from deltaknn_cli.engines.speech.tracks import AudioTrack, Floats
 
 WINDOW_SECONDS = 28
 MARGIN = 0.2
@@ -18,7 +18,7 @@ SHORTEST_WORD = 0.04
 
 
 @dataclass(frozen=True)
-class Window:
+class AudioWindow:
     stretches: Sequence[TimedSpan]
     cuts: Sequence[TimedSpan]
     """The stretches with their margins."""
@@ -27,7 +27,7 @@ class Window:
     def seconds(self) -> float:
         return sum(stretch.end - stretch.start for stretch in self.stretches)
 
-    def sound(self, track: Track) -> Floats:
+    def sound(self, track: AudioTrack) -> Floats:
         return np.concatenate([track.clip(cut.start, cut.end) for cut in self.cuts])
 
     def placed(self, words: Sequence[TimedSpan]) -> Iterator[RecognisedWord]:
@@ -44,7 +44,7 @@ class Window:
             yield from _filling(stretch, its_words, shift)
 
 
-def windows(stretches: Sequence[TimedSpan]) -> Iterator[Window]:
+def windows(stretches: Sequence[TimedSpan]) -> Iterator[AudioWindow]:
     middles = [(one.end + other.start) / 2 for one, other in pairwise(stretches)]
     cuts = [
         TimedSpan(max(stretch.start - MARGIN, earliest), min(stretch.end + MARGIN, latest))
@@ -55,11 +55,11 @@ def windows(stretches: Sequence[TimedSpan]) -> Iterator[Window]:
     first, length = 0, 0.0
     for index, cut in enumerate(cuts):
         if index > first and length + cut.end - cut.start > WINDOW_SECONDS:
-            yield Window(stretches[first:index], cuts[first:index])
+            yield AudioWindow(stretches[first:index], cuts[first:index])
             first, length = index, 0
         length += cut.end - cut.start
     if cuts:
-        yield Window(stretches[first:], cuts[first:])
+        yield AudioWindow(stretches[first:], cuts[first:])
 
 
 def _homes(words: Sequence[TimedSpan], stretches: Sequence[TimedSpan]) -> list[int]:

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from deltaknn_cli.core.times import Pause
-from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, UNSPACED, words_of
+from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, UNSPACED, folded_words
 from deltaknn_cli.readers.contents import Turn
-from deltaknn_cli.readers.dialogue.clock import STAMP, seconds
-from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
-from deltaknn_cli.readers.dialogue.vocabulary import (
+from deltaknn_cli.readers.dialogue.keywords import (
     CREDIT,
     ENDING,
     EVENT,
@@ -20,6 +18,8 @@ from deltaknn_cli.readers.dialogue.vocabulary import (
     is_instruction,
     is_remark,
 )
+from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
+from deltaknn_cli.readers.dialogue.timestamps import STAMP, seconds
 
 # Marks give these no length, so they get that of a typical short, medium and long pause.
 UNTIMED_PAUSES = {".": 0.3, "..": 1.0, "...": 2.5}
@@ -54,7 +54,7 @@ _GAP_WITHOUT_SPACES = re.compile(rf"(?<=[{UNSPACED}，。、]){_GAP}+(?=[{UNSPAC
 _SPACED_LETTER = re.compile(rf"[^\W\d_{UNSPACED}\uac00-\ud7af]")
 
 
-class Annotations:
+class AnnotationCleaner:
     """One transcript's brackets. Nobody speaks them, but some hold words that were spoken."""
 
     def __init__(self, turns: Sequence[Turn], spoken: bool, keep_doubtful: bool | None) -> None:
@@ -162,8 +162,8 @@ def _is_no_speech(inside: str) -> bool:
 
 def _is_speech(inside: str, following: str) -> bool:
     """An aside such as `(I think)`, or a false start that is then said again."""
-    words = words_of(inside)
-    is_restarted = bool(words) and words[:1] == words_of(following[:30])[:1]
+    words = folded_words(inside)
+    is_restarted = bool(words) and words[:1] == folded_words(following[:30])[:1]
     return is_restarted or bool(re.match(r"(?:i|u+[hm]+|e+rm?|[eä]+h+m*|euh|ich|je|yo)\b", inside))
 
 

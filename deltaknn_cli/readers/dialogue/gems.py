@@ -6,20 +6,20 @@ from collections.abc import Iterator, Sequence
 from deltaknn_cli.core.errors import Choice, some
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Entry, Turn
-from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
-from deltaknn_cli.readers.dialogue.turns import continued
-from deltaknn_cli.readers.dialogue.vocabulary import (
+from deltaknn_cli.readers.contents import DocumentEntry, Turn
+from deltaknn_cli.readers.dialogue.keywords import (
     ANOTHER_TASK,
     INSTRUCTION,
     PICTURE_TASK,
     TRANSCRIPT,
 )
-from deltaknn_cli.readers.questions import Cause, Question
+from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
+from deltaknn_cli.readers.dialogue.turns import continued
+from deltaknn_cli.readers.questions import QuestionKind, UserQuestion
 
 
 def within_gem(
-    entry: Entry, turns: Sequence[Turn], wanted: str | None, are_headings: bool
+    entry: DocumentEntry, turns: Sequence[Turn], wanted: str | None, are_headings: bool
 ) -> list[Turn]:
     """Turns outside it are left blank, so that their time is not taken for a pause."""
     gems = list(dict.fromkeys(gem for turn in turns for gem in turn.gems))
@@ -33,11 +33,11 @@ def within_gem(
         choices = [Choice(f"the part {gem!r} is wanted", "gem", gem) for gem in gems[:5]]
         choices.append(Choice("all of each file is wanted", "gem", ""))
         shown = f"no part is named {wanted!r}, only {some(gems)}"
-        entry.ask(Question(Cause.GEM, entry.source, shown, choices))
+        entry.ask(UserQuestion(QuestionKind.GEM, entry.source, shown, choices))
     return list(turns)
 
 
-def within_section(entry: Entry, turns: list[Turn], wanted: str | None) -> list[Turn]:
+def within_section(entry: DocumentEntry, turns: list[Turn], wanted: str | None) -> list[Turn]:
     """Headings are gems, where the participant speaks under more than one."""
     whole = list(continued(turns))
     answers = (
@@ -56,7 +56,7 @@ def with_other_tasks_marked(turns: Sequence[Turn], participant: str) -> Iterator
     is_other = False
     for turn in turns:
         if turn.speaker == participant:
-            yield turn._replace(doubt=Cause.TASKS) if is_other else turn
+            yield turn._replace(doubt=QuestionKind.TASKS) if is_other else turn
             continue
         if is_other:
             is_other = not (INSTRUCTION.search(turn.text) and PICTURE_TASK.search(turn.text))

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from deltaknn_cli.readers.cleaning import MARKS, word_count
 from deltaknn_cli.readers.contents import Turn
-from deltaknn_cli.readers.dialogue.clock import ENCLOSED_STAMP, STAMP, may_be_said, span
+from deltaknn_cli.readers.dialogue.keywords import OPENER
 from deltaknn_cli.readers.dialogue.roles import is_code, role_among_speakers, role_of
-from deltaknn_cli.readers.dialogue.vocabulary import OPENER
+from deltaknn_cli.readers.dialogue.timestamps import ENCLOSED_STAMP, STAMP, may_be_said, span
 
 MOST_NAME_WORDS = 6
 LONGEST_STAMP = 50
 
 
-class Form(Enum):
+class Separator(Enum):
     """What sets a name off from the rest of its line."""
 
     NONE = auto()
@@ -42,15 +42,16 @@ _NAME = (
 _ASIDE = r"(?P<aside> ?[\[(（][^][():]{1,60}[])）])??"
 _WORD = rf"[\w{MARKS}]+(?:[ _]\d+)?"
 _FORMS = {
-    Form.COLON: rf"{_BULLET}[\[【]?{_NAME}[\]】]?{_ASIDE}(?:,? (?:[-\u2013] )?(?P<stamp>{STAMP}))?"
-    r"\** ?[:：](?!//|\d\d\b|:)\** ?",
-    Form.TIME: rf"\**\[?{_NAME}\]?\**(?: [-\u2013|\u2022\xb7]| at(?= [\d:]+$))? ?(?<!\w)"
+    Separator.COLON: rf"{_BULLET}[\[【]?{_NAME}[\]】]?{_ASIDE}"
+    rf"(?:,? (?:[-\u2013] )?(?P<stamp>{STAMP}))?\** ?[:：](?!//|\d\d\b|:)\** ?",
+    Separator.TIME: rf"\**\[?{_NAME}\]?\**(?: [-\u2013|\u2022\xb7]| at(?= [\d:]+$))? ?(?<!\w)"
     rf"(?P<stamp>{STAMP})(?: -)?(?: |$)",
-    Form.LINE_END: rf"{_BULLET}{_NAME}(?<![.,])\**$",
-    Form.DASH: rf"{_BULLET}{_NAME}(?: [-\u2013\u2014] |\.?[-\u2013\u2014] |\u2014)",
-    Form.SIGN: rf"(?P<name>{_WORD})(?:[>＞);」]|[./](?= )| =(?= )|(?=「)) ?",
-    Form.BRACKETS: rf"{_BULLET}[\[(<{{【〔（［*]{{1,2}}{_NAME}[:：]?[\])>}}】〕）］*]{{1,2}} ?",
-    Form.SPACE: rf"{_BULLET}(?P<name>{_WORD}) ",
+    Separator.LINE_END: rf"{_BULLET}{_NAME}(?<![.,])\**$",
+    Separator.DASH: rf"{_BULLET}{_NAME}(?: [-\u2013\u2014] |\.?[-\u2013\u2014] |\u2014)",
+    Separator.SIGN: rf"(?P<name>{_WORD})(?:[>＞);」]|[./](?= )| =(?= )|(?=「)) ?",
+    Separator.BRACKETS: rf"{_BULLET}[\[(<{{【〔（［*]{{1,2}}{_NAME}[:：]?"
+    rf"[\])>}}】〕）］*]{{1,2}} ?",
+    Separator.SPACE: rf"{_BULLET}(?P<name>{_WORD}) ",
 }
 _PATTERNS = {form: re.compile(pattern) for form, pattern in _FORMS.items()}
 _INLINE = re.compile(
@@ -64,17 +65,17 @@ _TIMES_AND_NAME = re.compile(
 )
 
 
-class Line(NamedTuple):
+class SplitLine(NamedTuple):
     whole: Turn
     """The line, should the name turn out to be none."""
     name: str
     rest: Turn
-    form: Form = Form.NONE
+    form: Separator = Separator.NONE
     is_marked: bool = False
     """A colon, a time or a role leaves no doubt that the name is set off."""
 
 
-def lines_of(turns: Sequence[Turn]) -> list[Line]:
+def split_lines(turns: Sequence[Turn]) -> list[SplitLine]:
     """A time such as `10:30` opens a line as a stamp only if others do too, or a name follows."""
     turns = [_untabbed(turn) if "\t" in turn.text else turn for turn in turns]
     stamped = sum(bool(_LEADING_STAMP.match(turn.text)) for turn in turns) > 1
@@ -131,28 +132,32 @@ def _timed(turn: Turn, stamp: str | None, text: str) -> Turn:
     return turn._replace(text=text, start=start, end=turn.end if end is None else end)
 
 
-def _with_lone_times_joined(lines: list[Line]) -> list[Line]:
+def _with_lone_times_joined(lines: list[SplitLine]) -> list[SplitLine]:
     """If most times on lines of their own have a name on the same side, that is the speaker."""
     lone = [
         n for n, line in enumerate(lines) if not line.whole.text and line.whole.start is not None
     ]
     sides = [
-        [n for n in lone if 0 <= n + side < len(lines) and lines[n + side].form is Form.LINE_END]
+        [
+            n
+            for n in lone
+            if 0 <= n + side < len(lines) and lines[n + side].form is Separator.LINE_END
+        ]
         for side in (-1, 1)
     ]
     side, named = (-1, sides[0]) if len(sides[0]) >= len(sides[1]) else (1, sides[1])
-    joined: list[Line | None] = list(lines)
+    joined: list[SplitLine | None] = list(lines)
     for n in named if 2 * len(named) > len(lone) else ():
         name, time = lines[n + side], lines[n].whole
-        joined[n] = Line(name.whole, name.name, time, Form.TIME, is_marked=True)
+        joined[n] = SplitLine(name.whole, name.name, time, Separator.TIME, is_marked=True)
         joined[n + side] = None
     return [line for line in joined if line and (line.whole.text or line.whole.start is not None)]
 
 
-def _split(line: Line, names: Collection[str]) -> Iterator[Line]:
+def _split(line: SplitLine, names: Collection[str]) -> Iterator[SplitLine]:
     """A dialogue pasted into one cell has lost its line breaks."""
     text, start = line.whole.text, 0
-    for match in _INLINE.finditer(text) if line.form is Form.COLON else ():
+    for match in _INLINE.finditer(text) if line.form is Separator.COLON else ():
         name, before = match["name"], text[start : match.start()].strip()
         # Within a sentence, `I:` is the word drawn out.
         is_word = name == "I" and not before.endswith((".", "?", "!"))
@@ -164,7 +169,7 @@ def _split(line: Line, names: Collection[str]) -> Iterator[Line]:
     yield _parsed(line.whole._replace(text=text[start:], is_apart=False)) if start else line
 
 
-def _parsed(turn: Turn) -> Line:
+def _parsed(turn: Turn) -> SplitLine:
     for form, pattern in _PATTERNS.items():
         if not (match := pattern.match(turn.text)):
             continue
@@ -176,20 +181,22 @@ def _parsed(turn: Turn) -> Line:
             stamp = parts.get("stamp") or _stamp_in(aside)
             text = turn.text[match.end() :]
             # A Japanese script puts each whole turn in quotation marks.
-            text = _QUOTED_TURN.sub(r"\1", text) if form is Form.SIGN else text
+            text = _QUOTED_TURN.sub(r"\1", text) if form is Separator.SIGN else text
             rest = _untimed(_timed(turn, stamp, text), stamped=False)
-            return Line(turn, name, rest, form, _is_marked(name, stamp, rest, form))
-    return Line(turn, "", turn)
+            return SplitLine(turn, name, rest, form, _is_marked(name, stamp, rest, form))
+    return SplitLine(turn, "", turn)
 
 
-def _is_name(name: str, form: Form) -> bool:
-    if form is Form.COLON:
+def _is_name(name: str, form: Separator) -> bool:
+    if form is Separator.COLON:
         # In `Jo - She says: stop`, the name ends at the dash.
         is_short = word_count(name) <= MOST_NAME_WORDS and not re.search(r" - ", name)
         return is_short or looks_like_a_name(name)
-    if form in (Form.SIGN, Form.SPACE):
-        is_initials = name.isupper() and len(name) <= 4 and (name.isascii() or form is Form.SIGN)
-        is_caseless = form is Form.SIGN and name.lower() == name.upper() and name.isalpha()
+    if form in (Separator.SIGN, Separator.SPACE):
+        is_initials = (
+            name.isupper() and len(name) <= 4 and (name.isascii() or form is Separator.SIGN)
+        )
+        is_caseless = form is Separator.SIGN and name.lower() == name.upper() and name.isalpha()
         return bool(role_of(name)) or is_code(name) or is_initials or is_caseless
     return bool(role_of(name)) or looks_like_a_name(name)
 
@@ -198,10 +205,10 @@ def _stamp_in(aside: str) -> str | None:
     return aside if re.fullmatch(r" ?\(\d+\.\d+s?\)", aside) else None
 
 
-def _is_marked(name: str, stamp: str | None, rest: Turn, form: Form) -> bool:
-    if form is Form.TIME:
+def _is_marked(name: str, stamp: str | None, rest: Turn, form: Separator) -> bool:
+    if form is Separator.TIME:
         return not rest.text or bool(role_of(name)) or not may_be_said(stamp or "")
-    if form is Form.SPACE:
+    if form is Separator.SPACE:
         return bool(role_of(name)) and (name.isupper() or name[-1].isdigit())
-    is_cased = not name[0].islower() or name[-1].isdigit() or form is Form.BRACKETS
-    return form is Form.COLON or (is_cased and bool(role_of(name)))
+    is_cased = not name[0].islower() or name[-1].isdigit() or form is Separator.BRACKETS
+    return form is Separator.COLON or (is_cased and bool(role_of(name)))

@@ -5,26 +5,27 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Style
-from deltaknn_cli.readers.dialogue import vocabulary as words
-from deltaknn_cli.readers.dialogue.blocks import Block, Kind
-from deltaknn_cli.readers.dialogue.lines import Line
-from deltaknn_cli.readers.dialogue.oddness import (
+from deltaknn_cli.readers.contents import LineStyle
+from deltaknn_cli.readers.dialogue import keywords as words
+from deltaknn_cli.readers.dialogue.lines import SplitLine
+from deltaknn_cli.readers.dialogue.speakers import is_value
+from deltaknn_cli.readers.dialogue.text_blocks import (
     LEAST_PASSAGE_WORDS,
     LINES_OF_CONTEXT,
+    BlockKind,
+    TextBlock,
     is_a_closing_field,
-    is_odd,
+    may_not_be_speech,
 )
-from deltaknn_cli.readers.dialogue.speakers import is_value
-from deltaknn_cli.readers.questions import Cause
+from deltaknn_cli.readers.questions import QuestionKind
 
 HEADING_WORDS = 4
 
 
-def place_in_a_monologue(blocks: list[Block]) -> None:
+def place_in_a_monologue(blocks: list[TextBlock]) -> None:
     """The longest run of prose is the speech. Any other run is a doubt, or part of a note."""
     _find_prose(blocks)
-    if not any(block.kind is Kind.PROSE for block in blocks):
+    if not any(block.kind is BlockKind.PROSE for block in blocks):
         _doubt_the_longest(blocks)
         return
     _add_plain_headings(blocks)
@@ -32,8 +33,8 @@ def place_in_a_monologue(blocks: list[Block]) -> None:
     for run in [run for run in runs if run.is_an_instruction] if runs[1:] else ():
         runs.remove(run)
         for block in run.blocks:
-            block.kind = Kind.FURNITURE
-    main = max(runs, key=_Run.weight) if runs[1:] else None
+            block.kind = BlockKind.FURNITURE
+    main = max(runs, key=_ProseRun.weight) if runs[1:] else None
     for run in runs:
         if main is None or run is main or run.is_a_section_like(main):
             _place_in_a_passage(run)
@@ -41,57 +42,69 @@ def place_in_a_monologue(blocks: list[Block]) -> None:
         is_below_notes = run.notes_above > main.notes_above
         for block in run.blocks:
             if run.is_a_note or is_below_notes or words.is_remark(block.text):
-                block.kind = Kind.FURNITURE
+                block.kind = BlockKind.FURNITURE
             elif not block.is_bracketed:
-                block.doubt = Cause.NOTES
+                block.doubt = QuestionKind.NOTES
 
 
-def _doubt_the_longest(blocks: Sequence[Block]) -> None:
+def _doubt_the_longest(blocks: Sequence[TextBlock]) -> None:
     """A text with words is never called empty unasked."""
     longest = max(blocks, key=lambda block: word_count(block.content), default=None)
     if longest and word_count(longest.content) >= LEAST_PASSAGE_WORDS:
-        longest.kind, longest.doubt = Kind.PROSE, Cause.NOTES if blocks[1:] else None
+        longest.kind, longest.doubt = BlockKind.PROSE, QuestionKind.NOTES if blocks[1:] else None
 
 
-def _find_prose(blocks: Sequence[Block]) -> None:
+def _find_prose(blocks: Sequence[TextBlock]) -> None:
     """`Transcript: ...` is the speech itself, and a last line with a name is not."""
     for above, block in zip([None, *blocks], blocks, strict=False):
         is_the_body = block.is_named and words.TRANSCRIPT.fullmatch(block.line.name)
         if is_the_body and block.content and not is_value(block.content):
-            block.line, block.kind = Line(block.line.rest, "", block.line.rest), Kind.PROSE
-        elif above and above.kind is Kind.PROSE and block.may_end_a_sentence:
-            block.kind = Kind.PROSE
-    prose = [block for block in blocks if block.kind is Kind.PROSE]
+            block.line, block.kind = (
+                SplitLine(block.line.rest, "", block.line.rest),
+                BlockKind.PROSE,
+            )
+        elif above and above.kind is BlockKind.PROSE and block.may_end_a_sentence:
+            block.kind = BlockKind.PROSE
+    prose = [block for block in blocks if block.kind is BlockKind.PROSE]
     if len(prose) > 1 and is_a_closing_field(prose[-1]):
-        prose[-1].kind = Kind.FIELD
+        prose[-1].kind = BlockKind.FIELD
 
 
-def _add_plain_headings(blocks: Sequence[Block]) -> None:
+def _add_plain_headings(blocks: Sequence[TextBlock]) -> None:
     """A report's parts each open with a word or two, on a line of their own."""
     headings = [
         block
         for block, below in pairwise(blocks)
-        if block.is_open and below.kind is Kind.PROSE and not (below.is_open or block.runs_on)
-        if block.kind in (Kind.PROSE, Kind.FURNITURE) and block.line.whole.style is not Style.TABLE
+        if block.is_open and below.kind is BlockKind.PROSE and not (below.is_open or block.runs_on)
+        if block.kind in (BlockKind.PROSE, BlockKind.FURNITURE)
+        and block.line.whole.style is not LineStyle.TABLE
         if word_count(block.text) <= HEADING_WORDS or words.PICTURE_TASK.search(block.text)
         if block.text[:1].isalpha()
         if not (block.is_timed or block.is_wrapped or words.goes_on_from(block.text, ()))
     ]
-    if headings and len(headings) + sum(b.kind in (Kind.HEADING, Kind.NOTES) for b in blocks) > 1:
+    if (
+        headings
+        and len(headings) + sum(b.kind in (BlockKind.HEADING, BlockKind.NOTES) for b in blocks) > 1
+    ):
         for block in headings:
-            block.kind = Kind.HEADING
+            block.kind = BlockKind.HEADING
 
 
-class _Run:
+class _ProseRun:
     """Lines of prose in a row."""
 
-    def __init__(self, above: Block | None, first: Block, kinds_above: Counter[Kind]) -> None:
+    def __init__(
+        self, above: TextBlock | None, first: TextBlock, kinds_above: Counter[BlockKind]
+    ) -> None:
         self.blocks = [first]
-        self.notes_above, self._headings_above = kinds_above[Kind.NOTES], kinds_above[Kind.HEADING]
-        self.is_under_notes = above is not None and above.kind is Kind.NOTES
-        is_of_a_field = above is not None and above.kind is Kind.FIELD and above.runs_on
+        self.notes_above, self._headings_above = (
+            kinds_above[BlockKind.NOTES],
+            kinds_above[BlockKind.HEADING],
+        )
+        self.is_under_notes = above is not None and above.kind is BlockKind.NOTES
+        is_of_a_field = above is not None and above.kind is BlockKind.FIELD and above.runs_on
         self.is_a_note = self.is_under_notes or is_of_a_field
-        is_below_a_sentence = above and above.kind is Kind.FIELD and not above.is_open
+        is_below_a_sentence = above and above.kind is BlockKind.FIELD and not above.is_open
         self.may_be_a_note = self.is_a_note or bool(is_below_a_sentence and not first.is_apart)
 
     @property
@@ -105,42 +118,44 @@ class _Run:
         size = sum(word_count(b.text) / (10 if words.is_remark(b.text) else 1) for b in self.blocks)
         return not self.is_a_note, size / (10 if self.may_be_a_note else 1)
 
-    def is_a_section_like(self, main: "_Run") -> bool:
+    def is_a_section_like(self, main: "_ProseRun") -> bool:
         """Headings part tasks, and a program's credit among timed lines parts nothing."""
         headings = {self._headings_above, main._headings_above}
         is_headed = len(headings - {0}) > 1 and self.notes_above == main.notes_above
         return is_headed or self.blocks[0].is_timed
 
 
-def _runs(blocks: Sequence[Block]) -> list[_Run]:
+def _runs(blocks: Sequence[TextBlock]) -> list[_ProseRun]:
     """The further lines of a note end where its paragraph does."""
-    runs: list[_Run] = []
-    kinds: Counter[Kind] = Counter()
+    runs: list[_ProseRun] = []
+    kinds: Counter[BlockKind] = Counter()
     for above, block in zip([None, *blocks], blocks, strict=False):
         kinds[block.kind] += 1
-        if block.kind is not Kind.PROSE:
+        if block.kind is not BlockKind.PROSE:
             continue
         is_next = runs and runs[-1].blocks[-1] is above
         if is_next and not (block.is_apart and runs[-1].may_be_a_note and len(runs) == 1):
             runs[-1].blocks.append(block)
         else:
-            runs.append(_Run(above, block, kinds))
+            runs.append(_ProseRun(above, block, kinds))
     return runs
 
 
-def _place_in_a_passage(run: _Run) -> None:
+def _place_in_a_passage(run: _ProseRun) -> None:
     first, *others = run.blocks
     is_brief = word_count(first.text) <= HEADING_WORDS and not words.goes_on_from(first.text, ())
     is_open = first.is_open or (is_brief and first.text.endswith(","))
     is_a_title = others and is_open and (others[0].is_apart or (is_brief and not first.runs_on))
     is_about = others and words.is_remark(first.text) and not first.is_timed
     if run.is_a_note or first.is_named:
-        first.doubt = Cause.NOTES
+        first.doubt = QuestionKind.NOTES
     elif (is_a_title or is_about) and not words.OPENER.match(first.text):
-        first.doubt = None if first.is_bracketed or first.is_timed else Cause.NOTES
+        first.doubt = None if first.is_bracketed or first.is_timed else QuestionKind.NOTES
     speech = [first.text]
     for above, block in pairwise(run.blocks):
         is_last = block is run.blocks[-1] or block.is_apart
-        if (above.doubt and above.runs_on) or is_odd(block, above, speech, is_last, {True, False}):
-            block.doubt = Cause.NOTES
+        if (above.doubt and above.runs_on) or may_not_be_speech(
+            block, above, speech, is_last, {True, False}
+        ):
+            block.doubt = QuestionKind.NOTES
         speech = [*speech[-LINES_OF_CONTEXT:], block.text]

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from deltaknn_cli.readers.contents import Style, Turn
-from deltaknn_cli.readers.dialogue.clock import CLOCK
+from deltaknn_cli.readers.contents import LineStyle, Turn
+from deltaknn_cli.readers.dialogue.keywords import is_remark, is_short_and_open
 from deltaknn_cli.readers.dialogue.speakers import is_value
-from deltaknn_cli.readers.dialogue.vocabulary import is_remark, is_short_and_open
+from deltaknn_cli.readers.dialogue.timestamps import CLOCK
 
 NUMBERED_SHARE = 0.5
 
@@ -77,7 +77,7 @@ def without_furniture(turns: Sequence[Turn]) -> list[Turn]:
     shapes = [re.sub(r"\d+", "0", turn.text) for turn in turns]
     counts = Counter(shapes)
     edges = {n for n, turn in enumerate(turns) if _is_page_number(turn)}
-    edges |= {n for n, turn in enumerate(turns) if turn.style is Style.PAGE_EDGE}
+    edges |= {n for n, turn in enumerate(turns) if turn.style is LineStyle.PAGE_EDGE}
     furniture = {n for n in edges if _is_page_number(turns[n])}
     running = {shapes[n] for n in furniture}
     for n in {near for edge in edges for near in (edge - 1, edge, edge + 1)} - {-1, len(turns)}:
@@ -96,7 +96,7 @@ def _is_page_number(turn: Turn) -> bool:
     if turn.start is not None or len(turn.text) > 120:
         return False
     *title, last = re.split(r"\t| [-\u2013\u2014|\xb7] (?=\D)|(?<=\S) (?=Page \d)", turn.text)
-    is_bare = turn.text.isdigit() and (turn.is_apart or turn.style is Style.PAGE_EDGE)
+    is_bare = turn.text.isdigit() and (turn.is_apart or turn.style is LineStyle.PAGE_EDGE)
     is_titled = title and not re.match(r"[^:]{1,20}:.*[.?!]", turn.text)
     return is_bare or bool((is_titled or not title) and _PAGE_NUMBER.fullmatch(last))
 

@@ -10,18 +10,18 @@ from deltaknn_cli.core.errors import Choice, DeltaKnnError, some
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.timing import without_pause_marks
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Entry, Turn
-from deltaknn_cli.readers.dialogue.batch import Batch
-from deltaknn_cli.readers.dialogue.roles import Role, is_initial, is_numbered, role_among_speakers
-from deltaknn_cli.readers.dialogue.vocabulary import (
+from deltaknn_cli.readers.contents import DocumentEntry, Turn
+from deltaknn_cli.readers.dialogue.batch_statistics import BatchStatistics
+from deltaknn_cli.readers.dialogue.keywords import (
     INSTRUCTION,
     NOTES,
     is_assent,
     is_instruction,
     is_question,
 )
+from deltaknn_cli.readers.dialogue.roles import Role, is_initial, is_numbered, role_among_speakers
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.questions import Cause, Question, quoted
+from deltaknn_cli.readers.questions import QuestionKind, UserQuestion, quoted
 
 CLEAR_LEAD = 2
 """Points by which one speaker must look more like the examiner than another."""
@@ -68,15 +68,15 @@ class Speaker:
         return not {fold(name) for name in names if name}.isdisjoint(map(fold, self.aliases))
 
 
-class Cast:
+class ParticipantFinder:
     """The speakers of one recording."""
 
     def __init__(
         self,
-        entry: Entry,
+        entry: DocumentEntry,
         turns: Sequence[Turn],
         headers: Mapping[str, Mapping[str, str]],
-        batch: Batch,
+        batch: BatchStatistics,
     ) -> None:
         self._entry, self._turns, self._batch = entry, turns, batch
         texts_by_name: dict[str, list[str]] = {turn.speaker: [] for turn in turns if turn.speaker}
@@ -211,5 +211,5 @@ class Cast:
             for s in speakers[:1]
             if not (is_numbered(s.name) or s.role)
         ]
-        entry.ask(Question(Cause.SPEAKER, entry.source, shown, choices))
+        entry.ask(UserQuestion(QuestionKind.SPEAKER, entry.source, shown, choices))
         return likeliest.name

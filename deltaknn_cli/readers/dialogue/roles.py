@@ -5,7 +5,7 @@ from enum import Enum
 from functools import lru_cache
 
 from deltaknn_cli.readers.cleaning import MARKS
-from deltaknn_cli.readers.dialogue.vocabulary import words_for
+from deltaknn_cli.readers.dialogue.keywords import pattern_for
 
 
 class Role(Enum):
@@ -14,8 +14,8 @@ class Role(Enum):
     ANONYMOUS = "anonymous"
 
 
-_NAMES = {role: words_for(role.value, r"{}(?: [a-z]{{0,3}}\d+| [a-z])?") for role in Role}
-_RELATIVE, _TITLE = words_for("relative"), words_for("title")
+_NAMES = {role: pattern_for(role.value, r"{}(?: [a-z]{{0,3}}\d+| [a-z])?") for role in Role}
+_RELATIVE, _TITLE = pattern_for("relative"), pattern_for("title")
 _WORD = re.compile(rf"(?:[^\W\d_]|[{MARKS}])+")
 _CODE = re.compile(r"[A-Za-z]{1,4}[-_]?\d{1,6}")
 _INITIALS = {"p": Role.PARTICIPANT, "i": Role.OTHER, "e": Role.OTHER, "q": Role.OTHER}

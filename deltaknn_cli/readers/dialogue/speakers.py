@@ -9,10 +9,8 @@ from itertools import pairwise
 
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Style
-from deltaknn_cli.readers.dialogue.lines import Form, Line, looks_like_a_name
-from deltaknn_cli.readers.dialogue.roles import Role, is_code, role_among_speakers, role_of
-from deltaknn_cli.readers.dialogue.vocabulary import (
+from deltaknn_cli.readers.contents import LineStyle
+from deltaknn_cli.readers.dialogue.keywords import (
     EVENT,
     FIELD,
     NOTES,
@@ -25,6 +23,8 @@ from deltaknn_cli.readers.dialogue.vocabulary import (
     is_prompt,
     is_short_and_open,
 )
+from deltaknn_cli.readers.dialogue.lines import Separator, SplitLine, looks_like_a_name
+from deltaknn_cli.readers.dialogue.roles import Role, is_code, role_among_speakers, role_of
 
 MISTYPED = 0.8
 
@@ -32,10 +32,16 @@ _INITIAL = re.compile(r"[Pp] ?\d*")
 _TAG = re.compile(r"\d+$| [A-Za-z]$")
 _NEVER_WRITING = re.compile(r"(?:PAR|INV)\b|(?i:participant|speaker[ _]\d)")
 _DASH = re.compile(r"(?:[-\u2013\u2014]|>>) ?(?=[^\W\d]|¿)")
-_WEAK_FORMS = (Form.LINE_END, Form.BRACKETS, Form.DASH, Form.SIGN, Form.SPACE)
+_WEAK_FORMS = (
+    Separator.LINE_END,
+    Separator.BRACKETS,
+    Separator.DASH,
+    Separator.SIGN,
+    Separator.SPACE,
+)
 
 
-def with_turns_marked(lines: list[Line]) -> list[Line]:
+def with_turns_marked(lines: list[SplitLine]) -> list[SplitLine]:
     """Names that take turns in one form are set off by that, in any script."""
     marked = Counter(line.name for line in lines if line.is_marked)
     best = sum(count for name, count in marked.items() if count > 1 or role_of(name))
@@ -73,14 +79,14 @@ def is_value(text: str) -> bool:
     return bool(has_code or (is_capitalised(text) and (" " in text or text.isupper())))
 
 
-def is_a_dialogue(lines: Sequence[Line], named: Collection[str]) -> bool:
+def is_a_dialogue(lines: Sequence[SplitLine], named: Collection[str]) -> bool:
     """For a task about writing, where a lone `Subject:` or `Doctor:` is part of the message."""
     roles = {line.name for line in lines if line.is_marked and role_of(line.name)}
     is_asked = any(line.name and fold(line.name) in named for line in lines)
     return is_asked or len(roles) > 1 or any(map(_NEVER_WRITING.match, roles))
 
 
-def speakers_of(lines: Sequence[Line], named: Collection[str]) -> set[str]:
+def speakers_of(lines: Sequence[SplitLine], named: Collection[str]) -> set[str]:
     """Those who are surely speakers: by their role, by recurring, or by being asked or asking."""
     turns = _turns(lines)
     counts = Counter(line.name for line, _ in turns)
@@ -150,7 +156,7 @@ def _is_same(name: str, other: str, counts: Counter[str]) -> bool:
     return fold(short) in map(fold, shortened) or (is_slip and bool(role_of(other)))
 
 
-def _turns(lines: Sequence[Line]) -> list[tuple[Line, str]]:
+def _turns(lines: Sequence[SplitLine]) -> list[tuple[SplitLine, str]]:
     """The marked lines that give no mere value, each with the words that follow its name."""
     marked = [
         (line, line.rest.text or ("" if below.is_marked else below.whole.text))
@@ -165,7 +171,7 @@ def _turns(lines: Sequence[Line]) -> list[tuple[Line, str]]:
     ]
 
 
-def _sole_speaker(lines: Sequence[Line], names: set[str]) -> set[str]:
+def _sole_speaker(lines: Sequence[SplitLine], names: set[str]) -> set[str]:
     """A name before most of the file's words."""
     total = sum(word_count(line.rest.text) for line in lines)
     for line in (line for line in lines if line.name in names):
@@ -176,36 +182,38 @@ def _sole_speaker(lines: Sequence[Line], names: set[str]) -> set[str]:
     return set()
 
 
-def _may_open_a_turn(lines: Sequence[Line], index: int, form: Form) -> bool:
+def _may_open_a_turn(lines: Sequence[SplitLine], index: int, form: Separator) -> bool:
     line = lines[index]
     if line.form is not form or names_a_field(line.name):
         return False
-    if form is Form.BRACKETS and EVENT.search(line.name):
+    if form is Separator.BRACKETS and EVENT.search(line.name):
         return False
     below = lines[index + 1 : index + 2]
-    return bool(line.rest.text or (below and (below[0].whole.text or form is not Form.LINE_END)))
+    return bool(
+        line.rest.text or (below and (below[0].whole.text or form is not Separator.LINE_END))
+    )
 
 
-def _take_turns(lines: Sequence[Line], indexes: list[int]) -> bool:
+def _take_turns(lines: Sequence[SplitLine], indexes: list[int]) -> bool:
     counts = Counter(lines[n].name for n in indexes)
     recurring = [n for n in indexes if counts[lines[n].name] > 1 or role_of(lines[n].name)]
     contents = [lines[n].rest.text or lines[n + 1].whole.text for n in recurring or indexes]
     if len(counts) < 2 or not (recurring or is_prompt(contents[0])):
         return False
     form = lines[indexes[0]].form
-    if form is Form.LINE_END:
+    if form is Separator.LINE_END:
         # Names that never come again are headings. In a list, one short line follows another.
         return bool(recurring) and 2 * sum(text not in counts for text in contents) > len(contents)
-    if form is Form.SPACE and any(len(name) == 1 for name in counts):
+    if form is Separator.SPACE and any(len(name) == 1 for name in counts):
         # `I` and `A` are words too.
         is_every_line = len(indexes) == indexes[-1] - indexes[0] + 1
         return is_every_line and any(map(is_prompt, contents)) and set(counts) != {"I", "A"}
     return len(recurring) > 1 or is_prompt(contents[0])
 
 
-def _by_looks(lines: list[Line]) -> list[Line]:
+def _by_looks(lines: list[SplitLine]) -> list[SplitLine]:
     """With no names, the examiner's questions may be in bold, or each turn may follow a dash."""
-    for style in (Style.BOLD, Style.ITALIC):
+    for style in (LineStyle.BOLD, LineStyle.ITALIC):
         styled = [line.whole.text for line in lines if line.whole.style is style]
         if any(map(is_prompt, styled)) and len(styled) < len(lines):
             first = next(n for n, line in enumerate(lines) if is_prompt(line.whole.text))
@@ -223,8 +231,10 @@ def _by_looks(lines: list[Line]) -> list[Line]:
     return lines
 
 
-def _named(line: Line, name: str) -> Line:
+def _named(line: SplitLine, name: str) -> SplitLine:
     if line.is_marked:
         return line
     text = _DASH.sub("", line.whole.text, 1) if _DASH.match(line.whole.text) else line.whole.text
-    return Line(line.whole, name, line.whole._replace(text=text), Form.DASH, is_marked=True)
+    return SplitLine(
+        line.whole, name, line.whole._replace(text=text), Separator.DASH, is_marked=True
+    )

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.contents import Turn
-from deltaknn_cli.readers.dialogue.batch import SEVERAL
-from deltaknn_cli.readers.dialogue.roles import is_numbered
-from deltaknn_cli.readers.dialogue.vocabulary import (
+from deltaknn_cli.readers.dialogue.batch_statistics import SEVERAL
+from deltaknn_cli.readers.dialogue.keywords import (
     is_an_event,
 )
-from deltaknn_cli.readers.questions import Cause
+from deltaknn_cli.readers.dialogue.roles import is_numbered
+from deltaknn_cli.readers.questions import QuestionKind
 
 _INTERPOSED = re.compile(
     r"(?<!\S)//(?P<a>\w[\w ]{0,30}): ?(?P<b>(?:[^/]|/(?!/))*+)(?://)?"
@@ -34,12 +34,14 @@ def with_unnamed_marked(turns: list[Turn], in_a_field: bool = False) -> list[Tur
         if turn.speaker:
             following = turn.speaker
         elif n < first or (is_repeated and turn.start is None and len(named) > SEVERAL):
-            marked[n] = turn._replace(doubt=Cause.UNNAMED)
+            marked[n] = turn._replace(doubt=QuestionKind.UNNAMED)
         elif is_an_event(turn.text) and turn.start is None and turns[n - 1].text:
-            marked[n] = turn._replace(doubt=Cause.NOTES)
+            marked[n] = turn._replace(doubt=QuestionKind.NOTES)
         elif is_diarised and turns[n - 1].speaker not in (following, ""):
             is_wrapped = turn.start is None and turn.text[:1].islower()
-            marked[n] = turn if is_wrapped or turn.doubt else turn._replace(doubt=Cause.UNNAMED)
+            marked[n] = (
+                turn if is_wrapped or turn.doubt else turn._replace(doubt=QuestionKind.UNNAMED)
+            )
     return marked
 
 

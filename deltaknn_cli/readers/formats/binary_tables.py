@@ -18,7 +18,7 @@ _PROGRAMS = {".sav": "SPSS", ".dta": "Stata", ".xls": "Excel", ".ods": "OpenDocu
 # A label on a score or a visit, such as 30 = "full marks", does not replace it.
 _NUMBERS = ("age", "education", "mmse", "moca", "visit", "id", "participant")
 
-Rows = list[list[str]]
+Cells = list[list[str]]
 
 
 def read(path: Path) -> list[Sheet]:
@@ -37,7 +37,7 @@ def read(path: Path) -> list[Sheet]:
     return [Sheet(rows, name if len(sheets) > 1 else "") for name, _, _, rows in sheets]
 
 
-def _variables(path: Path) -> Iterator[tuple[str, int, int, Rows]]:
+def _variables(path: Path) -> Iterator[tuple[str, int, int, Cells]]:
     """At most one row more than a table may have."""
     import pyreadstat
 
@@ -56,7 +56,7 @@ def _variables(path: Path) -> Iterator[tuple[str, int, int, Rows]]:
     yield "", len(rows) - 1, len(cells), rows
 
 
-def _worksheets(path: Path) -> Iterator[tuple[str, int, int, Rows]]:
+def _worksheets(path: Path) -> Iterator[tuple[str, int, int, Cells]]:
     from python_calamine import CalamineWorkbook
 
     workbook = CalamineWorkbook.from_path(path)

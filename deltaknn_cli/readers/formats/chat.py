@@ -7,7 +7,7 @@ from pathlib import Path
 
 from deltaknn_cli.core.transcript_sources import provenance_facts
 from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.contents import ParsedTranscript, Turn
 from deltaknn_cli.readers.formats import damaged, text_of
 from deltaknn_cli.readers.formats.chat_codes import CodeError, as_spoken, timed_words
 from deltaknn_cli.readers.limits import check, check_text, limited_turns
@@ -25,11 +25,11 @@ _ID_FIELDS = ("language", "corpus", "code", "age", "sex", "group", "ses", "role"
 _Tier = tuple[int, str, str]
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ParsedTranscript:
     return parse(text_of(path), path)
 
 
-def parse(text: str, path: Path) -> Recording:
+def parse(text: str, path: Path) -> ParsedTranscript:
     check_text(text, path)
     tiers = list(_tiers(text))
     turns = list(limited_turns(_turns(tiers, path), path))
@@ -45,7 +45,7 @@ def parse(text: str, path: Path) -> Recording:
         (content for _, name, content in tiers if name == "@COMMENT"),
         ((name[1:], content) for _, name, content in tiers if name.startswith("*")),
     )
-    return Recording(
+    return ParsedTranscript(
         turns, headers=headers, facts=facts, is_clean=True, may_be_cut=_stops_short(text, tiers)
     )
 

@@ -8,7 +8,7 @@ from deltaknn_cli.core.times import Pause, TimedSpan
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line, without_symbols
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.annotations import UNTIMED_PAUSES
-from deltaknn_cli.readers.dialogue.clock import seconds
+from deltaknn_cli.readers.dialogue.timestamps import seconds
 from deltaknn_cli.readers.limits import MAX_NESTING
 
 MAX_REPEATED_LETTERS = 10_000

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.contents import ParsedTranscript, Turn
 from deltaknn_cli.readers.formats import damaged, parsing, text_of
-from deltaknn_cli.readers.formats.tiers import MAX_ANNOTATIONS, Tier, recording_of
+from deltaknn_cli.readers.formats.tiers import MAX_ANNOTATIONS, Tier, transcript_of_tiers
 from deltaknn_cli.readers.limits import check
 
 # Toolbox's layout numbers the utterances on a `ref` tier, and hangs their words from it.
@@ -16,7 +16,7 @@ _TAGS_OF_AN_ANNOTATION = 8
 Spans = dict[str | None, tuple[float, float]]
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ParsedTranscript:
     text = text_of(path).lstrip()
     check(text.count("<") // _TAGS_OF_AN_ANNOTATION, MAX_ANNOTATIONS, "annotations", path)
     if "<!ENTITY" in text:
@@ -36,7 +36,7 @@ def read(path: Path) -> Recording:
             or not (parent := tier.get("PARENT_REF"))
             or parent in wordless
         ]
-    return recording_of(tiers)
+    return transcript_of_tiers(tiers)
 
 
 def _spans(root: ElementTree.Element) -> Spans:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from deltaknn_cli.core.transcript_sources import RECOGNISER
-from deltaknn_cli.readers.contents import Contents, Recording, Sheet, Turn
+from deltaknn_cli.readers.contents import Contents, ParsedTranscript, Sheet, Turn
 from deltaknn_cli.readers.formats import damaged, text_of
 from deltaknn_cli.readers.formats.segments import (
     RECORD,
     are_timed_turns,
-    has,
+    has_key_for,
     recogniser_of,
     turns_in,
 )
@@ -72,16 +72,18 @@ def _contents(value: Any, path: Path) -> Contents:
     if isinstance(value, dict):
         return _object(value, path)
     if _all(value, str):
-        return Recording(list(map(Turn, value)))
+        return ParsedTranscript(list(map(Turn, value)))
     if _all(value, dict) and any(map(_is_a_record, value)) and not are_timed_turns(value):
         return [_sheet(value, path)]
     if turns := turns_in({"segments": value}):
-        return Recording(turns)
+        return ParsedTranscript(turns)
     return [_sheet(value, path)] if _all(value, dict) else []
 
 
 def _is_a_record(item: dict[str, Any]) -> bool:
-    return has({key: field for key, field in item.items() if not isinstance(field, dict)}, *RECORD)
+    return has_key_for(
+        {key: field for key, field in item.items() if not isinstance(field, dict)}, *RECORD
+    )
 
 
 def _object(value: dict[str, Any], path: Path) -> Contents:
@@ -90,12 +92,14 @@ def _object(value: dict[str, Any], path: Path) -> Contents:
     turns = turns_in(value)
     if not turns and (records := _records_by_key(value)):
         return [_sheet(records, path)]
-    if has(value, "label") or (has(value, *RECORD) and not turns):
+    if has_key_for(value, "label") or (has_key_for(value, *RECORD) and not turns):
         return [_sheet([value], path)]
-    if turns or has(value, "text") or value.get("segments") == []:
+    if turns or has_key_for(value, "text") or value.get("segments") == []:
         whole = [Turn(_cell(field)) for key, field in value.items() if kind_of(key) == "text"]
         recogniser = recogniser_of(value)
-        return Recording(turns or whole[-1:], facts={RECOGNISER: recogniser} if recogniser else {})
+        return ParsedTranscript(
+            turns or whole[-1:], facts={RECOGNISER: recogniser} if recogniser else {}
+        )
     if value and all(map(_cell, value.values())):
         is_prose = all(len(_cell(field).split()) >= PROSE_WORDS for field in value.values())
         if is_prose or all(any(map(str.isdigit, key)) for key in value):
@@ -109,8 +113,10 @@ def _records_by_key(value: dict[str, Any]) -> list[dict[str, Any]]:
     """`{id: {column: cell}}`, or as pandas writes a table, `{column: {row: cell}}`."""
     if not _all(list(value.values()), dict):
         return []
-    if not has(value, "text", "label"):
-        are_records = all(has(record, "text", "label", "group") for record in value.values())
+    if not has_key_for(value, "text", "label"):
+        are_records = all(
+            has_key_for(record, "text", "label", "group") for record in value.values()
+        )
         return [{"id": key} | record for key, record in value.items()] if are_records else []
     rows: dict[str, dict[str, Any]] = defaultdict(dict)
     for column, cells in value.items():
@@ -131,7 +137,7 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     """Segments become the text, and the fields of an inner `metadata` object become columns."""
     inner = {k: v for field in record.values() if isinstance(field, dict) for k, v in field.items()}
     # A turn on a line of its own may list its words, and is still a row.
-    if has(record, "start", "speaker") or not (turns := turns_in(record)):
+    if has_key_for(record, "start", "speaker") or not (turns := turns_in(record)):
         return record | {key: field for key, field in inner.items() if key not in record}
     lines = [f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text for turn in turns]
     others = {key: field for key, field in (inner | record).items() if kind_of(key) != "text"}

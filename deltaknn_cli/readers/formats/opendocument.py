@@ -9,7 +9,13 @@ from odfdo import Document, Element, Style
 
 from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.formats import parsing
-from deltaknn_cli.readers.formats.pages import Block, Paragraph, Run, contents_of, paragraph_of
+from deltaknn_cli.readers.formats.pages import (
+    PageElement,
+    PageParagraph,
+    TextRun,
+    contents_of,
+    paragraph_of,
+)
 from deltaknn_cli.readers.limits import MAX_NESTING, check_xml_size
 
 _PARAGRAPHS = ("text:p", "text:h")
@@ -26,18 +32,18 @@ def read(path: Path) -> Contents:
     with parsing(path, "OpenDocument"):
         with ZipFile(path) as archive:
             check_xml_size(archive)
-        text = _Text(Document(path))
+        text = _OpenDocument(Document(path))
         blocks = list(text.blocks(text.body))
     return contents_of(blocks, path)
 
 
-class _Text:
+class _OpenDocument:
     def __init__(self, document: Document) -> None:
         self.body = document.body
         self._document = document
         self._lineage = cache(self._styles)
 
-    def blocks(self, element: Element) -> Iterator[Block]:
+    def blocks(self, element: Element) -> Iterator[PageElement]:
         for block in _live(element, (*_PARAGRAPHS, "table:table")):
             if block.tag in _PARAGRAPHS:
                 yield self._paragraph(block)
@@ -54,12 +60,12 @@ class _Text:
                 int(str(cell.get_attribute("table:number-columns-repeated") or 1)), 99
             )
 
-    def _paragraph(self, paragraph: Element) -> Paragraph:
+    def _paragraph(self, paragraph: Element) -> PageParagraph:
         styles = self._lineage("paragraph", str(paragraph.get_attribute("text:style-name")))
         is_title = any(name.startswith(("Title", "Subtitle", "Heading")) for name in styles)
         return paragraph_of(self._runs(paragraph, {}), paragraph.tag == "text:h" or is_title)
 
-    def _runs(self, element: Element, outer: Typeface) -> Iterator[Run]:
+    def _runs(self, element: Element, outer: Typeface) -> Iterator[TextRun]:
         family = "paragraph" if element.tag in _PARAGRAPHS else "text"
         styles = self._lineage(family, str(element.get_attribute("text:style-name")))
         face = outer | {
@@ -68,13 +74,13 @@ class _Text:
         is_struck = face.get("style:text-line-through-style", "none") != "none"
         is_seen = not is_struck and face.get("text:display") != "none"
         looks = face.get("fo:font-weight") == "bold", face.get("fo:font-style") == "italic"
-        yield Run(_spaced(element.text) * is_seen, *looks)
+        yield TextRun(_spaced(element.text) * is_seen, *looks)
         for child in element.children:
             if child.tag in _BREAKS:
-                yield Run(_BREAKS[child.tag], *looks)
+                yield TextRun(_BREAKS[child.tag], *looks)
             elif child.tag not in _UNSEEN:
                 yield from self._runs(child, face)
-            yield Run(_spaced(child.tail) * is_seen, *looks)
+            yield TextRun(_spaced(child.tail) * is_seen, *looks)
 
     def _styles(self, family: str, name: str) -> dict[str, Typeface]:
         """A style and those that it is based on, each with what it sets."""

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Contents, Recording, Sheet, Style, Turn
-from deltaknn_cli.readers.dialogue.clock import STAMP
+from deltaknn_cli.readers.contents import Contents, LineStyle, ParsedTranscript, Sheet, Turn
+from deltaknn_cli.readers.dialogue.keywords import NOTES, TRANSCRIPT, is_ended, is_prompt
 from deltaknn_cli.readers.dialogue.roles import Role, is_code, role_among_speakers, role_of
 from deltaknn_cli.readers.dialogue.speakers import is_value, names_a_field
-from deltaknn_cli.readers.dialogue.vocabulary import NOTES, TRANSCRIPT, is_ended, is_prompt
+from deltaknn_cli.readers.dialogue.timestamps import STAMP
 from deltaknn_cli.readers.formats import salt
 from deltaknn_cli.readers.limits import check_table, check_text
 from deltaknn_cli.readers.tables.columns import PROSE_WORDS, is_a_total, kind_of
@@ -26,7 +26,7 @@ _TIME = re.compile(rf"{STAMP}(?:\s+{STAMP})?")
 _NAMED_SENTENCE = re.compile(r"(?:\S+ )?(?P<name>[^:：\t]{1,40})[:：\t](?P<rest>.*)", re.DOTALL)
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     """Text in one typeface."""
 
     text: str
@@ -34,27 +34,29 @@ class Run(NamedTuple):
     is_italic: bool = False
 
 
-class Paragraph(NamedTuple):
+class PageParagraph(NamedTuple):
     text: str
-    style: Style = Style.PLAIN
+    style: LineStyle = LineStyle.PLAIN
 
 
 Grid = list[list[str]]
-Block = Paragraph | Grid
+PageElement = PageParagraph | Grid
 
 
-def paragraph_of(runs: Iterable[Run], is_heading: bool = False, label: str = "") -> Paragraph:
+def paragraph_of(
+    runs: Iterable[TextRun], is_heading: bool = False, label: str = ""
+) -> PageParagraph:
     """`label` is what the program itself puts before the paragraph, as in a list."""
     runs = list(runs)
     text, worded = "".join(run.text for run in runs), [r for r in runs if re.search(r"\w", r.text)]
     if text.strip() and re.search(r"[^\W\d]", label) and not re.match(r".{1,30}:", text):
-        return Paragraph(f"{label.strip().rstrip(':.)')}: {text}")
+        return PageParagraph(f"{label.strip().rstrip(':.)')}: {text}")
     if is_heading:
-        return Paragraph(text, Style.HEADING)
+        return PageParagraph(text, LineStyle.HEADING)
     if worded and all(run.is_bold for run in worded):
-        return Paragraph(text, Style.BOLD)
+        return PageParagraph(text, LineStyle.BOLD)
     if worded and all(run.is_italic for run in worded):
-        return Paragraph(text, Style.ITALIC)
+        return PageParagraph(text, LineStyle.ITALIC)
     runs = list(_with_asides_marked(runs))
     text = "".join(run.text for run in runs)
     plain = next((n for n, run in enumerate(runs) if run.text.strip() and not run.is_bold), 0)
@@ -62,11 +64,11 @@ def paragraph_of(runs: Iterable[Run], is_heading: bool = False, label: str = "")
     rest = text[len(name) :]
     # Bold type alone may set a name off.
     if name.strip()[-1:].isalnum() and re.match(r" *\w", rest) and " " in name[-1:] + rest[:1]:
-        return Paragraph(f"{name}\t{rest}")
-    return Paragraph(text)
+        return PageParagraph(f"{name}\t{rest}")
+    return PageParagraph(text)
 
 
-def _with_asides_marked(runs: Sequence[Run]) -> Iterator[Run]:
+def _with_asides_marked(runs: Sequence[TextRun]) -> Iterator[TextRun]:
     """A phrase in italics, within plain speech, may be a remark as one in brackets may."""
     above = ""
     for is_italic, grouped in groupby(runs, attrgetter("is_italic")):
@@ -74,7 +76,7 @@ def _with_asides_marked(runs: Sequence[Run]) -> Iterator[Run]:
         text = "".join(run.text for run in group).strip()
         is_bare = text[:1].isalpha() and above[-1:] not in "([*"
         is_aside = is_italic and is_bare and word_count(above) > 2 and word_count(text) > 2
-        yield from [Run(f" *{text}* ")] if is_aside else group
+        yield from [TextRun(f" *{text}* ")] if is_aside else group
         above = text
 
 
@@ -93,18 +95,18 @@ def is_a_page(rows: Grid) -> bool:
     return has_prompts and all(map(_has_sentences, keys)) and bool(_turns_by_column(rows))
 
 
-def contents_of(blocks: Sequence[Block], path: Path) -> Contents:
-    paragraphs = [block.text for block in blocks if isinstance(block, Paragraph)]
+def contents_of(blocks: Sequence[PageElement], path: Path) -> Contents:
+    paragraphs = [block.text for block in blocks if isinstance(block, PageParagraph)]
     has_turns = any(map(_is_a_turn, paragraphs))
-    grids = [block for block in blocks if not isinstance(block, Paragraph)]
+    grids = [block for block in blocks if not isinstance(block, PageParagraph)]
     for grid in grids:
         check_table(len(grid), max(map(len, grid), default=0), path)
     if not has_turns and (sheets := [Sheet(grid) for grid in grids if _lists_transcripts(grid)]):
         return sheets
     lines = [
-        Paragraph(line, paragraph.style)
+        PageParagraph(line, paragraph.style)
         for block in blocks
-        for paragraph in ([block] if isinstance(block, Paragraph) else _lines(block, has_turns))
+        for paragraph in ([block] if isinstance(block, PageParagraph) else _lines(block, has_turns))
         for line in paragraph.text.split("\n")
     ]
     check_text(text := "\n".join(line.text for line in lines), path)
@@ -112,10 +114,10 @@ def contents_of(blocks: Sequence[Block], path: Path) -> Contents:
         return salt.parse(text, path)
     turns = [
         Turn(line.text, line=number, style=line.style, is_apart=not above.text.strip())
-        for number, (above, line) in enumerate(pairwise([Paragraph("."), *lines]), 1)
+        for number, (above, line) in enumerate(pairwise([PageParagraph("."), *lines]), 1)
         if line.text.strip()
     ]
-    return Recording(turns, transcribed=False)
+    return ParsedTranscript(turns, transcribed=False)
 
 
 def _turns_by_column(rows: Grid) -> list[str]:
@@ -162,27 +164,29 @@ def _lists_transcripts(rows: Grid) -> bool:
     return has_codes and "speaker" not in kinds and any(map(_has_sentences, texts))
 
 
-def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[Paragraph]:
+def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[PageParagraph]:
     """A table is a dialogue only if its rows are turns. Of any other, only passages count."""
     rows = [row for row in rows if any(row) and not is_a_total(row)]
     if not rows:
         return
     turns = _turns_by_column(rows) if rows[1:] and not is_beside_turns else []
     if turns := turns or _turns_by_row(rows, is_beside_turns):
-        yield from map(Paragraph, ("", *turns, ""))
+        yield from map(PageParagraph, ("", *turns, ""))
         return
     for row in rows:
         cells = [cell for cell in row if cell]
         passages = [] if is_beside_turns else list(filter(_is_a_passage, cells))
         if len(cells) == 1 and (passages or TRANSCRIPT.fullmatch(cells[0])):
-            yield Paragraph(cells[0])
+            yield PageParagraph(cells[0])
         elif passages:
             for cell in passages:
                 heading = rows[0][row.index(cell) :][:1] if row is not rows[0] and row[2:] else []
                 name = "" if cell is cells[0] else f"{(heading or cells)[0].rstrip(':')}: "
-                yield Paragraph(cell if _is_a_turn(cell) or is_prompt(cell[:200]) else name + cell)
+                yield PageParagraph(
+                    cell if _is_a_turn(cell) or is_prompt(cell[:200]) else name + cell
+                )
         else:
-            yield Paragraph(" ".join(" ".join(cells).split()), Style.TABLE)
+            yield PageParagraph(" ".join(" ".join(cells).split()), LineStyle.TABLE)
 
 
 def _turns_by_row(rows: Grid, is_beside_turns: bool) -> list[str]:

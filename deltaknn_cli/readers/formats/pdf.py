@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from deltaknn_cli.readers.contents import Contents, Recording, Style, Turn
+from deltaknn_cli.readers.contents import Contents, LineStyle, ParsedTranscript, Turn
+from deltaknn_cli.readers.dialogue.keywords import NOTES
 from deltaknn_cli.readers.dialogue.roles import role_of
-from deltaknn_cli.readers.dialogue.vocabulary import NOTES
 from deltaknn_cli.readers.formats import UnreadableError, parsing
 from deltaknn_cli.readers.limits import MAX_CHARACTERS, MAX_PAGES, check
 from deltaknn_cli.readers.tables.columns import kind_of
@@ -31,7 +31,7 @@ _HYPHENS = "\x02\ufffe"
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 
 
-class _Line(NamedTuple):
+class _PrintedLine(NamedTuple):
     text: str
     bottom: float
 
@@ -51,7 +51,7 @@ def read(path: Path) -> Contents:
     if not any(pages):
         raise _scanned(path, "it is a scan, with no text")
     _check_order(path, [line.text for page in pages for line in page])
-    return Recording(list(_turns(pages)), transcribed=False)
+    return ParsedTranscript(list(_turns(pages)), transcribed=False)
 
 
 def _opened(path: Path) -> Any:
@@ -78,7 +78,7 @@ def _is_a_scan(page: Any, letters: int) -> bool:
     return letters < 100 and any((r - l) * (t - b) > area / 2 for l, b, r, t in boxes)  # noqa: E741
 
 
-def _lines(text: Any) -> Iterator[_Line]:
+def _lines(text: Any) -> Iterator[_PrintedLine]:
     """With a tab wherever a wide gap parts two words."""
     letters: list[str] = []
     end = baseline = 0.0
@@ -93,9 +93,11 @@ def _lines(text: Any) -> Iterator[_Line]:
         elif letters:
             letters.append(" ")
         if letter in f"\n{_HYPHENS}" and letters:
-            yield _Line("".join(letters).strip().translate(_LIGATURES), baseline)
+            yield _PrintedLine("".join(letters).strip().translate(_LIGATURES), baseline)
             letters = []
-    yield from [_Line("".join(letters).strip().translate(_LIGATURES), baseline)] * bool(letters)
+    yield from [_PrintedLine("".join(letters).strip().translate(_LIGATURES), baseline)] * bool(
+        letters
+    )
 
 
 def _check_order(path: Path, lines: list[str]) -> None:
@@ -112,7 +114,7 @@ def _check_order(path: Path, lines: list[str]) -> None:
             raise UnreadableError(path, f"{_ORIGINAL}, since it has several columns of text")
 
 
-def _turns(pages: list[list[_Line]]) -> Iterator[Turn]:
+def _turns(pages: list[list[_PrintedLine]]) -> Iterator[Turn]:
     steps = [a.bottom - b.bottom for page in pages for a, b in pairwise(page)]
     step = min((gap for gap in steps if gap > 6), default=0)
     number = 0
@@ -120,5 +122,5 @@ def _turns(pages: list[list[_Line]]) -> Iterator[Turn]:
         for n, line in enumerate(page):
             is_edge = len(pages) > 1 and not EDGE_LINES <= n < len(page) - EDGE_LINES
             is_apart = n > 0 and page[n - 1].bottom - line.bottom > PARAGRAPH_GAP * step
-            style = Style.PAGE_EDGE if is_edge else Style.PLAIN
+            style = LineStyle.PAGE_EDGE if is_edge else LineStyle.PLAIN
             yield Turn(line.text, line=(number := number + 1), style=style, is_apart=is_apart)

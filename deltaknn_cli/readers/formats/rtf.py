@@ -8,7 +8,7 @@ from striprtf.striprtf import rtf_to_text
 
 from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.formats import damaged, parsing, text_of
-from deltaknn_cli.readers.formats.pages import Block, Grid, Run, contents_of, paragraph_of
+from deltaknn_cli.readers.formats.pages import Grid, PageElement, TextRun, contents_of, paragraph_of
 
 SIGNATURE = re.compile(r"\s*\{\\rtf")
 
@@ -64,7 +64,7 @@ def _marked(text: str) -> Iterator[str]:
         raise ValueError("A group is never closed.")
 
 
-def _blocks(text: str) -> Iterator[Block]:
+def _blocks(text: str) -> Iterator[PageElement]:
     grid: Grid = []
     row = ""
     for line in text.split("\n"):
@@ -81,9 +81,9 @@ def _blocks(text: str) -> Iterator[Block]:
     yield paragraph_of(_runs(row))
 
 
-def _runs(line: str) -> Iterator[Run]:
+def _runs(line: str) -> Iterator[TextRun]:
     first, *parts = re.split("([\ue000-\ue003])", re.sub("[\ue004-\ue006]", "", line))
-    yield Run(first)
+    yield TextRun(first)
     yield from (
-        Run(text, *_FACES[mark]) for mark, text in zip(parts[::2], parts[1::2], strict=True)
+        TextRun(text, *_FACES[mark]) for mark, text in zip(parts[::2], parts[1::2], strict=True)
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from deltaknn_cli.core.times import Pause
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line
-from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.contents import ParsedTranscript, Turn
 from deltaknn_cli.readers.dialogue.annotations import UNTIMED_PAUSES
-from deltaknn_cli.readers.dialogue.clock import seconds
+from deltaknn_cli.readers.dialogue.timestamps import seconds
 from deltaknn_cli.readers.formats import damaged, text_of
 from deltaknn_cli.readers.limits import check_text, limited_turns
 
@@ -25,11 +25,11 @@ _TOKEN = re.compile(r"(?P<pause>(?<!\S)\d*:\d\d\b|(?<!\S):(?!\S))|\w[\w'/-]*|[.?
 _ONE_SHORT_SYLLABLE = re.compile(r"(?:qu|[^aeiou])*[aeiou][^aeiouwxy]")
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ParsedTranscript:
     return parse(text_of(path), path)
 
 
-def parse(text: str, path: Path) -> Recording:
+def parse(text: str, path: Path) -> ParsedTranscript:
     check_text(text, path)
     lines = [one_line(line).translate(STRAIGHT_APOSTROPHES) for line in text.split("\n")]
     named = next((line[1:].split(",") for line in lines if line.startswith("$")), [])
@@ -46,7 +46,7 @@ def parse(text: str, path: Path) -> Recording:
     # The speaker line starts with the one whose language is sampled.
     first = next(iter(names.values()))
     headers = {first: header | {"role": "" if first == "Examiner" else "Participant"}}
-    return Recording(turns, headers=headers, is_clean=True)
+    return ParsedTranscript(turns, headers=headers, is_clean=True)
 
 
 def _turns(lines: list[str], names: dict[str, str], path: Path) -> Iterator[Turn]:

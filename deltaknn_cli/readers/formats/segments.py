@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 from deltaknn_cli.readers.contents import Turn
-from deltaknn_cli.readers.dialogue.clock import (
+from deltaknn_cli.readers.dialogue.timestamps import (
     are_sounds,
     are_words,
     in_seconds,
@@ -56,7 +56,7 @@ _NO_WORDS = ("audio_event", "spacing")
 Place = tuple[str, ...]
 
 
-def has(record: dict[str, Any], *kinds: str) -> bool:
+def has_key_for(record: dict[str, Any], *kinds: str) -> bool:
     return any(kind_of(key) in kinds for key in record)
 
 
@@ -64,7 +64,7 @@ def are_timed_turns(items: list[dict[str, Any]]) -> bool:
     """Records that follow each other in time are one recording, even if each has an id."""
     keys = {key for item in items for key in item if _plain(key) != "speakerid"}
     ids = [str(fields["id"]) for fields in map(_fields, items) if "id" in fields]
-    if has(dict.fromkeys(keys), "participant", *_ABOUT_A_WHOLE) or len(set(ids)) < len(ids):
+    if has_key_for(dict.fromkeys(keys), "participant", *_ABOUT_A_WHOLE) or len(set(ids)) < len(ids):
         return False
     starts = [turn.start for turn in turns_in({"segments": items}) if turn.start is not None]
     return len(starts) >= len(items) > 1 and all(a < b for a, b in pairwise(starts))
@@ -125,7 +125,9 @@ def _lists(
             yield (*place, key), turns
         for item, turn in zip(items, turns, strict=True):
             yield from (
-                () if has(item, "label", "file") else _lists(item, (*place, key), turn.speaker)
+                ()
+                if has_key_for(item, "label", "file")
+                else _lists(item, (*place, key), turn.speaker)
             )
 
 
@@ -153,7 +155,7 @@ def _are_turns(key: str, items: list[dict[str, Any]], turns: list[Turn]) -> bool
     is_timed = any(turn.start is not None for turn in turns)
     # A timed turn may have an id, and its speaker may be called a participant.
     is_spoken = is_timed or (_has_speakers(turns) and are_words(turns))
-    if any(has(item, *(_ABOUT_A_WHOLE if is_spoken else RECORD)) for item in items):
+    if any(has_key_for(item, *(_ABOUT_A_WHOLE if is_spoken else RECORD)) for item in items):
         return False
     return is_timed or key in _TEXT_LISTS or _has_speakers(turns)
 

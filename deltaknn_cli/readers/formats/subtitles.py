@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from deltaknn_cli.readers.contents import Recording, Turn
-from deltaknn_cli.readers.dialogue.clock import CLOCK, seconds
+from deltaknn_cli.readers.contents import ParsedTranscript, Turn
 from deltaknn_cli.readers.dialogue.roles import role_of
+from deltaknn_cli.readers.dialogue.timestamps import CLOCK, seconds
 from deltaknn_cli.readers.formats import damaged, text_of
 from deltaknn_cli.readers.limits import check_text
 
@@ -22,16 +22,18 @@ _CLASS_AS_VOICE = re.compile(r"<c(?=\.([\w-]{1,30})>)", re.IGNORECASE)
 _NEW_SPEAKER = re.compile(r"\n(?=[^\n:]{1,40}:\s|- |>>)")
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ParsedTranscript:
     return parse(text_of(path), path)
 
 
-def parse(text: str, path: Path) -> Recording:
+def parse(text: str, path: Path) -> ParsedTranscript:
     check_text(text, path)
     cues = list(_cues([line.strip() for line in text.split("\n")], path))
     if not cues and not text.lstrip().startswith("WEBVTT"):
         raise damaged(path, "subtitle", "it has no cue")
-    return Recording([turn for cue in _without_highlight_repeats(cues) for turn in _turns(cue)])
+    return ParsedTranscript(
+        [turn for cue in _without_highlight_repeats(cues) for turn in _turns(cue)]
+    )
 
 
 def _cues(lines: list[str], path: Path) -> Iterator[Turn]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from deltaknn_cli.readers.contents import Recording, Turn
+from deltaknn_cli.readers.contents import ParsedTranscript, Turn
 from deltaknn_cli.readers.formats import damaged, parsing, text_of
-from deltaknn_cli.readers.formats.tiers import MAX_ANNOTATIONS, Tier, recording_of
+from deltaknn_cli.readers.formats.tiers import MAX_ANNOTATIONS, Tier, transcript_of_tiers
 from deltaknn_cli.readers.limits import check
 
 SIGNATURE = re.compile(r'\s*+(?:File type = )?"ooTextFile')
@@ -17,11 +17,11 @@ _VALUE = re.compile(
 )
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ParsedTranscript:
     return parse(text_of(path), path)
 
 
-def parse(text: str, path: Path) -> Recording:
+def parse(text: str, path: Path) -> ParsedTranscript:
     values = _values(text, path)
     with parsing(path, "TextGrid"):
         _, kind, _, _, _, size = (next(values) for _ in range(6))
@@ -30,7 +30,7 @@ def parse(text: str, path: Path) -> Recording:
         tiers = [_tier(values) for _ in range(int(size))]
         if next(values, None) is not None:
             raise damaged(path, "TextGrid", "it has more intervals or tiers than it declares")
-    return recording_of(tiers)
+    return transcript_of_tiers(tiers)
 
 
 def _values(text: str, path: Path) -> Iterator[str]:

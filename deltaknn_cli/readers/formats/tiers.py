@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deltaknn_cli.core.errors import some
-from deltaknn_cli.readers.contents import Recording, Turn
-from deltaknn_cli.readers.dialogue.clock import (
+from deltaknn_cli.readers.contents import ParsedTranscript, Turn
+from deltaknn_cli.readers.dialogue.roles import Role, is_code, role_of
+from deltaknn_cli.readers.dialogue.timestamps import (
     are_sounds,
     are_words,
     letters,
     with_speakers,
     with_words,
 )
-from deltaknn_cli.readers.dialogue.roles import Role, is_code, role_of
 
 MAX_ANNOTATIONS = 300_000
 
@@ -49,7 +49,7 @@ def names_a_layer(name: str) -> bool:
     return bool(_LAYER.search(name) or _NOT_SPEECH.search(name))
 
 
-def recording_of(tiers: Sequence[Tier]) -> Recording:
+def transcript_of_tiers(tiers: Sequence[Tier]) -> ParsedTranscript:
     """A speaker's `utterances` and `words` are the same speech twice, so one gives only times."""
     filled = sorted((tier for tier in tiers if tier.turns), key=lambda t: -letters(t.turns))
     wanted = [tier for tier in filled if not _NOT_SPEECH.search(tier.name)]
@@ -73,7 +73,7 @@ def recording_of(tiers: Sequence[Tier]) -> Recording:
         turns = with_speakers(turns, [turn._replace(speaker=turn.text) for turn in who.turns])
         used.add(who)
     left_out = [tier.name for tier in filled if tier not in used]
-    return Recording(
+    return ParsedTranscript(
         sorted(turns, key=lambda turn: turn.start or 0),
         guesses={"tiers left out": some(left_out)} if left_out else {},
     )

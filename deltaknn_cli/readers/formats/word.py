@@ -13,7 +13,13 @@ from docx.oxml.ns import qn
 from deltaknn_cli.readers.contents import Contents
 from deltaknn_cli.readers.dialogue.roles import role_of
 from deltaknn_cli.readers.formats import parsing
-from deltaknn_cli.readers.formats.pages import Block, Paragraph, Run, contents_of, paragraph_of
+from deltaknn_cli.readers.formats.pages import (
+    PageElement,
+    PageParagraph,
+    TextRun,
+    contents_of,
+    paragraph_of,
+)
 from deltaknn_cli.readers.limits import MAX_COLUMNS, check_xml_size
 
 _HEADING = re.compile(r"heading|title|subtitle|caption", re.IGNORECASE)
@@ -29,12 +35,12 @@ def read(path: Path) -> Contents:
     with parsing(path, "Word"):
         with ZipFile(path) as archive:
             check_xml_size(archive)
-        document = _Document(path)
+        document = _WordDocument(path)
         blocks = list(document.blocks(document.body))
     return contents_of(blocks, path)
 
 
-class _Document:
+class _WordDocument:
     def __init__(self, path: Path) -> None:
         document = docx.Document(str(path))
         self.body = document.element.body
@@ -42,7 +48,7 @@ class _Document:
         lists = (r for r in document.part.rels.values() if r.reltype == RELATIONSHIP_TYPE.NUMBERING)
         self._labels = {key: label for r in lists for key, label in _labels(r.target_part.element)}
 
-    def blocks(self, element: Any) -> Iterator[Block]:
+    def blocks(self, element: Any) -> Iterator[PageElement]:
         for block in _live(element, {_PARAGRAPH, _TABLE}):
             if block.tag == _PARAGRAPH:
                 yield self._paragraph(block)
@@ -57,7 +63,7 @@ class _Document:
             yield "\n".join(self._paragraph(p).text for p in _live(cell, {_PARAGRAPH})).strip()
             yield from [""] * min(cell.grid_span - 1, MAX_COLUMNS)
 
-    def _paragraph(self, paragraph: Any) -> Paragraph:
+    def _paragraph(self, paragraph: Any) -> PageParagraph:
         style = self._styles.get(paragraph.style)
         name = style.name or "" if style else ""
         runs = filter(None, (self._run(run, paragraph.style) for run in _live(paragraph, {_RUN})))
@@ -70,7 +76,7 @@ class _Document:
         values = {child.tag: child.get(_VALUE) for child in numbering}
         return self._labels.get((values.get(qn("w:numId")), values.get(qn("w:ilvl"), "0")), "")
 
-    def _run(self, run: Any, paragraph_style: str | None) -> Run | None:
+    def _run(self, run: Any, paragraph_style: str | None) -> TextRun | None:
         styles = (
             self._styles[n].element for n in (paragraph_style, run.style) if n in self._styles
         )
@@ -83,7 +89,9 @@ class _Document:
         parts = _live(run, {_TEXT, *_BREAKS})
         text = "".join(_BREAKS.get(part.tag) or part.text or "" for part in parts)
         is_footnote = settings.get(qn("w:vertAlign")) == "superscript" and text.strip().isdigit()
-        return None if on & _HIDING or is_footnote else Run(text, qn("w:b") in on, qn("w:i") in on)
+        return (
+            None if on & _HIDING or is_footnote else TextRun(text, qn("w:b") in on, qn("w:i") in on)
+        )
 
 
 def _labels(numbering: Any) -> Iterator[tuple[tuple[str | None, str | None], str]]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 from deltaknn_cli.core.codes import is_occasion, is_site_or_year
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.contents import Entry
+from deltaknn_cli.readers.contents import DocumentEntry
 
 PITT_TASKS = ("cookie", "fluency", "recall", "sentence")
 LEVELS_ABOVE_TRANSCRIPTS = 3
@@ -93,7 +93,7 @@ def of_another_task(task: str, gem: str | None) -> str:
     return f"belongs to the task {task}, not {gem}; --gem {task} reads it"
 
 
-def side_tables_above(entries: Iterable[Entry]) -> list[Path]:
+def side_tables_above(entries: Iterable[DocumentEntry]) -> list[Path]:
     """A corpus's own tables, for a user who points at its transcripts alone."""
     places = {
         (above, corpus.tables)
@@ -111,7 +111,7 @@ def side_tables_above(entries: Iterable[Entry]) -> list[Path]:
     return sorted(table for table in tables if not table.name.startswith("."))
 
 
-def complete_transcript(entry: Entry) -> None:
+def complete_transcript(entry: DocumentEntry) -> None:
     corpus, parts = _corpus_of(entry.id)
     is_like_pitt = corpus is CORPORA[0]
     # A table's `101-1` is an id like any other.
@@ -125,7 +125,7 @@ def complete_transcript(entry: Entry) -> None:
         entry.facts["mmse"] = entry.facts.pop("education")
 
 
-def complete_side_row(row: Entry) -> None:
+def complete_side_row(row: DocumentEntry) -> None:
     corpus, _ = _corpus_of(row.id)
     if (
         corpus

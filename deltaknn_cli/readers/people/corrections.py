@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from deltaknn_cli.core import transcript_sources
 from deltaknn_cli.core.transcripts import Document, as_written
-from deltaknn_cli.readers.contents import Entry
+from deltaknn_cli.readers.contents import DocumentEntry
 from deltaknn_cli.readers.options import ReadOptions
 
 PARTICIPANT = "participant"
 
 
-def with_corrections(entry: Entry, document: Document, options: ReadOptions) -> Document:
+def with_corrections(entry: DocumentEntry, document: Document, options: ReadOptions) -> Document:
     """A value that the log shows as overwritten comes back only if the user asks for it."""
     if not (stored := options.known.documents.get(entry.id)):
         return document

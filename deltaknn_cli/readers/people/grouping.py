@@ -6,13 +6,13 @@ from dataclasses import replace
 from deltaknn_cli.core.codes import read_name, words_in
 from deltaknn_cli.core.errors import Choice, Doubt, some
 from deltaknn_cli.core.transcripts import Document
-from deltaknn_cli.readers.options import Guess, ReadOptions, Sign
-from deltaknn_cli.readers.people.facts import iso_date
-from deltaknn_cli.readers.people.lookalikes import Likeness, Lookalikes, grouped
-from deltaknn_cli.readers.people.names import pattern_for_visits
+from deltaknn_cli.readers.options import Assumption, ReadOptions, SamePersonSign
+from deltaknn_cli.readers.people.fact_values import iso_date
+from deltaknn_cli.readers.people.lookalikes import LookalikeFinder, Lookalikes, grouped
+from deltaknn_cli.readers.people.name_patterns import pattern_for_visits
 from deltaknn_cli.readers.people.visits import visit_in
 
-SIGNS: dict[Sign, str] = {
+SIGNS: dict[SamePersonSign, str] = {
     "names": "their names are alike",
     "folders": "they share a folder",
     "spellings": "their codes differ only in zeros, capitals or punctuation",
@@ -21,7 +21,7 @@ SIGNS: dict[Sign, str] = {
 SHOWN_SETS = 3
 
 
-class Grouping:
+class ParticipantGrouping:
     """Of a whole dataset afresh, so that the order in which files arrive makes no difference."""
 
     def __init__(
@@ -42,16 +42,22 @@ class Grouping:
         )
         self._respelt: dict[str, str] = {}
         self._visits: dict[str, str] = {}
-        self._signs: dict[str, Sign] = {}
-        self._unsure: dict[Sign, list[list[str]]] = {sign: [] for sign in SIGNS}
-        like = Likeness(is_diagnosis)
+        self._signs: dict[str, SamePersonSign] = {}
+        self._unsure: dict[SamePersonSign, list[list[str]]] = {sign: [] for sign in SIGNS}
+        finder = LookalikeFinder(is_diagnosis)
         for sign, finders in zip(
             SIGNS,
             (
-                (like.by_visit, like.by_number, like.by_ending, like.by_word, like.by_diagnosis),
-                (like.by_folder,),
-                (like.by_spelling,),
-                (like.by_text,),
+                (
+                    finder.by_visit,
+                    finder.by_number,
+                    finder.by_ending,
+                    finder.by_word,
+                    finder.by_diagnosis,
+                ),
+                (finder.by_folder,),
+                (finder.by_spelling,),
+                (finder.by_text,),
             ),
             strict=True,
         ):
@@ -79,13 +85,13 @@ class Grouping:
         return tuple(map(self._settled, moved))
 
     @property
-    def guesses(self) -> Iterator[Guess]:
+    def guesses(self) -> Iterator[Assumption]:
         shown = {*self._read, *(document.transcript.id for document in self.regrouped)}
         for sign, ids in grouped(
             sorted(shown & self._signs.keys()), self._signs.__getitem__
         ).items():
             example = f"such as {self._participants[ids[0]]} for {ids[0]}"
-            yield Guess("participant", f"from the {sign}, {example}", tuple(ids))
+            yield Assumption("participant", f"from the {sign}, {example}", tuple(ids))
 
     @property
     def doubts(self) -> Iterator[Doubt]:
@@ -104,7 +110,7 @@ class Grouping:
                 self._otherwise(sign, sets[0]),
             )
 
-    def _otherwise(self, sign: Sign, ids: Sequence[str]) -> str:
+    def _otherwise(self, sign: SamePersonSign, ids: Sequence[str]) -> str:
         table = "If only some are, give --labels a table with the columns id and participant."
         if sign == "texts":
             return "If one has the wrong text or the wrong label, correct it or leave it out."
@@ -114,7 +120,7 @@ class Grouping:
         pattern = "{participant}/*" if sign == "folders" else pattern
         return f"{table} Or say what each part of a name is, as in --name-pattern '{pattern}'."
 
-    def _takes(self, sign: Sign, alike: Lookalikes) -> bool:
+    def _takes(self, sign: SamePersonSign, alike: Lookalikes) -> bool:
         """A set in doubt is taken for now, so that no later sign asks about it again."""
         options = self._options
         if sign in options.different_people:
@@ -131,7 +137,7 @@ class Grouping:
         self._unsure[sign].append(sorted(ids))
         return self._asks
 
-    def _merge(self, sign: Sign, sets: Iterable[Lookalikes]) -> None:
+    def _merge(self, sign: SamePersonSign, sets: Iterable[Lookalikes]) -> None:
         for alike in sets:
             for name in alike.participants:
                 if name == alike.code or name not in self._people:

@@ -7,12 +7,12 @@ from itertools import pairwise
 from deltaknn_cli.core.codes import has_digit, leading_codes, read_name
 from deltaknn_cli.core.errors import DeltaKnnError, Doubt
 from deltaknn_cli.core.transcripts import Document
-from deltaknn_cli.readers.cleaning import words_of
-from deltaknn_cli.readers.contents import Entry
-from deltaknn_cli.readers.files import MEDIA, absolute, without_extension
+from deltaknn_cli.readers.cleaning import folded_words
+from deltaknn_cli.readers.contents import DocumentEntry
+from deltaknn_cli.readers.file_search import MEDIA, absolute, without_extension
 from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.people.corpora import may_be_a_person, person_folder
-from deltaknn_cli.readers.people.names import patterns_for_folders
+from deltaknn_cli.readers.people.name_patterns import patterns_for_folders
 
 SHARED_WORD_PAIRS = 0.5
 
@@ -25,7 +25,7 @@ def id_key(name: str) -> str:
     return exact_key(name).lstrip("0") or name[:1]
 
 
-def owners_of(entry: Entry, are_alike_names_one: bool = False) -> list[str]:
+def owners_of(entry: DocumentEntry, are_alike_names_one: bool = False) -> list[str]:
     """Codes that a table may know a file by: `p7` for `p7_retest`, and its folder's name."""
     if entry.row or entry.participant:
         return []
@@ -38,7 +38,7 @@ def owners_of(entry: Entry, are_alike_names_one: bool = False) -> list[str]:
     return [owner for owner in codes if owner not in ("", entry.id)]
 
 
-def best_copy(copies: Sequence[Entry]) -> Entry:
+def best_copy(copies: Sequence[DocumentEntry]) -> DocumentEntry:
     """Of the entries under one id, the one that says best who spoke."""
     best, *others = sorted(
         copies,
@@ -65,7 +65,7 @@ def best_copy(copies: Sequence[Entry]) -> Entry:
     return best
 
 
-def part_visits(entries: Sequence[Entry]) -> None:
+def part_visits(entries: Sequence[DocumentEntry]) -> None:
     """Rows of several tables that share an id, but not a date, are one person's visits."""
     dates = defaultdict(set)
     for entry in entries:
@@ -76,7 +76,7 @@ def part_visits(entries: Sequence[Entry]) -> None:
             entry.id = f"{entry.id}_{entry.facts['date']}"
 
 
-def settle_ids(entries: Sequence[Entry], stored: Mapping[str, Document]) -> None:
+def settle_ids(entries: Sequence[DocumentEntry], stored: Mapping[str, Document]) -> None:
     """A visit keeps the id that it was stored under, and never takes that of another visit."""
     taken = {entry.id for entry in entries}
     by_text = {(d.transcript.participant, d.transcript.text): id_ for id_, d in stored.items()}
@@ -105,13 +105,15 @@ def settle_ids(entries: Sequence[Entry], stored: Mapping[str, Document]) -> None
             entry.id, entry.participant = id_, person
 
 
-def _is_stored_by_its_stem(entry: Entry, stored: Mapping[str, Document], taken: set[str]) -> bool:
+def _is_stored_by_its_stem(
+    entry: DocumentEntry, stored: Mapping[str, Document], taken: set[str]
+) -> bool:
     """Before a folder became part of its id."""
     old = None if entry.row or entry.path.stem in taken else stored.get(entry.path.stem)
     return old is not None and old.transcript.text == entry.text
 
 
-def _occasions(entry: Entry, stored: Document) -> tuple[str, str] | None:
+def _occasions(entry: DocumentEntry, stored: Document) -> tuple[str, str] | None:
     """The visits of both, or else their dates, if they are one person's."""
     old = stored.transcript
     if (entry.participant or entry.id) != old.participant:
@@ -121,18 +123,18 @@ def _occasions(entry: Entry, stored: Document) -> tuple[str, str] | None:
     return next(pairs, ("", ""))
 
 
-def _is_same_visit(entry: Entry, stored: Document | None) -> bool:
+def _is_same_visit(entry: DocumentEntry, stored: Document | None) -> bool:
     if stored is None or not (both := _occasions(entry, stored)):
         return False
     return both[0] == both[1] if both[0] else entry.text == stored.transcript.text
 
 
-def _is_other_visit(entry: Entry, stored: Document) -> bool:
+def _is_other_visit(entry: DocumentEntry, stored: Document) -> bool:
     both = _occasions(entry, stored)
     return both is not None and both[0] != both[1] and entry.text != stored.transcript.text
 
 
-def absorb(entry: Entry, other: Entry) -> None:
+def absorb(entry: DocumentEntry, other: DocumentEntry) -> None:
     """Takes the other's labels and participant, and the facts that this one lacks."""
     entry.claims += other.claims
     entry.facts = other.facts | entry.facts
@@ -145,12 +147,12 @@ def exact_key(name: str) -> str:
     return (without_extension(name) if "." in name else name).casefold()
 
 
-def _is_other_format(first: Entry, second: Entry) -> bool:
+def _is_other_format(first: DocumentEntry, second: DocumentEntry) -> bool:
     """Formats differ in what they keep, so their texts need only overlap."""
     if first.row or second.row or first.path.name.lower() == second.path.name.lower():
         return False
     # A recording is not transcribed to find out whether its transcript fits it.
     if MEDIA & {first.path.suffix.lower(), second.path.suffix.lower()}:
         return True
-    one, two = (set(pairwise(words_of(entry.text))) for entry in (first, second))
+    one, two = (set(pairwise(folded_words(entry.text))) for entry in (first, second))
     return len(one & two) >= SHARED_WORD_PAIRS * min(len(one), len(two))

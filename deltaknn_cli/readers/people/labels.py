@@ -12,7 +12,7 @@ from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.task import Task, fold
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, is_blank
-from deltaknn_cli.readers.contents import Claim, Entry, Origin
+from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim, LabelSource
 from deltaknn_cli.readers.options import ReadOptions
 
 _OTHER_DIAGNOSIS = re.compile(
@@ -21,7 +21,13 @@ _OTHER_DIAGNOSIS = re.compile(
 )
 _QUALIFIED = re.compile(r"(?:no[nt]?|without)?[-+?]*(.+?)(?:[-+?]*|neg(?:ative)?|pos(?:itive)?)")
 # The most exact wording is kept: Pitt's header says `PossibleAD` in the folder `Dementia`.
-_WORDING = (Origin.NAMED_TABLE, Origin.TABLE, Origin.FILE, Origin.OPTION, Origin.FOLDER)
+_WORDING = (
+    LabelSource.NAMED_TABLE,
+    LabelSource.TABLE,
+    LabelSource.FILE,
+    LabelSource.OPTION,
+    LabelSource.FOLDER,
+)
 
 
 class Diagnosis(NamedTuple):
@@ -81,14 +87,14 @@ class Labeller:
         if options.label is not None:
             if not self.is_diagnosis(options.label):
                 self._required_label(options.label, "--label ")
-            self._for_all = [Claim(options.label, "--label", Origin.OPTION)]
+            self._for_all = [LabelClaim(options.label, "--label", LabelSource.OPTION)]
 
-    def folder_claims(self, folders: Sequence[str]) -> list[Claim]:
+    def folder_claims(self, folders: Sequence[str]) -> list[LabelClaim]:
         """Only the innermost counts: `dementia/controls` holds controls."""
         named = [name for name in folders if self.is_diagnosis(name)]
-        return [Claim(name, "the folder name", Origin.FOLDER) for name in named[-1:]]
+        return [LabelClaim(name, "the folder name", LabelSource.FOLDER) for name in named[-1:]]
 
-    def unmapped_codes(self, entries: Sequence[Entry]) -> list[DeltaKnnError]:
+    def unmapped_codes(self, entries: Sequence[DocumentEntry]) -> list[DeltaKnnError]:
         codes: dict[str, set[str]] = defaultdict(set)
         for claim in {claim for entry in entries for claim in entry.claims}:
             if is_bare_code(claim.value) and not self._is_settled(claim.value):
@@ -102,11 +108,11 @@ class Labeller:
             for where, values in sorted(codes.items())
         ]
 
-    def diagnosis(self, entry: Entry) -> Diagnosis:
+    def diagnosis(self, entry: DocumentEntry) -> Diagnosis:
         claims = [claim for claim in (*entry.claims, *self._for_all) if not is_blank(claim.value)]
         stored = self._options.known.documents.get(entry.id)
-        rank = max((claim.origin for claim in claims), default=Origin.FOLDER)
-        is_told = rank >= Origin.NAMED_TABLE
+        rank = max((claim.origin for claim in claims), default=LabelSource.FOLDER)
+        is_told = rank >= LabelSource.NAMED_TABLE
         is_corrected = entry.id in self._options.known.corrected
         if stored and is_corrected and not (is_told and self._options.correcting):
             return self._as_corrected(entry, stored, [c for c in claims if c.origin == rank])
@@ -119,13 +125,13 @@ class Labeller:
         written = min(
             kept, key=lambda c: (self._meaning(c.value) != label, _WORDING.index(c.origin))
         ).value
-        if rank is Origin.OPTION and len(kept) == 1:
+        if rank is LabelSource.OPTION and len(kept) == 1:
             # Another task may tell `MCI` from the label that it is given here.
             names = (claim.value for claim in claims if self._gives_way(claim, {label}))
             written = next((name for name in names if not self._singular(name)), written)
         if self._key(written) in self._mapped_earlier:
             entry.guesses["mapping"] = f"{written}={label or 'none'}, as given earlier"
-        if stored and rank is Origin.FOLDER and label and label == stored.label:
+        if stored and rank is LabelSource.FOLDER and label and label == stored.label:
             return Diagnosis(
                 label, written if self._options.correcting else stored.diagnosis or written
             )
@@ -137,28 +143,28 @@ class Labeller:
         ]
         if stored and self._options.correcting and is_told and stored.label != label:
             others += filter(None, [stored.diagnosis or stored.label])
-        corrects = others and (is_told or (self._options.correcting and rank is Origin.TABLE))
+        corrects = others and (is_told or (self._options.correcting and rank is LabelSource.TABLE))
         return Diagnosis(label, written, others[-1] if corrects else None)
 
-    def _prevailing(self, claims: list[Claim], rank: Origin) -> list[Claim]:
+    def _prevailing(self, claims: list[LabelClaim], rank: LabelSource) -> list[LabelClaim]:
         top = [claim for claim in claims if claim.origin == rank]
         meanings = {self._meaning(claim.value) for claim in top}
-        if self._options.correcting and rank >= Origin.TABLE:
+        if self._options.correcting and rank >= LabelSource.TABLE:
             return (
                 top
-                if rank is Origin.OPTION
+                if rank is LabelSource.OPTION
                 else [c for c in claims if self._meaning(c.value) in meanings]
             )
         # A `Dementia` folder also holds MCI and other diagnoses, so it cannot speak for them.
         if any(self._is_beyond_folders(claim) for claim in claims):
-            claims = [claim for claim in claims if claim.origin is not Origin.FOLDER]
-        if rank is Origin.NAMED_TABLE and meanings - {None}:
+            claims = [claim for claim in claims if claim.origin is not LabelSource.FOLDER]
+        if rank is LabelSource.NAMED_TABLE and meanings - {None}:
             claims = [claim for claim in claims if self._is_settled(claim.value)]
-        if rank is Origin.OPTION:
+        if rank is LabelSource.OPTION:
             claims = [claim for claim in claims if not self._gives_way(claim, meanings)]
         return claims
 
-    def _gives_way(self, claim: Claim, labels: Collection[str | None]) -> bool:
+    def _gives_way(self, claim: LabelClaim, labels: Collection[str | None]) -> bool:
         """--label says what a folder's unknown name means, but not that of `MCI` further down."""
         if not self._is_unknown_folder(claim):
             return False
@@ -166,17 +172,17 @@ class Labeller:
             return singular in labels
         return claim.value in self._given_folders
 
-    def _is_unknown_folder(self, claim: Claim) -> bool:
-        return claim.origin is Origin.FOLDER and not self._is_settled(claim.value)
+    def _is_unknown_folder(self, claim: LabelClaim) -> bool:
+        return claim.origin is LabelSource.FOLDER and not self._is_settled(claim.value)
 
     def _singular(self, value: str) -> str | None:
         return self._spelt(value[:-1]) if len(value) > 2 and value.endswith("s") else None
 
-    def _is_beyond_folders(self, claim: Claim) -> bool:
+    def _is_beyond_folders(self, claim: LabelClaim) -> bool:
         is_other = not self._spelt(claim.value) or _OTHER_DIAGNOSIS.fullmatch(fold(claim.value))
-        return claim.origin not in (Origin.FOLDER, Origin.OPTION) and bool(is_other)
+        return claim.origin not in (LabelSource.FOLDER, LabelSource.OPTION) and bool(is_other)
 
-    def _label(self, entry: Entry, claims: list[Claim]) -> str | None:
+    def _label(self, entry: DocumentEntry, claims: list[LabelClaim]) -> str | None:
         labels = {self._meaning(claim.value) for claim in claims}
         if len(labels - {None}) > 1:
             sides = dict.fromkeys(f"{claim.where} says {claim.value}" for claim in claims)
@@ -198,12 +204,14 @@ class Labeller:
         entry.guesses["label source"] = " and ".join(dict.fromkeys(c.where for c in claims))
         return labels.pop()
 
-    def _as_corrected(self, entry: Entry, stored: Document, claims: list[Claim]) -> Diagnosis:
+    def _as_corrected(
+        self, entry: DocumentEntry, stored: Document, claims: list[LabelClaim]
+    ) -> Diagnosis:
         written = stored.diagnosis or ""
         label = self._meaning(written) if self._is_settled(written) else stored.label
         entry.guesses["label source"] = "an earlier correction, which `deltaknn changes` shows"
         for claim in claims:
-            if claim.origin >= Origin.TABLE and self._meaning(claim.value) != label:
+            if claim.origin >= LabelSource.TABLE and self._meaning(claim.value) != label:
                 entry.warn(
                     f"An earlier correction is kept, though {claim.where} says otherwise. To "
                     "change it, give --label or --labels with --replace"

@@ -39,7 +39,7 @@ class Lookalikes:
     is_sure: bool = False
 
 
-class Likeness:
+class LookalikeFinder:
     def __init__(self, is_diagnosis: Callable[[str], bool]) -> None:
         self._is_diagnosis = is_diagnosis
 

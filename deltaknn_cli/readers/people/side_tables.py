@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from deltaknn_cli.core.codes import has_digit
-from deltaknn_cli.readers.contents import Entry
-from deltaknn_cli.readers.people.facts import are_equal, iso_date
+from deltaknn_cli.readers.contents import DocumentEntry
+from deltaknn_cli.readers.people.fact_values import are_equal, iso_date
 from deltaknn_cli.readers.people.joining import absorb, exact_key, id_key, owners_of
 from deltaknn_cli.readers.people.visits import is_same_visit, visit_in
 
 
 def join_side_rows(
-    entries: Sequence[Entry],
-    rows: Sequence[Entry],
+    entries: Sequence[DocumentEntry],
+    rows: Sequence[DocumentEntry],
     named: Collection[Path],
     same_person: Collection[str],
-) -> list[Entry]:
+) -> list[DocumentEntry]:
     """Gives each entry what the tables say of it or its participant. Returns those that got any.
 
     The `named` tables are those that the user pointed at, which overrule what else is said.
@@ -49,10 +49,10 @@ def join_side_rows(
 class _SideTable:
     def __init__(self, path: Path) -> None:
         self.path, self.names_people = path, False
-        self._by_id: dict[str, list[Entry]] = defaultdict(list)
-        self._by_person: dict[str, list[Entry]] = defaultdict(list)
+        self._by_id: dict[str, list[DocumentEntry]] = defaultdict(list)
+        self._by_person: dict[str, list[DocumentEntry]] = defaultdict(list)
 
-    def add(self, row: Entry) -> None:
+    def add(self, row: DocumentEntry) -> None:
         self._by_id[id_key(row.id)].append(row)
         if _is_about_a_person(row):
             self._by_person[id_key(row.participant or row.id)].append(row)
@@ -60,7 +60,7 @@ class _SideTable:
             self.names_people = True
             self._by_person[id_key(row.participant)].append(row)
 
-    def about(self, entry: Entry, taken: set[str]) -> list[Entry]:
+    def about(self, entry: DocumentEntry, taken: set[str]) -> list[DocumentEntry]:
         """The rows about this recording; else about this visit; else about its participant."""
 
         def fits(written: str, name: str) -> bool:
@@ -86,7 +86,9 @@ class _SideTable:
         lasting = [row for row in rows if "visit" not in row.facts or fact == "date"]
         return same or composed or lasting
 
-    def about_the_owner(self, entry: Entry, taken: set[str], alike: bool) -> list[Entry]:
+    def about_the_owner(
+        self, entry: DocumentEntry, taken: set[str], alike: bool
+    ) -> list[DocumentEntry]:
         """The rows about a code in the file's name or folder, who is then its participant."""
         for owner in owners_of(entry, alike) if not self.names_people else ():
             visit = visit_in(entry.id, owner)
@@ -102,7 +104,7 @@ class _SideTable:
         return []
 
 
-def _at_the_visit(rows: list[Entry], visit: str) -> list[Entry]:
+def _at_the_visit(rows: list[DocumentEntry], visit: str) -> list[DocumentEntry]:
     """`p7_v2` takes no row about visit 1. Of `p7_pre` it is not known which number it has."""
     fact, occasion = ("date", date) if (date := iso_date(visit)) else ("visit", visit)
     written = [row.facts.get(fact, "") for row in rows]
@@ -112,7 +114,9 @@ def _at_the_visit(rows: list[Entry], visit: str) -> list[Entry]:
     return [row for row in rows if is_same_visit(row.facts[fact], occasion)]
 
 
-def _weigh(entry: Entry, row: Entry, is_named: bool, from_tables: dict[str, bool]) -> None:
+def _weigh(
+    entry: DocumentEntry, row: DocumentEntry, is_named: bool, from_tables: dict[str, bool]
+) -> None:
     """A named table overrules the rest, but a row about a person never what is said of one visit.
 
     `from_tables` has the facts that tables have given so far, and whether for this very visit.
@@ -136,7 +140,7 @@ def _weigh(entry: Entry, row: Entry, is_named: bool, from_tables: dict[str, bool
             )
 
 
-def _is_about_a_person(row: Entry) -> bool:
+def _is_about_a_person(row: DocumentEntry) -> bool:
     """Such a row's id is a person's code, perhaps with a visit, and not a recording's name."""
     occasion = "visit" in row.facts or "date" in row.facts
     return row.participant in ("", row.id) or (
@@ -144,7 +148,7 @@ def _is_about_a_person(row: Entry) -> bool:
     )
 
 
-def _absorb_rows(entry: Entry, rows: list[Entry]) -> None:
+def _absorb_rows(entry: DocumentEntry, rows: list[DocumentEntry]) -> None:
     """Where rows of several visits fit, a fact holds only if they agree on it."""
     values = defaultdict(set)
     for row in rows:

@@ -13,7 +13,7 @@ from deltaknn_cli.core.codes import read_name
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.transcripts import Document, as_written
 from deltaknn_cli.readers.options import DateOrder
-from deltaknn_cli.readers.people.facts import date_order_of, iso_date
+from deltaknn_cli.readers.people.fact_values import date_order_of, iso_date
 
 _DAYS = {"d|days?": 1, "w|wks?|weeks?": 7, "m|mos?|months?": 365 / 12, "y|yrs?|years?": 365}
 _STAGES = {

@@ -8,9 +8,9 @@ from itertools import islice, pairwise
 
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.dialogue.clock import seconds
+from deltaknn_cli.readers.dialogue.keywords import NOTES, TOTAL, TRANSCRIPT, is_prompt
 from deltaknn_cli.readers.dialogue.roles import Role, role_of
-from deltaknn_cli.readers.dialogue.vocabulary import NOTES, TOTAL, TRANSCRIPT, is_prompt
+from deltaknn_cli.readers.dialogue.timestamps import seconds
 
 MAX_TITLE_ROWS = 30
 PROSE_WORDS = 4

@@ -7,14 +7,14 @@ from itertools import groupby
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.dialogue.clock import seconds
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers, role_of
+from deltaknn_cli.readers.dialogue.timestamps import seconds
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.people.facts import FACTS
+from deltaknn_cli.readers.people.fact_values import FACTS
 from deltaknn_cli.readers.people.joining import id_key
 from deltaknn_cli.readers.people.labels import is_bare_code
 from deltaknn_cli.readers.tables.columns import are_speakers, kind_of, take_turns
-from deltaknn_cli.readers.tables.table import Column, Table
+from deltaknn_cli.readers.tables.table import Column, InputTable
 
 FEW_GROUPS = 5
 
@@ -46,10 +46,10 @@ def class_of(name: str) -> str:
     return match["label"] if match else name
 
 
-class Draft:
+class LayoutFinder:
     """Each meaning is settled once, and a column that has one is never taken back."""
 
-    def __init__(self, table: Table, options: ReadOptions, is_diagnosis: IsDiagnosis) -> None:
+    def __init__(self, table: InputTable, options: ReadOptions, is_diagnosis: IsDiagnosis) -> None:
         self._table, self._options, self._is_diagnosis = table, options, is_diagnosis
         self._taken: dict[str, Column] = {}
         self._labels: list[Column] = []

@@ -27,7 +27,7 @@ _QUALTRICS_IDS = r'\{"ImportId":.*'
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportProfile:
     """What a program's tables are known by. To add a program, add an item to `EXPORTS`."""
 
     name: str
@@ -45,18 +45,18 @@ class Export:
 
 
 EXPORTS = (
-    Export(
+    ExportProfile(
         "deltaknn",
         r"id\nlabel\nparticipant\nwords\nutterance_length|demonstration\nlabel|rationale_origin"
         r"|method\nid\nparticipant\nfold|beyond_variation|method\n(?:\w+\n){1,2}\w+_low"
         r"|method\n(?:\w+\n)?(?:false_positive_rate|net_benefit|called_.+|texts|true\npredicted)",
         OUR_TABLE,
     ),
-    Export("a codebook", r"variable(?:[ /]+field)?(?:[ _]*name)?|field_type", CODEBOOK),
-    Export("REDCap", r"redcap_\w+|\w+_complete|complete\?", has_other_prose=True),
-    Export("Qualtrics", r"response ?id", last_header_row=r"Response ?ID"),
-    Export("SurveyMonkey", "collector id", last_header_row="(?:Open-Ended )?Response"),
-    Export(
+    ExportProfile("a codebook", r"variable(?:[ /]+field)?(?:[ _]*name)?|field_type", CODEBOOK),
+    ExportProfile("REDCap", r"redcap_\w+|\w+_complete|complete\?", has_other_prose=True),
+    ExportProfile("Qualtrics", r"response ?id", last_header_row=r"Response ?ID"),
+    ExportProfile("SurveyMonkey", "collector id", last_header_row="(?:Open-Ended )?Response"),
+    ExportProfile(
         "Montreal Forced Aligner",
         r"begin\nend\nlabel\ntype",
         renamed={"Label": "word"},
@@ -96,14 +96,14 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     path: Path
     sheet: str
     header: tuple[str, ...]
     """With a name for each cell of a row, which may be empty."""
     rows: Mapping[int, Sequence[str]]
     """By their numbers in the file."""
-    export: Export | None
+    export: ExportProfile | None
     questions: Mapping[int, str]
 
     @property
@@ -119,7 +119,7 @@ class Table:
 
 def find_table(
     path: Path, sheet: Sheet, named: Collection[str], is_a_files_id: Callable[[str], bool]
-) -> Table | None:
+) -> InputTable | None:
     if not (header := _header(sheet, named) or _header_above_ids(sheet, is_a_files_id)):
         return None
     top, names = header
@@ -136,7 +136,7 @@ def find_table(
     if export:
         names = [export.renamed.get(name, name) for name in names]
         body = {n: row for n, row in body.items() if export.left_out not in filter(None, row)}
-    table = Table(path, sheet.name, _distinct(names), body, export, questions)
+    table = InputTable(path, sheet.name, _distinct(names), body, export, questions)
     if sheet.is_delimited:
         _check_shape(table)
     return table
@@ -171,7 +171,9 @@ def _header_above_ids(
     return top, row
 
 
-def _continues_header(row: Sequence[str], names: Sequence[str], export: Export | None) -> bool:
+def _continues_header(
+    row: Sequence[str], names: Sequence[str], export: ExportProfile | None
+) -> bool:
     """A second row may spell out the first: `Study number` below `id`."""
     if _has_cell(row, _QUALTRICS_IDS):
         return True
@@ -186,11 +188,11 @@ def _family(name: str) -> str:
     return kind_of(name).removesuffix("-like").replace("participant", "id")
 
 
-def is_ours(header: Sequence[str]) -> bool:
+def is_written_by_deltaknn(header: Sequence[str]) -> bool:
     return _export_of(header) is EXPORTS[0]
 
 
-def _export_of(header: Sequence[str]) -> Export | None:
+def _export_of(header: Sequence[str]) -> ExportProfile | None:
     return next((export for export in EXPORTS if _has_cell(header, export.signature)), None)
 
 
@@ -208,7 +210,7 @@ def _distinct(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(numbered)
 
 
-def _check_shape(table: Table) -> None:
+def _check_shape(table: InputTable) -> None:
     header, rows = table.header, table.rows
     width = max((index for index, name in enumerate(header) if name), default=0) + 1
     if long := [str(n) for n, row in rows.items() if len(row) > len(header) and any(row[width:])]:

@@ -15,16 +15,16 @@ from deltaknn_cli.core.consent import (
 )
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.transcripts import Document
-from deltaknn_cli.readers.contents import Entry
-from deltaknn_cli.readers.files import absolute
+from deltaknn_cli.readers.contents import DocumentEntry
+from deltaknn_cli.readers.file_search import absolute
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.people.corpora import complete_transcript, may_be_a_person, person_folder
-from deltaknn_cli.readers.people.names import NamePattern
+from deltaknn_cli.readers.people.name_patterns import NamePattern
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.store.withdrawals import withdrawn_at
 
 
-class Admission:
+class WithdrawalFilter:
     def __init__(
         self, dataset: str, withdrawn: WithdrawalRegister, options: ReadOptions, are_stored: bool
     ) -> None:
@@ -60,8 +60,9 @@ class Admission:
                 places = sorted(
                     set().union(*(withdrawal.datasets for withdrawal in self._like(name))) - {""}
                 )
+                ids = [identity.id for identity in identities]
                 yield Doubt(
-                    f"The code of {some([identity.id for identity in identities])} is like that of someone who "
+                    f"The code of {some(ids)} is like that of someone who "
                     f"was forgotten{f' in the dataset {some(places)}' if places else ''}, and "
                     "nothing shows whether it is the same person.",
                     [
@@ -105,9 +106,9 @@ class RecordingConsent:
             patterns = {conventions.name_pattern for conventions in datasets} - {""}
         self._patterns = [NamePattern(pattern, (), is_stored=True) for pattern in sorted(patterns)]
 
-    def require(self, audio: Path, recording: str) -> None:
+    def require(self, audio: Path, audio_hash: str) -> None:
         withdrawn, codes = withdrawn_at(self._db), self._codes_in(audio)
-        if withdrawn.having("recording", recording):
+        if withdrawn.having("recording", audio_hash):
             raise WithdrawnError
         datasets = {"", *(name for withdrawal in withdrawn.all for name in withdrawal.datasets)}
         matches = withdrawn.among(
@@ -123,7 +124,9 @@ class RecordingConsent:
 
     def _codes_in(self, audio: Path) -> list[str]:
         """All that `ingest` might take for its participant."""
-        by_corpus, *by_pattern = (Entry(audio.stem, audio) for _ in range(len(self._patterns) + 1))
+        by_corpus, *by_pattern = (
+            DocumentEntry(audio.stem, audio) for _ in range(len(self._patterns) + 1)
+        )
         complete_transcript(by_corpus)
         for entry, pattern in zip(by_pattern, self._patterns, strict=True):
             pattern.apply(entry, None)

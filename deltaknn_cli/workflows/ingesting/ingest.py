@@ -12,14 +12,14 @@ from deltaknn_cli.core.protocols import NoProgress, Progress
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import sources_differ_by_label
 from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, labelled
-from deltaknn_cli.readers.options import Guess, Known, Reading, ReadOptions
+from deltaknn_cli.readers.options import Assumption, ReadOptions, ReadResult, StoredDataset
 from deltaknn_cli.readers.people.labels import mapping_of
 from deltaknn_cli.readers.reading import read_again
 from deltaknn_cli.store.documents import DatasetConventions
 from deltaknn_cli.store.store import NoStoreError, Store, open_store
 from deltaknn_cli.store.withdrawals import withdrawn_at
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.ingesting.admission import Admission
+from deltaknn_cli.workflows.ingesting.admission import WithdrawalFilter
 from deltaknn_cli.workflows.ingesting.dataset_task import (
     check_change,
     chosen_task,
@@ -45,7 +45,7 @@ class IngestOptions:
 class IngestResult:
     dataset: str
     task: Task
-    reading: Reading
+    reading: ReadResult
     changes: Sequence[Change]
     added: int
     updated: int
@@ -54,17 +54,17 @@ class IngestResult:
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _StoreSnapshot:
     """All in the store that bears on how files are read."""
 
     marks: Sequence[WithdrawalMark]
     tasks: dict[str, Task] = field(default_factory=dict)
-    known: Known = field(default_factory=Known)
+    known: StoredDataset = field(default_factory=StoredDataset)
     conventions: DatasetConventions = field(default_factory=DatasetConventions)
 
 
 @dataclass(frozen=True)
-class _Update:
+class _PlannedIngest:
     result: IngestResult
     changed: Sequence[Document]
     conventions: DatasetConventions
@@ -77,7 +77,7 @@ def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestR
     It is not locked while they are, which may take hours. If it has changed by then, they are read
     again in the light of that, without transcribing anything twice.
     """
-    stored = _Stored(withdrawn_at(path).marks)
+    stored = _StoreSnapshot(withdrawn_at(path).marks)
     with suppress(NoStoreError), open_store(path) as store:
         stored = _stored_in(store, options.dataset)
     seen = stored.known
@@ -105,14 +105,14 @@ def changes_in(dataset: OpenDataset) -> list[Change]:
     return dataset.store.documents.changes(dataset.name)
 
 
-def known_in(store: Store, dataset: str) -> Known:
+def known_in(store: Store, dataset: str) -> StoredDataset:
     """With this, new files are read as the dataset's own were, and may mend a damaged text."""
     log, conventions = store.documents.changes(dataset), store.documents.conventions(dataset)
     documents, task = (
         store.documents.of(dataset, checked=False),
         store.documents.tasks().get(dataset),
     )
-    return Known(
+    return StoredDataset(
         {document.transcript.id: document for document in documents},
         frozenset(change.document for change in log if change.field == CORRECTION),
         conventions.layouts,
@@ -123,9 +123,9 @@ def known_in(store: Store, dataset: str) -> Known:
     )
 
 
-def _stored_in(store: Store, dataset: str) -> _Stored:
+def _stored_in(store: Store, dataset: str) -> _StoreSnapshot:
     with store.database.transaction():
-        return _Stored(
+        return _StoreSnapshot(
             store.withdrawals.all().marks,
             store.documents.tasks(),
             known_in(store, dataset),
@@ -134,8 +134,12 @@ def _stored_in(store: Store, dataset: str) -> _Stored:
 
 
 def _planned(
-    path: Path, files: Sequence[Path], stored: _Stored, seen: Known, options: IngestOptions
-) -> _Update:
+    path: Path,
+    files: Sequence[Path],
+    stored: _StoreSnapshot,
+    seen: StoredDataset,
+    options: IngestOptions,
+) -> _PlannedIngest:
     """`seen` is what was stored when the command began, which is all that --replace is about."""
     known, dataset = stored.known, options.dataset
     task = chosen_task(stored.tasks, dataset, options.from_dataset, options.task_file)
@@ -143,7 +147,7 @@ def _planned(
     if former and (options.replace or not options.reading.mapping):
         check_change(dataset, former, task, options.replace)
     read = replace(options.reading, known=known, correcting=options.replace)
-    admission = Admission(
+    admission = WithdrawalFilter(
         dataset, WithdrawalRegister(stored.marks), read, bool(options.from_dataset)
     )
     read = replace(read, admission=admission if stored.marks else None)
@@ -188,10 +192,10 @@ def _planned(
         dry_run=options.dry_run,
     )
     conventions = _conventions(stored.conventions, reading, options)
-    return _Update(result, [*changed, *reading.regrouped], conventions, admission.answers)
+    return _PlannedIngest(result, [*changed, *reading.regrouped], conventions, admission.answers)
 
 
-def _saved(store: Store, stored: _Stored, update: _Update) -> IngestResult:
+def _saved(store: Store, stored: _StoreSnapshot, update: _PlannedIngest) -> IngestResult:
     result, before = update.result, stored.known.documents
     if update.marks:
         store.withdrawals.add(update.marks)
@@ -200,7 +204,7 @@ def _saved(store: Store, stored: _Stored, update: _Update) -> IngestResult:
     )
     revisions = [(before[d.transcript.id], d) for d in update.changed if d.transcript.id in before]
     followed = [
-        Guess("also changed", f"the dataset {name!r}, which was made from it", tuple(ids))
+        Assumption("also changed", f"the dataset {name!r}, which was made from it", tuple(ids))
         for name, ids in pass_on(store, result.dataset, revisions)
     ]
     reading = replace(
@@ -213,7 +217,7 @@ def _saved(store: Store, stored: _Stored, update: _Update) -> IngestResult:
 
 def _read(
     path: Path, files: Sequence[Path], task: Task, read: ReadOptions, options: IngestOptions
-) -> Reading:
+) -> ReadResult:
     if options.from_dataset is None:
         if not (files or read.labels_file):
             raise UsageError("No PATH was given.", "For example: deltaknn ingest my-study/")
@@ -232,7 +236,7 @@ def _read(
 
 
 def _conventions(
-    before: DatasetConventions, reading: Reading, options: IngestOptions
+    before: DatasetConventions, reading: ReadResult, options: IngestOptions
 ) -> DatasetConventions:
     by_header = {layout.header: layout for layout in (*before.layouts, *reading.layouts)}
     pattern = options.reading.name_pattern
@@ -246,7 +250,7 @@ def _conventions(
 
 
 def _log(
-    pairs: Sequence[tuple[Document | None, Document]], reading: Reading, known: Known
+    pairs: Sequence[tuple[Document | None, Document]], reading: ReadResult, known: StoredDataset
 ) -> Iterator[Change]:
     """A correction that is merely repeated is logged once."""
     when = now()

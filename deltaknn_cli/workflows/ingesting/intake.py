@@ -10,9 +10,9 @@ from deltaknn_cli.core.protocols import Progress
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import text_with_pauses, timing_measures
 from deltaknn_cli.core.transcript_sources import PAUSES
-from deltaknn_cli.readers.options import Guess, Reading, ReadOptions
+from deltaknn_cli.readers.options import Assumption, ReadOptions, ReadResult
 from deltaknn_cli.readers.reading import read_documents
-from deltaknn_cli.workflows.transcribing.audio_reading import AudioReading
+from deltaknn_cli.workflows.transcribing.audio_reading import RecordingReader
 from deltaknn_cli.workflows.transcribing.transcribe import Transcriber, recordings_under
 
 
@@ -22,11 +22,11 @@ def take_in(
     options: ReadOptions,
     progress: Progress,
     threads: int | None = None,
-) -> Reading:
+) -> ReadResult:
     flagged, options = options, options.with_known_answers()
     if recordings := _recordings(paths, options):
         transcriber = Transcriber(options, progress, threads)
-        reading = AudioReading(paths, task, options).with_recordings(recordings, transcriber)
+        reading = RecordingReader(paths, task, options).with_recordings(recordings, transcriber)
     else:
         reading = read_documents(paths, task, options)
     guesses = (*reading.guesses, *_remembered(flagged, reading))
@@ -34,7 +34,7 @@ def take_in(
     return with_pauses(reading) if options.pauses else reading
 
 
-def _remembered(flagged: ReadOptions, reading: Reading) -> list[Guess]:
+def _remembered(flagged: ReadOptions, reading: ReadResult) -> list[Assumption]:
     """So that an old answer never shapes a text unseen."""
     flags = [
         str(Choice("", flag, value))
@@ -43,10 +43,10 @@ def _remembered(flagged: ReadOptions, reading: Reading) -> list[Guess]:
         for value in flagged.known.answers.get(flag, ())
     ]
     ids = tuple(document.transcript.id for document in reading.documents)
-    return [Guess("as given earlier", " ".join(flags), ids)] if flags else []
+    return [Assumption("as given earlier", " ".join(flags), ids)] if flags else []
 
 
-def with_pauses(reading: Reading) -> Reading:
+def with_pauses(reading: ReadResult) -> ReadResult:
     documents, untimed = [], []
     for document in reading.documents:
         transcript = document.transcript

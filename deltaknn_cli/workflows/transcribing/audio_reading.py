@@ -12,8 +12,8 @@ from deltaknn_cli.core.timing import without_pause_marks
 from deltaknn_cli.core.transcript_sources import RECOGNISER, RECORDING
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.contents import RecognisedTranscript, Turn
-from deltaknn_cli.readers.files import absolute
-from deltaknn_cli.readers.options import Guess, Reading, ReadOptions, Skipped
+from deltaknn_cli.readers.file_search import absolute
+from deltaknn_cli.readers.options import Assumption, ReadOptions, ReadResult, SkippedInput
 from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.workflows.transcribing.recognised_turns import ROLES
 from deltaknn_cli.workflows.transcribing.transcribe import Transcriber, recording_hash
@@ -22,13 +22,13 @@ STORED = "stored already, so not transcribed again, which --replace would do"
 UNUSABLE = "a recording that could not be used"
 
 
-class AudioReading:
+class RecordingReader:
     def __init__(self, paths: Sequence[Path], task: Task, options: ReadOptions) -> None:
         self._paths, self._task, self._options = paths, task, options
         self._transcripts: dict[Path, RecognisedTranscript] = {}
         self._failures: dict[str, DeltaKnnError] = {}
 
-    def with_recordings(self, recordings: Sequence[Path], transcriber: Transcriber) -> Reading:
+    def with_recordings(self, recordings: Sequence[Path], transcriber: Transcriber) -> ReadResult:
         """One that cannot be used is left out with a warning, unless nothing else is left."""
         hashes = {}
         for audio in recordings:
@@ -37,21 +37,21 @@ class AudioReading:
         ids = self._rehearse(hashes)
         stored = self._stored({id_: hashes[audio] for audio, id_ in ids.items()})
         due = [audio for audio, id_ in ids.items() if id_ not in stored]
-        guesses, warnings = [Guess("recording", STORED, tuple(stored))] * bool(stored), []
+        guesses, warnings = [Assumption("recording", STORED, tuple(stored))] * bool(stored), []
         for number, audio in enumerate(due, 1):
             with self._going_on_without(audio):
                 heard = self._options.transcribed.get(audio) or transcriber.transcript(
                     audio, hashes[audio], (number, len(due))
                 )
                 self._transcripts[audio] = heard
-                guesses.append(Guess("participant", heard.participant_reason, (ids[audio],)))
+                guesses.append(Assumption("participant", heard.participant_reason, (ids[audio],)))
                 warnings += [f"{audio}: {warning}" for warning in heard.warnings]
         reading = self._read()
         return replace(
             reading,
             documents=tuple(_as_stored(document, stored) for document in reading.documents),
             skipped=tuple(
-                Skipped(skipped.path, UNUSABLE) if skipped.path in self._failures else skipped
+                SkippedInput(skipped.path, UNUSABLE) if skipped.path in self._failures else skipped
                 for skipped in reading.skipped
             ),
             guesses=(*reading.guesses, *guesses),
@@ -74,7 +74,7 @@ class AudioReading:
 
         Reading with stand-ins also finds any fault in the labels before hours are spent.
         """
-        self._transcripts = {audio: _stand_in(recording) for audio, recording in hashes.items()}
+        self._transcripts = {audio: _stand_in(audio_hash) for audio, audio_hash in hashes.items()}
         ids = {document.file: document.transcript.id for document in self._read().documents}
         return {audio: ids[file] for audio in hashes if (file := str(absolute(audio))) in ids}
 
@@ -82,11 +82,11 @@ class AudioReading:
         known = {} if self._options.correcting else self._options.known.documents
         return {
             id_: known[id_].transcript
-            for id_, recording in hashes.items()
-            if id_ in known and known[id_].transcript.metadata.get(RECORDING) == recording
+            for id_, audio_hash in hashes.items()
+            if id_ in known and known[id_].transcript.metadata.get(RECORDING) == audio_hash
         }
 
-    def _read(self) -> Reading:
+    def _read(self) -> ReadResult:
         options = replace(self._options, transcribed=self._transcripts)
         try:
             return read_documents(self._paths, self._task, options)
@@ -95,9 +95,9 @@ class AudioReading:
             raise
 
 
-def _stand_in(recording: str) -> RecognisedTranscript:
+def _stand_in(audio_hash: str) -> RecognisedTranscript:
     """A transcript with every speaker, which differs from that of any other recording."""
-    turns = [Turn(f"recording x{recording}.", code) for code in ROLES]
+    turns = [Turn(f"recording x{audio_hash}.", code) for code in ROLES]
     return RecognisedTranscript(turns, is_clean=True)
 
 

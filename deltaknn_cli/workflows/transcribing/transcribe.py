@@ -18,9 +18,9 @@ from deltaknn_cli.core.transcript_sources import RECOGNISER, RECORDING
 from deltaknn_cli.engines.model_files import sha256
 from deltaknn_cli.engines.speech import setup
 from deltaknn_cli.readers.contents import RecognisedTranscript, Turn
-from deltaknn_cli.readers.files import AUDIO, File, absolute, find_files, unreadable
+from deltaknn_cli.readers.file_search import AUDIO, InputFile, absolute, find_files, unreadable
 from deltaknn_cli.readers.formats import chat, text_of
-from deltaknn_cli.readers.options import Skipped
+from deltaknn_cli.readers.options import SkippedInput
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.ingesting.admission import RecordingConsent, WithdrawnError
 from deltaknn_cli.workflows.transcribing.chat_writing import (
@@ -65,12 +65,12 @@ class Transcriber:
         return Recogniser(model, self._options, self._threads)
 
     def transcript(
-        self, audio: Path, recording: str, place: tuple[int, int]
+        self, audio: Path, audio_hash: str, place: tuple[int, int]
     ) -> RecognisedTranscript:
         """`recording` is the audio's hash, and `place` is its number and how many there are."""
         description = "{} ({} of {}), part".format(audio.name, *place)
         speech = self._recogniser.hear(audio, self._progress, description)
-        return transcript_of(speech, audio, recording, self._options.participant_voice)
+        return transcript_of(speech, audio, audio_hash, self._options.participant_voice)
 
     @property
     def settings(self) -> str:
@@ -107,15 +107,15 @@ class Transcription:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedRecording:
     audio: Path
     error: DeltaKnnError
 
 
 @dataclass(frozen=True)
-class Transcriptions:
+class TranscribeResult:
     done: list[Transcription]
-    failed: list[Failure]
+    failed: list[FailedRecording]
     withdrawn: dict[Path, str]
     """Those that were left out, each with the code that gave it away, if it was by its name."""
 
@@ -126,7 +126,7 @@ def transcribe(
     output: Path,
     transcriber: Transcriber,
     namesakes: Collection[str] = (),
-) -> Transcriptions:
+) -> TranscribeResult:
     """A recording that cannot be used is reported, and the others go on."""
     places = dict(_output_paths(paths, output))
     if not places:
@@ -136,7 +136,7 @@ def transcribe(
         )
     if output.exists() and not output.is_dir():
         raise DeltaKnnError(f"{output} is a file.", "Give --output a folder.")
-    result, consent = Transcriptions([], [], {}), RecordingConsent(db, namesakes)
+    result, consent = TranscribeResult([], [], {}), RecordingConsent(db, namesakes)
     for number, (audio, path) in enumerate(places.items(), 1):
         try:
             result.done.append(
@@ -145,12 +145,12 @@ def transcribe(
         except WithdrawnError as found:
             result.withdrawn[audio] = found.code
         except UnusableRecordingError as error:
-            result.failed.append(Failure(audio, error))
+            result.failed.append(FailedRecording(audio, error))
     return result
 
 
 def recordings_under(paths: Sequence[Path]) -> list[Path]:
-    skipped = (item for item in find_files(paths, None) if isinstance(item, Skipped))
+    skipped = (item for item in find_files(paths, None) if isinstance(item, SkippedInput))
     return [Path(item.path) for item in skipped if item.reason == AUDIO]
 
 
@@ -167,7 +167,7 @@ def recording_hash(audio: Path) -> str:
 def _output_paths(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
     """Folders are mirrored, as their names may be the labels."""
     folders = [path for path in paths if path.is_dir()]
-    raise_all([e for e in find_files(folders, None) if not isinstance(e, File | Skipped)])
+    raise_all([e for e in find_files(folders, None) if not isinstance(e, InputFile | SkippedInput)])
     for path in paths:
         if path not in folders:
             yield path, output / f"{path.stem}.cha"
@@ -185,19 +185,19 @@ def _transcribe_one(
     consent: RecordingConsent,
     place: tuple[int, int],
 ) -> Transcription:
-    recording = recording_hash(audio)
-    consent.require(audio, recording)
-    state = _state(audio, recording, path, transcriber)
+    audio_hash = recording_hash(audio)
+    consent.require(audio, audio_hash)
+    state = _state(audio, audio_hash, path, transcriber)
     if state == "written":
         path.parent.mkdir(parents=True, exist_ok=True)
         require_writable(path)
         text = chat_text(
-            transcriber.transcript(audio, recording, place), audio, transcriber.settings
+            transcriber.transcript(audio, audio_hash, place), audio, transcriber.settings
         )
         # Somebody may have withdrawn or saved a correction in the meantime.
-        consent.require(audio, recording)
-        state = _state(audio, recording, path, transcriber)
-    _log_for_forget(db, path, recording)
+        consent.require(audio, audio_hash)
+        state = _state(audio, audio_hash, path, transcriber)
+    _log_for_forget(db, path, audio_hash)
     if state == "written":
         write_file(path, text.encode())
     try:
@@ -209,24 +209,24 @@ def _transcribe_one(
         ) from error
 
 
-def _log_for_forget(db: Path, path: Path, recording: str) -> None:
+def _log_for_forget(db: Path, path: Path, audio_hash: str) -> None:
     """Under its id as well, as it may never be ingested."""
     try:
         with plain_file_errors(), open_store(db, create=True) as store:
             store.database.require_writable()
             store.written.note_transcription(
-                path, recording, path.stem, read_name(path.stem).code or path.stem
+                path, audio_hash, path.stem, read_name(path.stem).code or path.stem
             )
     except DeltaKnnError as error:
         log.warning("%s Until %s is ingested, `forget` cannot name it.", error.problem, path)
 
 
-def _state(audio: Path, recording: str, path: Path, transcriber: Transcriber) -> State:
+def _state(audio: Path, audio_hash: str, path: Path, transcriber: Transcriber) -> State:
     if not path.exists():
         return "written"
     text = path.read_text(encoding="utf-8", errors="replace")
     notes = ChatComments(text)
-    if notes[RECORDING] not in (recording, ""):
+    if notes[RECORDING] not in (audio_hash, ""):
         raise UnusableRecordingError(
             f"{audio} was not transcribed, as {path} is the transcript of another recording.",
             "Rename one of them, or choose another --output.",

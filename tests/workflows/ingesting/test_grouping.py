@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from deltaknn_cli.cli import terminal
 from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.people.grouping import SIGNS, Grouping
+from deltaknn_cli.readers.people.grouping import SIGNS, ParticipantGrouping
 from deltaknn_cli.readers.people.near_copies import near_copies
 from deltaknn_cli.readers.people.visits import is_same_visit
 from tests.cohort import cohort
@@ -297,7 +297,7 @@ def test_any_names_give_the_same_people_in_any_order(names, same_person):
     ]
     groupings = []
     for order in (documents, documents[::-1]):
-        grouping = Grouping(order, ReadOptions(same_person=same_person), "AD".__eq__)
+        grouping = ParticipantGrouping(order, ReadOptions(same_person=same_person), "AD".__eq__)
         asked = [doubt.choices for doubt in grouping.doubts]
         groupings.append(
             (asked, {d.transcript.id: d.transcript.participant for d in grouping.read})

@@ -89,7 +89,7 @@ def in_seconds(turns: list[Turn]) -> list[Turn]:
     ]
 
 
-def holders(spans: Sequence[Turn], parts: Sequence[Turn]) -> Iterator[int | None]:
+def _containing_spans(spans: Sequence[Turn], parts: Sequence[Turn]) -> Iterator[int | None]:
     """For each part, the index of the span in which its middle lies."""
     starts = sorted((span.start, n) for n, span in enumerate(spans) if span.start is not None)
     for part in parts:
@@ -103,17 +103,17 @@ def with_speakers(turns: Sequence[Turn], spans: Sequence[Turn]) -> list[Turn]:
     """Some files say who speaks when apart from what is said."""
     return [
         turn if index is None else turn._replace(speaker=spans[index].speaker)
-        for turn, index in zip(turns, holders(spans, turns), strict=True)
+        for turn, index in zip(turns, _containing_spans(spans, turns), strict=True)
     ]
 
 
 def with_words(turns: Sequence[Turn], words: Sequence[Turn]) -> list[Turn]:
     within: list[list[Turn]] = [[] for _ in turns]
-    for word, index in zip(words, holders(turns, words), strict=True):
+    for word, index in zip(words, _containing_spans(turns, words), strict=True):
         if index is not None:
             within[index].append(word)
     return [
-        turn._replace(words=stretches(its_words))
+        turn._replace(words=timed_spans(its_words))
         for turn, its_words in zip(turns, within, strict=True)
     ]
 
@@ -134,7 +134,7 @@ def are_sounds(turns: Sequence[Turn]) -> bool:
     return len(symbols) > 4 and short > 0.9 * len(symbols)
 
 
-def stretches(turns: Sequence[Turn]) -> tuple[TimedSpan, ...]:
+def timed_spans(turns: Sequence[Turn]) -> tuple[TimedSpan, ...]:
     return tuple(
         TimedSpan(turn.start, turn.end, turn.text)
         for turn in turns
@@ -152,8 +152,8 @@ def times_of(turns: Sequence[Turn], participant: str) -> Times | None:
     others = [turn._replace(text="") for turn in timed if turn.speaker != participant]
     times = Times(
         words=tuple(word for turn in timed if turn.speaker == participant for word in turn.words),
-        turns=stretches([turn for turn in timed if turn.speaker == participant]),
-        others=tuple(sorted((*stretches(others), *_unaccounted(turns)), key=attrgetter("start"))),
+        turns=timed_spans([turn for turn in timed if turn.speaker == participant]),
+        others=tuple(sorted((*timed_spans(others), *_unaccounted(turns)), key=attrgetter("start"))),
         pauses=tuple(pauses),
     )
     return times if times != Times() else None
@@ -171,8 +171,8 @@ def _unaccounted(turns: Sequence[Turn]) -> Iterator[TimedSpan]:
 def _timed_turns(turns: Sequence[Turn]) -> list[Turn]:
     """Lines that share a time are one turn, and so is a run of timed words."""
     timed = [turn for turn in turns if turn.start is not None]
-    if are_words(spoken := [turn for turn in timed if turn.text]) and stretches(spoken):
-        timed = [turn._replace(words=stretches([turn])) for turn in spoken]
+    if are_words(spoken := [turn for turn in timed if turn.text]) and timed_spans(spoken):
+        timed = [turn._replace(words=timed_spans([turn])) for turn in spoken]
         runs = groupby(timed, lambda turn: (turn.speaker, 0.0))
     else:
         runs = groupby(timed, lambda turn: (turn.speaker, turn.start or 0.0))

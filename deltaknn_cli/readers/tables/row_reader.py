@@ -11,22 +11,29 @@ from unicodedata import normalize
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import is_blank, one_line, word_count, words_of
-from deltaknn_cli.readers.contents import Claim, Entry, Origin, Recording, Turn, bare_text
-from deltaknn_cli.readers.dialogue.batch import is_writing
-from deltaknn_cli.readers.dialogue.clock import in_seconds, seconds, span
+from deltaknn_cli.readers.cleaning import folded_words, is_blank, one_line, word_count
+from deltaknn_cli.readers.contents import (
+    DocumentEntry,
+    LabelClaim,
+    LabelSource,
+    ParsedTranscript,
+    Turn,
+    bare_text,
+)
+from deltaknn_cli.readers.dialogue.batch_statistics import is_writing
+from deltaknn_cli.readers.dialogue.keywords import ANOTHER_TASK, is_remark
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
-from deltaknn_cli.readers.dialogue.vocabulary import ANOTHER_TASK, is_remark
-from deltaknn_cli.readers.files import without_extension
+from deltaknn_cli.readers.dialogue.timestamps import in_seconds, seconds, span
+from deltaknn_cli.readers.file_search import without_extension
 from deltaknn_cli.readers.formats.chat_codes import has_chat_codes
-from deltaknn_cli.readers.formats.tiers import Tier, names_a_layer, recording_of
-from deltaknn_cli.readers.options import ReadOptions, Skipped
+from deltaknn_cli.readers.formats.tiers import Tier, names_a_layer, transcript_of_tiers
+from deltaknn_cli.readers.options import ReadOptions, SkippedInput
 from deltaknn_cli.readers.people.corpora import of_another_task
-from deltaknn_cli.readers.people.facts import date_order_of, iso_date
+from deltaknn_cli.readers.people.fact_values import date_order_of, iso_date
 from deltaknn_cli.readers.questions import quoted
 from deltaknn_cli.readers.tables.columns import is_a_total, kind_of
 from deltaknn_cli.readers.tables.layout import class_of
-from deltaknn_cli.readers.tables.table import Table
+from deltaknn_cli.readers.tables.table import InputTable
 
 CHAT_SHARE = 0.25
 LEAST_GUESSED_WORDS = 10
@@ -34,8 +41,8 @@ LEAST_GUESSED_WORDS = 10
 _TICKED = re.compile(r"1(?:[.,]0+)?|true|y(?:es)?|x|checked", re.IGNORECASE)
 
 
-class Rows:
-    def __init__(self, table: Table, layout: TableLayout, options: ReadOptions) -> None:
+class RowReader:
+    def __init__(self, table: InputTable, layout: TableLayout, options: ReadOptions) -> None:
         self._table, self._layout, self._options = table, layout, options
         self._names = {**layout.facts, **layout.columns}
         self._numbers = list(table.rows)
@@ -43,7 +50,7 @@ class Rows:
         dates = table.columns[layout.facts["date"]].distinct if "date" in layout.facts else ()
         self._date_order = date_order_of(dates) or options.date_order
 
-    def transcripts(self, topic: set[str]) -> Iterator[tuple[Entry, Recording]]:
+    def transcripts(self, topic: set[str]) -> Iterator[tuple[DocumentEntry, ParsedTranscript]]:
         ids = self._ids(self._of_the_task())
         if self._layout.has_turns or self._lists_utterances:
             yield from self._recordings(ids)
@@ -57,18 +64,20 @@ class Rows:
         among_chat = sum(map(has_chat_codes, texts.values())) >= CHAT_SHARE * len(texts)
         among_writing = is_writing(list(texts.values()), topic)
         for index, text in texts.items():
-            recording = bare_text("" if is_blank(text) else text)
+            parsed = bare_text("" if is_blank(text) else text)
             entry = self._entry(index, *ids[index])
-            yield entry, replace(recording, among_chat=among_chat, among_writing=among_writing)
+            yield entry, replace(parsed, among_chat=among_chat, among_writing=among_writing)
 
-    def side_rows(self, origin: Origin) -> list[Entry]:
+    def side_rows(self, origin: LabelSource) -> list[DocumentEntry]:
         ids = self._ids(list(range(len(self._numbers))))
         return [self._entry(n, id_, person, origin) for n, (id_, person) in ids.items() if id_]
 
-    def of_other_tasks(self) -> list[Skipped]:
+    def of_other_tasks(self) -> list[SkippedInput]:
         wanted, source = set(self._of_the_task()), self._table.source
         return [
-            Skipped(f"{source}, row {number}", of_another_task(task or "(none)", self._options.gem))
+            SkippedInput(
+                f"{source}, row {number}", of_another_task(task or "(none)", self._options.gem)
+            )
             for index, (number, task) in enumerate(zip(self._numbers, self._tasks, strict=True))
             if index not in wanted
         ]
@@ -81,7 +90,7 @@ class Rows:
             return
         middle = texts[len(texts) // 2]
         is_long = word_count(middle) >= LEAST_GUESSED_WORDS and not all(map(is_remark, texts[:20]))
-        if not (is_long or len(topic.intersection(words_of(" ".join(texts[:20])))) > 1):
+        if not (is_long or len(topic.intersection(folded_words(" ".join(texts[:20])))) > 1):
             raise Doubt(
                 f"Only the column {name!r} of {self._table.source} has sentences, and they may be "
                 f"remarks and not transcripts: {quoted(middle)}",
@@ -184,7 +193,9 @@ class Rows:
         written = self._name("date", index)
         return "" if is_blank(written) else iso_date(written, self._date_order) or written
 
-    def _recordings(self, ids: dict[int, tuple[str, str]]) -> Iterator[tuple[Entry, Recording]]:
+    def _recordings(
+        self, ids: dict[int, tuple[str, str]]
+    ) -> Iterator[tuple[DocumentEntry, ParsedTranscript]]:
         groups: dict[str, list[int]] = defaultdict(list)
         current = self._table.path.stem
         for index, (id_, _) in ids.items():
@@ -204,7 +215,7 @@ class Rows:
             entry.facts |= self._facts(next(participant_rows, indexes[0]))
             entry.claims = list(dict.fromkeys(c for n in indexes for c in self._claims(n)))
             entry.row = entry.row if self._layout.has_ids else ""
-            yield entry, _recording(turns)
+            yield entry, _transcript_of(turns)
 
     def _turn(self, index: int) -> Turn:
         start, end = (self._cell(meaning, index) for meaning in ("start", "end"))
@@ -215,9 +226,11 @@ class Rows:
         speaker = self._name("speaker", index)
         return Turn(self._cell("text", index), speaker, *times, line=self._numbers[index])
 
-    def _entry(self, index: int, id_: str, person: str, origin: Origin = Origin.FILE) -> Entry:
+    def _entry(
+        self, index: int, id_: str, person: str, origin: LabelSource = LabelSource.FILE
+    ) -> DocumentEntry:
         row = f"row {self._numbers[index]}"
-        return Entry(
+        return DocumentEntry(
             id_,
             self._table.path,
             f"sheet {self._table.sheet}, {row}" if self._table.sheet else row,
@@ -234,28 +247,28 @@ class Rows:
         facts["date"] = self._date(index)
         return {fact: value for fact, value in facts.items() if not is_blank(value)}
 
-    def _claims(self, index: int, origin: Origin = Origin.FILE) -> list[Claim]:
+    def _claims(self, index: int, origin: LabelSource = LabelSource.FILE) -> list[LabelClaim]:
         columns, layout = self._table.columns, self._layout
         written = {name: one_line(columns[name].cells[index]) for name in layout.labels}
         ticked = (name for name in layout.classes if _TICKED.fullmatch(columns[name].cells[index]))
         written |= {name: class_of(name) for name in ticked}
         return [
-            Claim(value, f"column {name} of {self._table.path.name}", origin, name)
+            LabelClaim(value, f"column {name} of {self._table.path.name}", origin, name)
             for name, value in written.items()
         ]
 
 
-def _recording(turns: list[Turn]) -> Recording:
+def _transcript_of(turns: list[Turn]) -> ParsedTranscript:
     """ELAN and Praat export one tier after another, and not every tier is a speaker."""
     tiers = defaultdict(list)
     for turn in turns:
         tiers[turn.speaker].append(turn)
     if not all(turn.start is not None and turn.speaker for turn in turns):
-        return Recording(turns)
+        return ParsedTranscript(turns)
     if any(map(names_a_layer, tiers)):
-        return recording_of(
+        return transcript_of_tiers(
             [Tier(name, [t for t in tier if t.text]) for name, tier in tiers.items()]
         )
     # A clock that starts again is no reason to shuffle the turns.
     is_rising = all(tier == sorted(tier, key=attrgetter("start")) for tier in tiers.values())
-    return Recording(sorted(turns, key=attrgetter("start")) if is_rising else turns)
+    return ParsedTranscript(sorted(turns, key=attrgetter("start")) if is_rising else turns)

@@ -7,18 +7,20 @@ from pathlib import Path
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.contents import Entry, Origin
-from deltaknn_cli.readers.gathering import Gathering
-from deltaknn_cli.readers.options import Known
+from deltaknn_cli.readers.collector import InputCollector
+from deltaknn_cli.readers.contents import DocumentEntry, LabelSource
+from deltaknn_cli.readers.options import StoredDataset
 from deltaknn_cli.readers.people.corpora import may_be_a_person
-from deltaknn_cli.readers.people.names import pattern_for_label
+from deltaknn_cli.readers.people.name_patterns import pattern_for_label
 
 FEW_FOLDERS = 10
 
 
-def warn_of_missing_labels(entries: Sequence[Entry], gathering: Gathering) -> None:
-    options, rows = gathering.options, gathering.side_rows
-    named = next((r.path for r in rows for c in r.claims if c.origin is Origin.NAMED_TABLE), None)
+def warn_of_missing_labels(entries: Sequence[DocumentEntry], inputs: InputCollector) -> None:
+    options, rows = inputs.options, inputs.side_rows
+    named = next(
+        (r.path for r in rows for c in r.claims if c.origin is LabelSource.NAMED_TABLE), None
+    )
     table = next((row.path for row in rows if row.claims), None)
     stored = {
         id_
@@ -28,18 +30,16 @@ def warn_of_missing_labels(entries: Sequence[Entry], gathering: Gathering) -> No
     bare = [e for e in entries if not (e.claims or options.label or e.id in stored)]
     if named and (bare or not options.correcting):
         for entry in entries:
-            if not any(claim.origin is Origin.NAMED_TABLE for claim in entry.claims):
+            if not any(claim.origin is LabelSource.NAMED_TABLE for claim in entry.claims):
                 entry.warn(f"{named} has no row")
         return
-    has_groups = 1 < len({gathering.folders[entry.path][-1] for entry in entries}) <= FEW_FOLDERS
+    has_groups = 1 < len({inputs.folders[entry.path][-1] for entry in entries}) <= FEW_FOLDERS
     for entry in bare:
-        for hint in (
-            [f"{table} has no row"] if table else _label_hints(entry, gathering, has_groups)
-        ):
+        for hint in [f"{table} has no row"] if table else _label_hints(entry, inputs, has_groups):
             entry.warn(hint)
 
 
-def warnings_of(entries: Sequence[Entry], documents: Sequence[Document]) -> tuple[str, ...]:
+def warnings_of(entries: Sequence[DocumentEntry], documents: Sequence[Document]) -> tuple[str, ...]:
     """Each doubt once, with all the places that raise it."""
     places = defaultdict(list)
     for entry in entries:
@@ -51,14 +51,14 @@ def warnings_of(entries: Sequence[Entry], documents: Sequence[Document]) -> tupl
     return tuple(map(one_line, (*warnings, *_half_numbers(documents))))
 
 
-def _label_hints(entry: Entry, gathering: Gathering, has_groups: bool) -> Iterator[str]:
-    pattern = pattern_for_label(entry.id, gathering.labeller.is_diagnosis)
-    if pattern and not gathering.options.name_pattern:
+def _label_hints(entry: DocumentEntry, inputs: InputCollector, has_groups: bool) -> Iterator[str]:
+    pattern = pattern_for_label(entry.id, inputs.labeller.is_diagnosis)
+    if pattern and not inputs.options.name_pattern:
         yield f"If the name gives the label, add --name-pattern '{pattern}'. There is none"
-    for table in gathering.side_tables.values():
+    for table in inputs.side_tables.values():
         if f"table {table.name}" in entry.guesses:
             yield f"If {table} has labels, name their column with --label-column. There is none"
-    folder = gathering.folders[entry.path][-1]
+    folder = inputs.folders[entry.path][-1]
     if has_groups and not (entry.id.startswith(folder) or may_be_a_person(folder)):
         yield (
             f"The folder {folder!r} is no known diagnosis. If it is one, say which with "
@@ -77,12 +77,14 @@ def _half_numbers(documents: Sequence[Document]) -> Iterator[str]:
 
 
 def follow_ups_in_doubt(
-    entries: Sequence[Entry], documents: Sequence[Document], known: Known
+    entries: Sequence[DocumentEntry], documents: Sequence[Document], known: StoredDataset
 ) -> Iterator[DeltaKnnError]:
     """A new visit may be filed beside the one whose folder was found to be wrong."""
     stored = (known.documents[id_] for id_ in known.corrected if id_ in known.documents)
     corrected = {(Path(d.file).parent, d.transcript.participant): d for d in stored}
-    by_folder = {e.id for e in entries if {claim.origin for claim in e.claims} == {Origin.FOLDER}}
+    by_folder = {
+        e.id for e in entries if {claim.origin for claim in e.claims} == {LabelSource.FOLDER}
+    }
     for document in documents if corrected else ():
         id_, folder = document.transcript.id, Path(document.file).parent
         earlier = corrected.get((folder, document.transcript.participant), document)

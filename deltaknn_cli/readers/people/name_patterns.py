@@ -8,9 +8,9 @@ from itertools import product
 from deltaknn_cli.core.codes import LONGEST_NAME, is_occasion, is_site_or_year
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, UsageError
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.contents import Claim, Entry
-from deltaknn_cli.readers.files import absolute, without_extension
-from deltaknn_cli.readers.people.facts import FACTS
+from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim
+from deltaknn_cli.readers.file_search import absolute, without_extension
+from deltaknn_cli.readers.people.fact_values import FACTS
 
 MOST_PARTS = 8
 
@@ -37,7 +37,7 @@ class NamePattern:
             raise self._wrong("names no field")
         self._forms = list(map(self._form, pattern.replace("\\", "/").split("|")))
 
-    def apply(self, entry: Entry, gem: str | None) -> str | None:
+    def apply(self, entry: DocumentEntry, gem: str | None) -> str | None:
         """Fills in the entry, and gives its task if that is not the wanted one."""
         folders = () if entry.row else absolute(entry.path).parent.parts
         # A file with a name such as `transcript` has its folder's name as its id.
@@ -61,7 +61,7 @@ class NamePattern:
             "Rename it, or add an alternative, as in '{participant}_{visit}|{participant}'.",
         )
 
-    def _fill(self, entry: Entry, parts: dict[str, str], in_folders: set[str]) -> None:
+    def _fill(self, entry: DocumentEntry, parts: dict[str, str], in_folders: set[str]) -> None:
         """What tells a file from its namesakes in other folders becomes part of its id."""
         before = [parts[name] for name in ("participant",) if name in in_folders]
         after = [parts[name] for name in ("visit", "date") if name in in_folders][:1]
@@ -74,7 +74,7 @@ class NamePattern:
             entry.id = f"{prefix}_{entry.id}" if "prefix" in in_folders else entry.id
         entry.participant = entry.participant or person
         if label := parts.pop("label", ""):
-            entry.claims.append(Claim(label, "the file name"))
+            entry.claims.append(LabelClaim(label, "the file name"))
         entry.facts = parts | entry.facts if entry.row else entry.facts | parts
 
     def _form(self, pattern: str) -> tuple[int, list[str], re.Pattern[str]]:
@@ -99,7 +99,7 @@ class NamePattern:
         )
 
 
-def patterns_for_folders(one: Entry, other: Entry) -> list[Choice]:
+def patterns_for_folders(one: DocumentEntry, other: DocumentEntry) -> list[Choice]:
     """For files whose ids are the same, so that only their folders can tell them apart."""
     if is_occasion(one.path.stem):
         return [Choice("each folder is one person's", "name-pattern", "{participant}/{visit}")]

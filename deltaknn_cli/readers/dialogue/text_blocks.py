@@ -8,9 +8,9 @@ from enum import Enum, auto
 
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Style, Turn
-from deltaknn_cli.readers.dialogue import vocabulary as words
-from deltaknn_cli.readers.dialogue.lines import Form, Line, lines_of
+from deltaknn_cli.readers.contents import LineStyle, Turn
+from deltaknn_cli.readers.dialogue import keywords as words
+from deltaknn_cli.readers.dialogue.lines import Separator, SplitLine, split_lines
 from deltaknn_cli.readers.dialogue.speakers import (
     is_speech,
     is_value,
@@ -19,8 +19,14 @@ from deltaknn_cli.readers.dialogue.speakers import (
     speakers_of,
     with_turns_marked,
 )
-from deltaknn_cli.readers.questions import Cause
+from deltaknn_cli.readers.questions import QuestionKind
 
+FIELD_WORDS = 3
+LEAST_PASSAGE_WORDS = 5
+LINES_OF_CONTEXT = 30
+
+_FOOTNOTE = re.compile(r"[*†‡¹²³]+ ?\w[^*]*$|\[\d\] ")
+_ABOUT_SOMEONE = re.compile(r"(?:She|He|Sie|Il|Elle) ")
 _RULE = re.compile(r"(?:[-=_*~#\u2013\u2014\u2500-\u257f] ?){3,}")
 _CODE_FIELD = re.compile(r"(?:(?:participant|subject|patient|study) )?(?:id|code)|c[oó]digo", re.I)
 _NUMBER = re.compile(r"^(?:\d{1,2}|[IVX]{1,4})[.)] ")
@@ -29,7 +35,7 @@ _FRAMED = re.compile(r"#{1,4} .*|[-=_*#\u2014\u2500]{2,} ?\w.*[-=_*#\u2014\u2500
 _BRACKETED = re.compile(r"[\[(（【<{].*[\])）】>}]\W?")
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     TURN = auto()
     """A speaker's name opens it."""
     PROSE = auto()
@@ -43,10 +49,10 @@ class Kind(Enum):
 
 
 @dataclass(eq=False)
-class Block:
-    line: Line
-    kind: Kind = Kind.PROSE
-    doubt: Cause | None = None
+class TextBlock:
+    line: SplitLine
+    kind: BlockKind = BlockKind.PROSE
+    doubt: QuestionKind | None = None
     is_wrapped: bool = False
     """It may end a sentence that the line above began."""
     runs_on: bool = False
@@ -74,7 +80,7 @@ class Block:
     @property
     def is_named(self) -> bool:
         """Something other than speech stands before its colon."""
-        return self.line.form is Form.COLON and not is_speech(self.line.name)
+        return self.line.form is Separator.COLON and not is_speech(self.line.name)
 
     @property
     def is_bracketed(self) -> bool:
@@ -83,17 +89,17 @@ class Block:
     @property
     def may_end_a_sentence(self) -> bool:
         """Such as `Cookie Jar`, which looks like a title once it has a line to itself."""
-        is_rule = self.line.whole.style is Style.TABLE or _RULE.fullmatch(self.text)
-        is_title = self.kind is Kind.FURNITURE and not is_rule
+        is_rule = self.line.whole.style is LineStyle.TABLE or _RULE.fullmatch(self.text)
+        is_title = self.kind is BlockKind.FURNITURE and not is_rule
         return is_title and self.is_wrapped and not words.is_remark(self.text)
 
 
-class Page:
+class TypedPage:
     """The lines of a transcript whose format does not say who speaks."""
 
     def __init__(self, turns: Sequence[Turn], named: Collection[str], file_name: str) -> None:
-        lines = with_turns_marked(lines_of(turns))
-        self.blocks = list(map(Block, lines))
+        lines = with_turns_marked(split_lines(turns))
+        self.blocks = list(map(TextBlock, lines))
         self._speakers = speakers_of(lines, named)
         self._named, self._file_name = named, fold(file_name)
         self._is_punctuated = any(words.is_ended(block.text) for block in self.blocks)
@@ -111,15 +117,15 @@ class Page:
 
     def turns(self) -> Iterator[Turn]:
         """The speech, under its headings. A line that goes on with a turn has no speaker."""
-        names = Counter(block.line.name for block in self.blocks if block.kind is Kind.TURN)
+        names = Counter(block.line.name for block in self.blocks if block.kind is BlockKind.TURN)
         usual = one_spelling(names, self._named)
         heading: tuple[str, ...] = ()
         for block in self.blocks:
-            if block.kind is Kind.HEADING:
+            if block.kind is BlockKind.HEADING:
                 heading = (_NUMBER.sub("", block.text.strip(_FRAME)),)
-            elif block.kind is Kind.TURN:
+            elif block.kind is BlockKind.TURN:
                 yield block.line.rest._replace(speaker=usual[block.line.name], gems=heading)
-            elif block.kind is Kind.PROSE:
+            elif block.kind is BlockKind.PROSE:
                 yield block.line.whole._replace(gems=heading, doubt=block.doubt)
 
     def codes(self) -> list[str]:
@@ -129,23 +135,27 @@ class Page:
 
     @property
     def has_more_than_speech(self) -> bool:
-        return any(block.kind not in (Kind.TURN, Kind.PROSE) for block in self.blocks)
+        return any(block.kind not in (BlockKind.TURN, BlockKind.PROSE) for block in self.blocks)
 
-    def _kind(self, block: Block, around: list[Block]) -> Kind:
+    def _kind(self, block: TextBlock, around: list[TextBlock]) -> BlockKind:
         line = block.line
-        if line.whole.style is Style.TABLE or _RULE.fullmatch(block.text):
-            return Kind.FURNITURE
+        if line.whole.style is LineStyle.TABLE or _RULE.fullmatch(block.text):
+            return BlockKind.FURNITURE
         if line.name in self._speakers and _opens_a_turn(line):
-            return Kind.TURN
+            return BlockKind.TURN
         if block.is_timed and not line.is_marked:
-            return Kind.FURNITURE if self._is_a_credit(block) else Kind.PROSE
+            return BlockKind.FURNITURE if self._is_a_credit(block) else BlockKind.PROSE
         if kind := self._heading(block):
             return kind
         if block.is_named and self._is_field(block, around):
-            return Kind.FIELD
-        return Kind.FURNITURE if len(self.blocks) > 1 and self._is_title(block) else Kind.PROSE
+            return BlockKind.FIELD
+        return (
+            BlockKind.FURNITURE
+            if len(self.blocks) > 1 and self._is_title(block)
+            else BlockKind.PROSE
+        )
 
-    def _heading(self, block: Block) -> Kind | None:
+    def _heading(self, block: TextBlock) -> BlockKind | None:
         text, style, bare = (
             block.text,
             block.line.whole.style,
@@ -153,23 +163,23 @@ class Page:
         )
         if words.ENDING.fullmatch(text) and not text[0].islower():
             # `Fine.` and `The end.` may be said.
-            return Kind.NOTES if " " in bare.removeprefix("The ") or text[-1] != "." else None
+            return BlockKind.NOTES if " " in bare.removeprefix("The ") or text[-1] != "." else None
         is_label = block.is_named and not block.content
-        is_set_off = style is Style.HEADING or is_label or _FRAMED.fullmatch(text)
+        is_set_off = style is LineStyle.HEADING or is_label or _FRAMED.fullmatch(text)
         if not words.is_short_and_open(bare) or block.runs_on or words.has_a_score(text):
-            return Kind.HEADING if is_set_off and not words.is_prompt(bare) else None
+            return BlockKind.HEADING if is_set_off and not words.is_prompt(bare) else None
         if block.is_named and words.TASK.match(f"{block.line.name} 0") and block.content:
-            return Kind.HEADING
-        has_colon = block.line.form is Form.COLON
+            return BlockKind.HEADING
+        has_colon = block.line.form is Separator.COLON
         is_brief = word_count(bare) <= 4 and not (has_colon or bare[:1].islower())
         if words.NOTES.fullmatch(bare) and (is_set_off or is_brief):
-            return Kind.NOTES
+            return BlockKind.NOTES
         is_named = words.TASK.match(bare) or (is_brief and words.TRANSCRIPT.fullmatch(bare))
         is_shouted = text.isupper() and len(text) > 5 and not self._is_in_capitals
-        is_loud = (is_shouted or style is Style.BOLD) and not (has_colon or block.is_bracketed)
-        return Kind.HEADING if is_set_off or is_named or is_loud else None
+        is_loud = (is_shouted or style is LineStyle.BOLD) and not (has_colon or block.is_bracketed)
+        return BlockKind.HEADING if is_set_off or is_named or is_loud else None
 
-    def _is_field(self, block: Block, around: list[Block]) -> bool:
+    def _is_field(self, block: TextBlock, around: list[TextBlock]) -> bool:
         """A name that is no speaker's, before a value or among other such lines."""
         fields = sum(b.is_named and b.line.name not in self._speakers for b in around)
         is_a_value = is_value(block.content) or (block.is_open and not block.runs_on)
@@ -177,7 +187,7 @@ class Page:
         is_a_prompt = words.INSTRUCTION.search(block.content) and len(self.blocks) > 1
         return is_known or is_a_value or bool(is_a_prompt) or fields > 1
 
-    def _is_title(self, block: Block) -> bool:
+    def _is_title(self, block: TextBlock) -> bool:
         text = block.text
         if self._is_a_credit(block) or fold(text) == self._file_name:
             return True
@@ -192,13 +202,43 @@ class Page:
         return words.is_short_and_open(text) and (is_coded or is_about)
 
     @staticmethod
-    def _is_a_credit(block: Block) -> bool:
+    def _is_a_credit(block: TextBlock) -> bool:
         is_alone = not any(map(words.is_plain_speech, words.sentences(block.text)[:1]))
         return bool(words.CREDIT.search(block.text)) and is_alone
 
 
-def _opens_a_turn(line: Line) -> bool:
+def may_not_be_speech(
+    block: TextBlock, above: TextBlock, speech: list[str], is_last: bool, habits: set[bool]
+) -> bool:
+    """Whether a line with no speaker's name may be something other than more speech."""
+    text, style = block.text, block.line.whole.style
+    if not text or block.is_bracketed or block.is_timed or above.runs_on:
+        return False
+    if block.is_named:
+        return True
+    is_spoken = words.OPENER.match(text)
+    if words.is_clinical(text) or (
+        words.is_remark(text) and (not is_spoken or _ABOUT_SOMEONE.match(text))
+    ):
+        return True
+    if style in (LineStyle.BOLD, LineStyle.ITALIC) and style is not above.line.whole.style:
+        return True
+    if (is_last or block.is_apart) and not is_spoken and words.is_formal(text, speech):
+        return True
+    if block.is_apart and _FOOTNOTE.match(text):
+        return True
+    is_unusual = is_last and block.is_apart not in habits and not block.is_wrapped
+    is_a_title = block.is_apart and block.is_open and not block.runs_on
+    return (is_unusual or is_a_title) and not words.goes_on_from(text, speech)
+
+
+def is_a_closing_field(block: TextBlock) -> bool:
+    """A name that comes once, set apart below the speech."""
+    return block.is_named and block.is_apart and word_count(block.line.name) <= FIELD_WORDS
+
+
+def _opens_a_turn(line: SplitLine) -> bool:
     """`Patient was tired` is no turn, where turns have colons."""
-    if line.is_marked or line.form not in (Form.SPACE, Form.LINE_END):
+    if line.is_marked or line.form not in (Separator.SPACE, Separator.LINE_END):
         return True
     return len(line.name) > 1 and not line.rest.text[:1].islower()

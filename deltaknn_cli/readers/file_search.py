@@ -12,7 +12,7 @@ from deltaknn_cli.core.codes import is_occasion
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.readers.limits import MAX_NESTING
-from deltaknn_cli.readers.options import Skipped
+from deltaknn_cli.readers.options import SkippedInput
 from deltaknn_cli.readers.people.corpora import (
     ABOUT_A_CORPUS,
     PITT_TASKS,
@@ -64,7 +64,7 @@ _ANY_RECORDING = re.compile(
 
 
 @dataclass(frozen=True)
-class File:
+class InputFile:
     path: Path
     folders: tuple[str, ...]
     """The names that may give its label, outermost first."""
@@ -91,27 +91,31 @@ class File:
         return bool(self.depth) and is_named_like_notes(self.path)
 
 
-Found = File | Skipped | DeltaKnnError
+SearchResult = InputFile | SkippedInput | DeltaKnnError
 
 
 def find_files(
     paths: Sequence[Path], gem: str | None, transcribed: Collection[Path] = ()
-) -> Iterator[Found]:
+) -> Iterator[SearchResult]:
     seen: set[Path] = set()
     for path in paths:
-        for item in _walk(File(path, _folders_around(path), 0), seen):
-            if isinstance(item, File) and item.path not in transcribed:
+        for item in _walk(InputFile(path, _folders_around(path), 0), seen):
+            if isinstance(item, InputFile) and item.path not in transcribed:
                 reason = _reason_to_skip(item, gem)
-                yield Skipped(str(item.path), reason) if reason else item
+                yield SkippedInput(str(item.path), reason) if reason else item
             else:
                 yield item
 
 
-def with_namesakes(finds: Sequence[Found]) -> list[Found]:
+def with_namesakes(finds: Sequence[SearchResult]) -> list[SearchResult]:
     """A name with no number in it, alone in each of several people's folders, names nobody."""
     stems = defaultdict(set)
     for item in finds:
-        if isinstance(item, File) and item.depth > 1 and may_be_a_person(item.path.parent.name):
+        if (
+            isinstance(item, InputFile)
+            and item.depth > 1
+            and may_be_a_person(item.path.parent.name)
+        ):
             stems[item.path.parent].add(item.path.stem)
     alone = Counter(
         stem for in_folder in stems.values() if len(in_folder) == 1 for stem in in_folder
@@ -119,35 +123,35 @@ def with_namesakes(finds: Sequence[Found]) -> list[Found]:
     shared = {s for s in alone if alone[s] > 1 and not (re.search(r"\d", s) or is_occasion(s))}
     return [
         replace(item, has_namesake=True)
-        if isinstance(item, File) and item.path.stem in shared and item.path.parent in stems
+        if isinstance(item, InputFile) and item.path.stem in shared and item.path.parent in stems
         else item
         for item in finds
     ]
 
 
-def of_one_task(finds: Sequence[Found], gem: str | None) -> Iterator[Found]:
+def of_one_task(finds: Sequence[SearchResult], gem: str | None) -> Iterator[SearchResult]:
     """Beside `p7_cookie.txt`, the file `p7_fluency.txt` is the same person at another task."""
     places = {
         place
         for item in finds
-        if isinstance(item, File)
+        if isinstance(item, InputFile)
         for word, place in _words_in_place(item)
         if names_the_task(word, gem)
     }
     for item in finds:
-        if not (places and isinstance(item, File) and item.depth):
+        if not (places and isinstance(item, InputFile) and item.depth):
             yield item
         elif tasks := [
             word
             for word, place in _words_in_place(item)
             if place in places and not (names_the_task(word, gem) or _is_no_task(word, item))
         ]:
-            yield Skipped(str(item.path), of_another_task(tasks[0], gem))
+            yield SkippedInput(str(item.path), of_another_task(tasks[0], gem))
         else:
             yield item
 
 
-def _words_in_place(file: File) -> Iterator[tuple[str, tuple[object, ...]]]:
+def _words_in_place(file: InputFile) -> Iterator[tuple[str, tuple[object, ...]]]:
     """Each word of a name, and its folder's name, with all that is around it."""
     stem, folder = file.path.stem, file.path.parent
     if file.depth > 1:
@@ -157,7 +161,7 @@ def _words_in_place(file: File) -> Iterator[tuple[str, tuple[object, ...]]]:
         yield word[0], (folder, *around, file.path.suffix)
 
 
-def _is_no_task(word: str, file: File) -> bool:
+def _is_no_task(word: str, file: InputFile) -> bool:
     """A folder of just `cookie.txt` and `anna.txt` is no one person's."""
     is_someones = any(map(str.isdigit, file.path.stem + absolute(file.path).parent.name))
     return is_occasion(word) or not is_someones
@@ -178,7 +182,7 @@ def without_extension(name: str) -> str:
     return file.stem if file.suffix.lower() in (*FORMATS, *MEDIA) else name
 
 
-def _walk(file: File, seen: set[Path]) -> Iterator[Found]:
+def _walk(file: InputFile, seen: set[Path]) -> Iterator[SearchResult]:
     path = file.path
     try:
         is_folder = stat.S_ISDIR(path.stat().st_mode)
@@ -197,10 +201,10 @@ def _walk(file: File, seen: set[Path]) -> Iterator[Found]:
     else:
         for name in children:
             if _SYSTEM.fullmatch(name):
-                yield Skipped(str(path / name), _HIDDEN)
+                yield SkippedInput(str(path / name), _HIDDEN)
             else:
                 yield from _walk(
-                    File(path / name, (*file.folders, path.name), file.depth + 1), seen
+                    InputFile(path / name, (*file.folders, path.name), file.depth + 1), seen
                 )
 
 
@@ -220,7 +224,7 @@ def _folders_around(path: Path) -> tuple[str, ...]:
     return (folder.name,)
 
 
-def _reason_to_skip(file: File, gem: str | None) -> str | None:
+def _reason_to_skip(file: InputFile, gem: str | None) -> str | None:
     path, suffix = file.path, file.path.suffix.lower()
     if _SYSTEM.fullmatch(path.name):
         return _HIDDEN

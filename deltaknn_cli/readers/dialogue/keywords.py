@@ -1,4 +1,4 @@
-"""The few things that only a line's words can show, in the languages of `vocabulary.toml`."""
+"""The few things that only a line's words can show, in the languages of `keywords.toml`."""
 
 import re
 import tomllib
@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from statistics import mean
 
-from deltaknn_cli.readers.cleaning import MARKS, word_count, words_of
+from deltaknn_cli.readers.cleaning import MARKS, folded_words, word_count
 
 MOST_TITLE_WORDS = 14
 LONG_WORD = 9
 
-_SOURCES = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
+_SOURCES = tomllib.loads(Path(__file__).with_name("keywords.toml").read_text(encoding="utf-8"))
 _ENDED = re.compile(r"[.?!…。？！؟।,，;،][\"'”’»)\]」*]*$")
 _TRAILING = re.compile(r"(?:(?<=\S) ?(?:[\[(（<{]+[^][()（）]{1,60}[\])）>}]+|#[\d:-]+#)){1,4}$")
 _SENTENCE_BREAK = re.compile(r" (?<=[.?!؟।。？！] )(?<!\b[A-Z]\. )(?<!\bDr\. )")
@@ -23,21 +23,23 @@ _MAY_BE_A_SCORE = re.compile(r"\d|D[xX]|dx|MRN")
 _TOKEN = re.compile(rf"[\w{MARKS}]+(?:['-]\w+)*")
 
 
-def words_for(meaning: str, form: str = "{}") -> re.Pattern[str]:
+def pattern_for(meaning: str, form: str = "{}") -> re.Pattern[str]:
     alternatives = "|".join(_SOURCES[meaning].strip("\n").split("\n"))
     return re.compile(form.format(f"(?:{alternatives})"), re.IGNORECASE)
 
 
-NOTES, TRANSCRIPT, FIELD, ENDING = map(words_for, ("notes", "transcript", "field", "ending"))
-SCORE, _DIAGNOSIS, PAPERWORK, CREDIT = map(words_for, ("score", "diagnosis", "paperwork", "credit"))
-PICTURE_TASK, TASK, INSTRUCTION = map(words_for, ("picture_task", "task", "instruction"))
-PLEASE, ANOTHER_TASK, TOTAL = map(words_for, ("please", "another_task", "total"))
-EVENT = words_for("event", r"(?<!\w){}")
-OPENER = words_for("opener", r"\W*{}(?![\w-])")
-FILLER = words_for("filler", r"(?:^|\w,? ){}, \w")
-_ARTICLE = words_for("article", r"\W*{}[ ']")
-_FOLLOW_UP, _ASSENT, _REMARK = map(words_for, ("follow_up", "assent", "remark"))
-_PARTICIPANT = words_for("participant", r"(?<![a-zß-ɏ])(?!par\b|subject\b|sujet\b){}(?![a-zß-ɏ])")
+NOTES, TRANSCRIPT, FIELD, ENDING = map(pattern_for, ("notes", "transcript", "field", "ending"))
+SCORE, _DIAGNOSIS, PAPERWORK, CREDIT = map(
+    pattern_for, ("score", "diagnosis", "paperwork", "credit")
+)
+PICTURE_TASK, TASK, INSTRUCTION = map(pattern_for, ("picture_task", "task", "instruction"))
+PLEASE, ANOTHER_TASK, TOTAL = map(pattern_for, ("please", "another_task", "total"))
+EVENT = pattern_for("event", r"(?<!\w){}")
+OPENER = pattern_for("opener", r"\W*{}(?![\w-])")
+FILLER = pattern_for("filler", r"(?:^|\w,? ){}, \w")
+_ARTICLE = pattern_for("article", r"\W*{}[ ']")
+_FOLLOW_UP, _ASSENT, _REMARK = map(pattern_for, ("follow_up", "assent", "remark"))
+_PARTICIPANT = pattern_for("participant", r"(?<![a-zß-ɏ])(?!par\b|subject\b|sujet\b){}(?![a-zß-ɏ])")
 
 
 def sentences(text: str) -> list[str]:
@@ -126,13 +128,13 @@ def is_formal(text: str, speech: Iterable[str]) -> bool:
     def share(words: list[str]) -> float:
         return mean([len(word) >= LONG_WORD for word in words] or [0])
 
-    words = words_of(text)
+    words = folded_words(text)
     is_long = sum(len(word) >= LONG_WORD for word in words) > 1 and text[:1].isupper()
-    return is_long and share(words) >= max(0.25, 3 * share(words_of(" ".join(speech))))
+    return is_long and share(words) >= max(0.25, 3 * share(folded_words(" ".join(speech))))
 
 
 def goes_on_from(text: str, speech: Iterable[str]) -> bool:
     """It opens as speech does, or has mostly the words of the speech before it."""
-    words, known = words_of(text), set(words_of(" ".join(speech)))
+    words, known = folded_words(text), set(folded_words(" ".join(speech)))
     shared = sum(word in known for word in words)
     return text[:1].islower() or is_plain_speech(text) or 2 * shared >= len(words)

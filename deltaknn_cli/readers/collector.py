@@ -12,54 +12,60 @@ from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.contents import Entry, Origin, Recording, Sheet
-from deltaknn_cli.readers.dialogue.batch import Batch
-from deltaknn_cli.readers.dialogue.lines import lines_of
+from deltaknn_cli.readers.contents import DocumentEntry, LabelSource, ParsedTranscript, Sheet
+from deltaknn_cli.readers.dialogue.batch_statistics import BatchStatistics
+from deltaknn_cli.readers.dialogue.extraction import SpeechExtractor
+from deltaknn_cli.readers.dialogue.lines import split_lines
 from deltaknn_cli.readers.dialogue.roles import Role, role_of
-from deltaknn_cli.readers.dialogue.speech import Dialogue
-from deltaknn_cli.readers.files import (
+from deltaknn_cli.readers.file_search import (
     CONVERTIBLE,
-    File,
+    InputFile,
     find_files,
     of_one_task,
     unreadable,
     with_namesakes,
 )
 from deltaknn_cli.readers.formats import UnreadableError, pages, read_file
-from deltaknn_cli.readers.options import ReadOptions, Skipped
+from deltaknn_cli.readers.options import ReadOptions, SkippedInput
 from deltaknn_cli.readers.people import corpora
 from deltaknn_cli.readers.people.joining import id_key, owners_of
 from deltaknn_cli.readers.people.labels import Labeller
-from deltaknn_cli.readers.people.names import NamePattern
-from deltaknn_cli.readers.questions import Cause, doubts_of
-from deltaknn_cli.readers.strays import NO_LAYOUT, Sieve, unread
+from deltaknn_cli.readers.people.name_patterns import NamePattern
+from deltaknn_cli.readers.questions import QuestionKind, doubts_of
+from deltaknn_cli.readers.strays import NO_LAYOUT, NonTranscriptFilter, unread_transcripts
 from deltaknn_cli.readers.tables.columns import kind_of
-from deltaknn_cli.readers.tables.layout import Draft, named_columns
-from deltaknn_cli.readers.tables.rows import Rows
-from deltaknn_cli.readers.tables.table import CODEBOOK, OUR_TABLE, Table, find_table, is_ours
+from deltaknn_cli.readers.tables.layout import LayoutFinder, named_columns
+from deltaknn_cli.readers.tables.row_reader import RowReader
+from deltaknn_cli.readers.tables.table import (
+    CODEBOOK,
+    OUR_TABLE,
+    InputTable,
+    find_table,
+    is_written_by_deltaknn,
+)
 
 _LIKE_NOTES = "notes or a log, by its name; give the file itself to have it read"
 _CODEBOOK = re.compile(r"code.?book|data.?dictionary", re.IGNORECASE)
 _NAME_COLUMNS = "name its columns in a header row, or use --id-column and --text-column"
 
 
-class Gathering:
+class InputCollector:
     def __init__(self, options: ReadOptions, labeller: Labeller, topic: Iterable[str] = ()) -> None:
         """`topic` has words that the task's transcripts are likely to hold."""
         self.options, self.labeller = options, labeller
         self._topic = {word.rstrip("*") for word in topic}
-        self._waiting: list[tuple[Dialogue, File]] = []
+        self._waiting: list[tuple[SpeechExtractor, InputFile]] = []
         self._speakers: dict[str, None] = {}
         self._has_the_speaker = False
-        self.transcripts: list[Entry] = []
-        self.side_rows: list[Entry] = []
+        self.transcripts: list[DocumentEntry] = []
+        self.side_rows: list[DocumentEntry] = []
         self.side_tables: dict[str, Path] = {}
-        self.skipped: list[Skipped] = []
+        self.skipped: list[SkippedInput] = []
         self.errors: list[DeltaKnnError] = []
         self.layouts: list[TableLayout] = []
         self.folders: dict[Path, tuple[str, ...]] = {}
         """Of each file that was found, in the order of finding."""
-        self._tables: list[Table] = []
+        self._tables: list[InputTable] = []
         self._file_ids: set[str] = set()
         self._has_files = False
         self._alike_sheets: Counter[tuple[Path, tuple[str, ...]]] = Counter()
@@ -74,33 +80,33 @@ class Gathering:
         return [*self.options.facts, *in_tables, *in_names]
 
     @contextmanager
-    def collecting(self) -> Iterator[None]:
+    def noting_errors(self) -> Iterator[None]:
         try:
             yield
         except UnreadableError as error:
-            self.skipped.append(Skipped(str(error.path), f"{CONVERTIBLE}{error.remedy}"))
+            self.skipped.append(SkippedInput(str(error.path), f"{CONVERTIBLE}{error.remedy}"))
         except DeltaKnnError as error:
             self.errors.append(error)
         except OSError as error:
             self.errors.append(unreadable(error))
 
-    def gather(self, paths: Sequence[Path]) -> None:
+    def collect(self, paths: Sequence[Path]) -> None:
         """Tables come last, since one whose ids are those of files is about these files."""
         labels = self.options.labels_file
         sheets = []
         finds = with_namesakes(list(find_files(paths, self.options.gem, self.options.transcribed)))
         for item in finds if self._pattern else of_one_task(finds, self.options.gem):
-            if isinstance(item, Skipped):
+            if isinstance(item, SkippedInput):
                 self.skipped.append(item)
-            elif not isinstance(item, File):
+            elif not isinstance(item, InputFile):
                 self.errors.append(item)
             elif not (labels and item.depth and item.path.resolve() == labels.resolve()):
-                with self.collecting():
+                with self.noting_errors():
                     sheets += [(sheet, item) for sheet in self._add_file(item)]
         self._add_batch()
         self._has_files = bool(self.transcripts)
         stored = self.options.known.documents.values()
-        files: list[Entry | Transcript] = [*self.transcripts]
+        files: list[DocumentEntry | Transcript] = [*self.transcripts]
         files += [
             document.transcript
             for document in stored
@@ -111,53 +117,55 @@ class Gathering:
             self._file_ids |= {id_key(name) for name in owners_of(entry)}
         # The header of an exported matrix lists the ids, as a table of labels does.
         firsts = (_first_row(sheet) for sheet, _ in sheets)
-        headers = Counter(cell for row in firsts if not is_ours(row) for cell in set(row))
+        headers = Counter(
+            cell for row in firsts if not is_written_by_deltaknn(row) for cell in set(row)
+        )
         self._alike_sheets.update((file.path, tuple(_first_row(sheet))) for sheet, file in sheets)
         for sheet, file in sheets:
-            with self.collecting():
+            with self.noting_errors():
                 self._add_sheet(sheet, file, _is_codebook(sheet, file, headers))
         self._add_batch()
         read = {path.resolve() for path in (labels, *(file.path for _, file in sheets)) if path}
         others = [p for p in corpora.side_tables_above(self.transcripts) if p.resolve() not in read]
         for path in filter(None, (labels, *others)):
-            with self.collecting():
+            with self.noting_errors():
                 self._add_side_table(path, is_named=path is labels)
-        with self.collecting():
+        with self.noting_errors():
             self._check_named_columns()
-        with self.collecting():
+        with self.noting_errors():
             self._check_named_speaker()
-        if Cause.UNREAD not in self.options.leave_out:
-            self.errors += doubts_of(unread(self.skipped, self.transcripts))
+        if QuestionKind.UNREAD not in self.options.leave_out:
+            self.errors += doubts_of(unread_transcripts(self.skipped, self.transcripts))
 
-    def _add_file(self, file: File) -> list[Sheet]:
+    def _add_file(self, file: InputFile) -> list[Sheet]:
         if self.options.gem and file.is_named_like_notes and _holds_notes(file.path):
-            self.skipped.append(Skipped(str(file.path), _LIKE_NOTES))
+            self.skipped.append(SkippedInput(str(file.path), _LIKE_NOTES))
             return []
         self.folders[file.path] = file.folders
         recognised = self.options.transcribed.get(file.path)
         contents = recognised or read_file(file.path, as_table=file.is_named_like_labels)
-        if not isinstance(contents, Recording) and len(contents) == 1:
+        if not isinstance(contents, ParsedTranscript) and len(contents) == 1:
             rows = [list(row) for row in contents[0].rows if any(row)]
             contents = pages.contents_of([rows], file.path) if pages.is_a_page(rows) else contents
-        if isinstance(contents, Recording):
-            self._add(Entry(file.id(self.options.gem), file.path), contents, file)
+        if isinstance(contents, ParsedTranscript):
+            self._add(DocumentEntry(file.id(self.options.gem), file.path), contents, file)
             return []
         if not contents:
-            self.skipped.append(Skipped(str(file.path), NO_LAYOUT))
+            self.skipped.append(SkippedInput(str(file.path), NO_LAYOUT))
         return contents
 
-    def _table(self, path: Path, sheet: Sheet) -> Table | None:
+    def _table(self, path: Path, sheet: Sheet) -> InputTable | None:
         stored = (name for layout in self.options.known.layouts for name in layout.columns.values())
         named = [*named_columns(self.options).values(), *stored]
         if table := find_table(path, sheet, named, lambda cell: id_key(cell) in self._file_ids):
             self._tables.append(table)
         return table
 
-    def _layout(self, table: Table, with_text: bool) -> TableLayout:
-        draft = Draft(table, self.options, self.labeller.is_diagnosis)
-        return draft.layout(self._file_ids, with_text)
+    def _layout(self, table: InputTable, with_text: bool) -> TableLayout:
+        finder = LayoutFinder(table, self.options, self.labeller.is_diagnosis)
+        return finder.layout(self._file_ids, with_text)
 
-    def _add_sheet(self, sheet: Sheet, file: File, is_codebook: bool) -> None:
+    def _add_sheet(self, sheet: Sheet, file: InputFile, is_codebook: bool) -> None:
         if is_codebook:
             reason: str | None = CODEBOOK
         elif table := self._table(file.path, sheet):
@@ -166,9 +174,9 @@ class Gathering:
             reason = f"no header row was found; {_NAME_COLUMNS}"
         if reason:
             where = f"{file.path}, sheet {sheet.name}" if sheet.name else str(file.path)
-            self.skipped.append(Skipped(where, reason))
+            self.skipped.append(SkippedInput(where, reason))
 
-    def _add_table(self, table: Table, file: File) -> str | None:
+    def _add_table(self, table: InputTable, file: InputFile) -> str | None:
         """Gives the reason, if the table is of no use."""
         kinds = set(map(kind_of, table.columns))
         if table.export and table.export.skipped_as:
@@ -182,36 +190,38 @@ class Gathering:
         layout = self._layout(table, with_text=True)
         if "text" in layout.columns:
             is_beside_files = file.depth and self._has_files and not layout.has_turns
-            if is_beside_files and Rows(table, layout, self.options).is_guessed:
+            if is_beside_files and RowReader(table, layout, self.options).is_guessed:
                 return "a table beside the transcripts; if it holds some too, add --text-column"
             self._add_transcripts(table, layout, file)
         elif layout.has_ids:
-            self._add_side_rows(table, layout, Origin.TABLE if file.depth else Origin.NAMED_TABLE)
+            self._add_side_rows(
+                table, layout, LabelSource.TABLE if file.depth else LabelSource.NAMED_TABLE
+            )
         else:
             return f"a table with no text column; if it has one, {_NAME_COLUMNS}"
         return None
 
-    def _add_transcripts(self, table: Table, layout: TableLayout, file: File) -> None:
-        rows = Rows(table, layout, self.options)
+    def _add_transcripts(self, table: InputTable, layout: TableLayout, file: InputFile) -> None:
+        rows = RowReader(table, layout, self.options)
         rows.check_guess(self._topic)
         self.layouts.append(layout)
         self.skipped += rows.of_other_tasks()
         # A sheet may be named after a group, as a folder may, or after its one recording.
         file = replace(file, folders=(*file.folders, table.sheet)) if table.sheet else file
-        for entry, recording in rows.transcripts(self._topic):
+        for entry, parsed in rows.transcripts(self._topic):
             if not entry.row and self._alike_sheets[file.path, table.header] > 1:
                 entry.id, entry.row = table.sheet, f"sheet {table.sheet}"
-            with self.collecting():
-                self._add(entry, recording, file)
+            with self.noting_errors():
+                self._add(entry, parsed, file)
             # REDCap keeps a record's diagnosis on a row apart from its repeating forms.
-            if "instance" in layout.columns and not recording.turns:
+            if "instance" in layout.columns and not parsed.turns:
                 self.side_rows.append(entry)
 
     def _add_side_table(self, path: Path, is_named: bool) -> None:
         contents = read_file(path, as_table=True)
-        sheets = [] if isinstance(contents, Recording) else contents
+        sheets = [] if isinstance(contents, ParsedTranscript) else contents
         tables = list(filter(None, (self._table(path, sheet) for sheet in sheets)))
-        if any(is_ours(table.header) for table in tables):
+        if any(is_written_by_deltaknn(table.header) for table in tables):
             raise DeltaKnnError(
                 f"{path} is {OUR_TABLE}, whose labels are not the diagnoses as they were written.",
                 "Copy the ids and the columns that you added to a table of their own.",
@@ -229,42 +239,48 @@ class Gathering:
                 "and --label-column or --fact.",
             )
         for table, layout in useful:
-            self._add_side_rows(table, layout, Origin.NAMED_TABLE if is_named else Origin.TABLE)
+            self._add_side_rows(
+                table, layout, LabelSource.NAMED_TABLE if is_named else LabelSource.TABLE
+            )
 
-    def _add_side_rows(self, table: Table, layout: TableLayout, origin: Origin) -> None:
+    def _add_side_rows(self, table: InputTable, layout: TableLayout, origin: LabelSource) -> None:
         self.layouts.append(layout)
         self.side_tables[table.source] = table.path
-        for row in Rows(table, layout, self.options).side_rows(origin):
+        for row in RowReader(table, layout, self.options).side_rows(origin):
             corpora.complete_side_row(row)
             self.side_rows.append(row)
 
-    def _add(self, entry: Entry, recording: Recording, file: File) -> None:
+    def _add(self, entry: DocumentEntry, parsed: ParsedTranscript, file: InputFile) -> None:
         entry.id = one_line(entry.id)
-        self._waiting.append((Dialogue(entry, recording, self.options), file))
+        self._waiting.append((SpeechExtractor(entry, parsed, self.options), file))
 
     def _add_batch(self) -> None:
         """Files are one batch and the rows of tables another, each read in the light of all."""
         waiting, self._waiting = self._waiting, []
         # One recording in several formats is no sign that a line is common.
-        recordings = {dialogue.entry.id: dialogue.turns for dialogue, _ in waiting}
-        batch = Batch(list(recordings.values()), self.labeller.is_diagnosis)
-        in_folders = [dialogue for dialogue, file in waiting if file.depth]
-        sieve = Sieve(in_folders, batch.usual_words, self._topic, self.options)
-        for dialogue, file in waiting:
-            entry = dialogue.entry
+        recordings = {extractor.entry.id: extractor.turns for extractor, _ in waiting}
+        batch = BatchStatistics(list(recordings.values()), self.labeller.is_diagnosis)
+        in_folders = [extractor for extractor, file in waiting if file.depth]
+        strays = NonTranscriptFilter(in_folders, batch.usual_words, self._topic, self.options)
+        for extractor, file in waiting:
+            entry = extractor.entry
             has_label_column = bool(entry.claims)
-            with self.collecting():
-                dialogue.add_speech(batch)
-                if reason := sieve.reason_to_skip(dialogue):
-                    self.skipped.append(Skipped(entry.source, reason))
+            with self.noting_errors():
+                extractor.add_speech(batch)
+                if reason := strays.reason_to_skip(extractor):
+                    self.skipped.append(SkippedInput(entry.source, reason))
                 else:
                     self._add_transcript(entry, file, has_label_column)
-            self._speakers |= dict.fromkeys(turn.speaker for turn in dialogue.turns if turn.speaker)
-            self._has_the_speaker |= dialogue.has_the_named_speaker
+            self._speakers |= dict.fromkeys(
+                turn.speaker for turn in extractor.turns if turn.speaker
+            )
+            self._has_the_speaker |= extractor.has_the_named_speaker
 
-    def _add_transcript(self, entry: Entry, file: File, has_label_column: bool) -> None:
+    def _add_transcript(
+        self, entry: DocumentEntry, file: InputFile, has_label_column: bool
+    ) -> None:
         if entry.row and not (entry.text or entry.questions):
-            self.skipped.append(Skipped(entry.source, "the transcript is empty"))
+            self.skipped.append(SkippedInput(entry.source, "the transcript is empty"))
         elif not (entry.text or entry.questions):
             raise DeltaKnnError(
                 f"{entry.source} is empty: it has no words by a participant.",
@@ -272,14 +288,14 @@ class Gathering:
             )
         elif task := self._read_name(entry):
             self.skipped.append(
-                Skipped(entry.source, corpora.of_another_task(task, self.options.gem))
+                SkippedInput(entry.source, corpora.of_another_task(task, self.options.gem))
             )
         else:
             entry.claims += [] if has_label_column else self.labeller.folder_claims(file.folders)
             corpora.complete_transcript(entry)
             self.transcripts.append(entry)
 
-    def _read_name(self, entry: Entry) -> str | None:
+    def _read_name(self, entry: DocumentEntry) -> str | None:
         """A dataset's pattern is for further files, not for tables or what was read without it."""
         stored = self.options.known.documents.get(entry.id)
         is_exempt = entry.row or (stored and stored.transcript.participant == entry.id)
@@ -321,7 +337,7 @@ def _first_row(sheet: Sheet) -> Sequence[str]:
     return next((row for row in sheet.rows if sum(map(bool, row)) > 1), ())
 
 
-def _is_codebook(sheet: Sheet, file: File, headers: Counter[str]) -> bool:
+def _is_codebook(sheet: Sheet, file: InputFile, headers: Counter[str]) -> bool:
     """By its name, or because it lists the columns of another table."""
     if _CODEBOOK.search(f"{file.path.stem if file.depth else ''} {sheet.name}"):
         return True
@@ -336,7 +352,7 @@ def _holds_notes(path: Path) -> bool:
         contents = read_file(path)
     except DeltaKnnError:
         return True
-    if not isinstance(contents, Recording):
+    if not isinstance(contents, ParsedTranscript):
         return False
-    names = [line.name for line in lines_of(contents.turns) if line.rest.text.count(" ") > 2]
+    names = [line.name for line in split_lines(contents.turns) if line.rest.text.count(" ") > 2]
     return not contents.transcribed and Role.PARTICIPANT not in map(role_of, names)

@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache
 from statistics import median_high
 
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import word_count, words_of
+from deltaknn_cli.readers.cleaning import folded_words, word_count
 from deltaknn_cli.readers.contents import Turn
+from deltaknn_cli.readers.dialogue.keywords import FILLER, INSTRUCTION, diagnoses_in, sentences
 from deltaknn_cli.readers.dialogue.roles import is_numbered
-from deltaknn_cli.readers.dialogue.vocabulary import FILLER, INSTRUCTION, diagnoses_in, sentences
 
 SEVERAL = 3
 MANY = 50
@@ -26,7 +26,7 @@ LONGEST_NOTE_WORDS = 30
 _ENGLISH = {"the", "you", "and", "of", "it", "my", "for", "that"}
 
 
-class Batch:
+class BatchStatistics:
     def __init__(
         self, dialogues: Sequence[Sequence[Turn]], is_label: Callable[[str], bool]
     ) -> None:
@@ -51,7 +51,7 @@ class Batch:
         ends = [
             sentence
             for name in list(names)[:MANY] or [""]
-            for sentence in edges([turn for turn in spoken if fold(turn.speaker) == name])
+            for sentence in edge_sentences([turn for turn in spoken if fold(turn.speaker) == name])
         ]
         self._edges.update(() if names else set(map(_shape, ends[:1] + ends[-1:])))
         self._diagnoses.update({name for sentence in ends for name in self._named_in(sentence)})
@@ -91,14 +91,14 @@ class Batch:
         return filter(None, map(self._named_by, words if len(words) <= LONGEST_NOTE_WORDS else ()))
 
     def _name_in(self, word: str) -> str:
-        labels = (part for part in words_of(word) if len(part) > 2 and self._is_label(part))
+        labels = (part for part in folded_words(word) if len(part) > 2 and self._is_label(part))
         return next(iter(diagnoses_in(word)), "") or next(labels, "")
 
 
 def is_writing(texts: Sequence[str], topic: set[str]) -> bool:
     """Many English texts with neither fillers nor the picture's words are not the task's speech."""
     sample = texts[:SAMPLE]
-    words = [set(words_of(text)) for text in sample]
+    words = [set(folded_words(text)) for text in sample]
     english = sum(not _ENGLISH.isdisjoint(vocabulary) for vocabulary in words)
     spoken = sum(
         len(vocabulary & topic) > 2 or bool(FILLER.search(t))
@@ -107,7 +107,7 @@ def is_writing(texts: Sequence[str], topic: set[str]) -> bool:
     return bool(topic) and len(sample) >= MANY and 2 * english > len(sample) > 10 * spoken
 
 
-def edges(turns: Sequence[Turn]) -> list[str]:
+def edge_sentences(turns: Sequence[Turn]) -> list[str]:
     """The sentences with which a text opens and closes."""
     if not turns:
         return []

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from deltaknn_cli.core import transcript_sources
 from deltaknn_cli.readers.cleaning import is_blank, one_line
-from deltaknn_cli.readers.contents import Entry
+from deltaknn_cli.readers.contents import DocumentEntry
 from deltaknn_cli.readers.options import DateOrder
 
 _HIGHEST = {"age": 125, "education": 40, "mmse": 30, "moca": 30}
@@ -36,7 +36,7 @@ FACTS = (*_HIGHEST, "sex", "visit", "date")
 
 
 def metadata_of(
-    entry: Entry, others: Collection[str], order: DateOrder | None
+    entry: DocumentEntry, others: Collection[str], order: DateOrder | None
 ) -> dict[str, str | float]:
     metadata: dict[str, str | float] = {}
     for fact in dict.fromkeys((*FACTS, *transcript_sources.FACTS, *others)):

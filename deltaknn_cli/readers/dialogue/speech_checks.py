@@ -5,12 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from deltaknn_cli.readers.cleaning import word_count
-from deltaknn_cli.readers.contents import Entry, Turn
-from deltaknn_cli.readers.dialogue.batch import Batch, edges
-from deltaknn_cli.readers.dialogue.clock import CLOCK, may_be_said
-from deltaknn_cli.readers.dialogue.roles import role_of
-from deltaknn_cli.readers.dialogue.speakers import is_speech, names_a_field
-from deltaknn_cli.readers.dialogue.vocabulary import (
+from deltaknn_cli.readers.contents import DocumentEntry, Turn
+from deltaknn_cli.readers.dialogue.batch_statistics import BatchStatistics, edge_sentences
+from deltaknn_cli.readers.dialogue.keywords import (
     CREDIT,
     OPENER,
     PLEASE,
@@ -22,8 +19,11 @@ from deltaknn_cli.readers.dialogue.vocabulary import (
     is_question,
     sentences,
 )
+from deltaknn_cli.readers.dialogue.roles import role_of
+from deltaknn_cli.readers.dialogue.speakers import is_speech, names_a_field
+from deltaknn_cli.readers.dialogue.timestamps import CLOCK, may_be_said
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.questions import Cause, Question, quoted
+from deltaknn_cli.readers.questions import QuestionKind, UserQuestion, quoted
 
 _TIME = re.compile(rf"{CLOCK}|-->|\b\d+ minutes? \d+ seconds?|\b\d+\.\d+s? \d+\.\d+|^\d+\.\d+")
 _CODE = re.compile(r"</?\w[^<>]{0,80}>|//|\||\w=\w|%[A-Z]|https?:|(?i:speaker|spk)[ _]?\d|^\W?\d")
@@ -42,13 +42,13 @@ _GARBLED = re.compile(
 _FIELD = re.compile(r"(?P<name>[^\W\d_][^:：.?!,]{0,40})[:：] ?\S")
 
 
-class Checks:
+class SpeechChecker:
     """Each doubt is settled by the user's answer or by the batch, or else becomes a question."""
 
-    def __init__(self, entry: Entry, batch: Batch, options: ReadOptions) -> None:
+    def __init__(self, entry: DocumentEntry, batch: BatchStatistics, options: ReadOptions) -> None:
         self._entry, self._batch, self._options = entry, batch, options
 
-    def is_kept(self, cause: Cause, turn: Turn, text: str = "", at: int = 0) -> bool:
+    def is_kept(self, cause: QuestionKind, turn: Turn, text: str = "", at: int = 0) -> bool:
         if cause in self._options.leave_out:
             self._entry.guesses[cause] = "left out, as you said"
             return False
@@ -59,14 +59,14 @@ class Checks:
             place = (
                 f"{entry.path}, line {turn.line}" if turn.line and not entry.row else entry.source
             )
-            entry.ask(Question(cause, place, quoted(text or turn.text, at)))
+            entry.ask(UserQuestion(cause, place, quoted(text or turn.text, at)))
         return True
 
     def settled(self, turns: Sequence[Turn], participant: str) -> list[Turn]:
         """With the doubts about whole lines settled. A line that is left out keeps its time."""
         settled = []
         for turn in turns:
-            is_open = turn.doubt is Cause.UNNAMED or turn.speaker == participant
+            is_open = turn.doubt is QuestionKind.UNNAMED or turn.speaker == participant
             if not (turn.doubt and turn.text and is_open):
                 settled.append(turn)
             elif self._is_of_the_form(turn):
@@ -76,25 +76,25 @@ class Checks:
         return settled
 
     def _is_of_the_form(self, turn: Turn) -> bool:
-        is_a_line = turn.doubt is not Cause.TASKS and turn.doubt not in self._options.keep
+        is_a_line = turn.doubt is not QuestionKind.TASKS and turn.doubt not in self._options.keep
         return is_a_line and self._batch.is_common(turn.text)
 
     @staticmethod
-    def _cause(turn: Turn) -> Cause:
+    def _cause(turn: Turn) -> QuestionKind:
         """So that an answer about harmless lines never lets a diagnosis in."""
-        return Cause.DIAGNOSES if is_clinical(turn.text) or not turn.doubt else turn.doubt
+        return QuestionKind.DIAGNOSES if is_clinical(turn.text) or not turn.doubt else turn.doubt
 
     def without_notes(self, turns: list[Turn], spoken: bool) -> list[Turn]:
         """A note may share its line with speech, as in a table's cell."""
         text = " ".join(turn.text for turn in turns)
-        ends = set(edges(turns))
+        ends = set(edge_sentences(turns))
         telling = set(filter(self._batch.gives_a_label_away, ends))
         has_score = has_a_score(text)
         has_field = spoken and (":" in text or "：" in text)
         if not (telling or has_score or has_field or (spoken and any(map(diagnoses_in, ends)))):
             return turns
 
-        def cause(sentence: str) -> Cause | None:
+        def cause(sentence: str) -> QuestionKind | None:
             field = _FIELD.match(sentence) if spoken else None
             is_field = field and not is_speech(field["name"])
             is_edge = spoken and sentence in ends and len(text) > len(sentence)
@@ -102,8 +102,10 @@ class Checks:
                 sentence
             )
             if sentence in telling or has_a_score(sentence) or is_named:
-                return Cause.DIAGNOSES
-            return Cause.NOTES if field and is_field and names_a_field(field["name"]) else None
+                return QuestionKind.DIAGNOSES
+            return (
+                QuestionKind.NOTES if field and is_field and names_a_field(field["name"]) else None
+            )
 
         return [self._by_sentence(turn, cause, to_the_end=True) for turn in turns]
 
@@ -127,12 +129,12 @@ class Checks:
         if not (has_prompts or form or credits):
             return turns
 
-        def cause(sentence: str) -> Cause | None:
+        def cause(sentence: str) -> QuestionKind | None:
             if has_prompts and (is_prompt(sentence) or sentence in polite):
-                return Cause.PROMPTS
+                return QuestionKind.PROMPTS
             if sentence in credits:
-                return Cause.NOTES
-            return Cause.REPEATS if sentence in form else None
+                return QuestionKind.NOTES
+            return QuestionKind.REPEATS if sentence in form else None
 
         return [self._by_sentence(turn, cause) for turn in turns]
 
@@ -146,7 +148,7 @@ class Checks:
         return is_polite or is_asked or is_instruction(" ".join(turn.text for turn in turns))
 
     def _by_sentence(
-        self, turn: Turn, cause_of: Callable[[str], Cause | None], to_the_end: bool = False
+        self, turn: Turn, cause_of: Callable[[str], QuestionKind | None], to_the_end: bool = False
     ) -> Turn:
         """`to_the_end`: what follows a note's name in the same line is more of the note."""
         kept, all_sentences, cause = [], sentences(turn.text), None
@@ -170,7 +172,7 @@ class Checks:
             if text == texts[index + 1] == texts[index + 2] and word_count(text) > 3
             for later in (1, 2)
         }
-        if not looped or self.is_kept(Cause.LOOPS, turns[min(looped) - 1]):
+        if not looped or self.is_kept(QuestionKind.LOOPS, turns[min(looped) - 1]):
             return turns
         return [t._replace(text="", words=()) if n in looped else t for n, t in enumerate(turns)]
 
@@ -179,9 +181,9 @@ class Checks:
             return
         for turn in turns:
             if match := _GARBLED.search(turn.text):
-                self.is_kept(Cause.LETTERS, turn, at=match.start())
+                self.is_kept(QuestionKind.LETTERS, turn, at=match.start())
         for turn, match in _marks(turns):
-            self.is_kept(Cause.MARKS, turn, at=match.start())
+            self.is_kept(QuestionKind.MARKS, turn, at=match.start())
 
 
 def _marks(turns: Sequence[Turn]) -> Iterator[tuple[Turn, re.Match[str]]]:

@@ -8,49 +8,51 @@ from unicodedata import normalize
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.cleaning import one_line, word_count
-from deltaknn_cli.readers.contents import Claim, Entry, Recording, Turn
-from deltaknn_cli.readers.dialogue.annotations import Annotations
-from deltaknn_cli.readers.dialogue.batch import Batch
-from deltaknn_cli.readers.dialogue.blocks import Page
-from deltaknn_cli.readers.dialogue.checks import Checks
-from deltaknn_cli.readers.dialogue.clock import in_seconds, times_of
+from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim, ParsedTranscript, Turn
+from deltaknn_cli.readers.dialogue.annotations import AnnotationCleaner
+from deltaknn_cli.readers.dialogue.batch_statistics import BatchStatistics
 from deltaknn_cli.readers.dialogue.gems import with_other_tasks_marked, within_gem, within_section
-from deltaknn_cli.readers.dialogue.lines import lines_of
+from deltaknn_cli.readers.dialogue.keywords import MOST_TITLE_WORDS
+from deltaknn_cli.readers.dialogue.lines import split_lines
 from deltaknn_cli.readers.dialogue.notations import in_common_notation, without_furniture
-from deltaknn_cli.readers.dialogue.participant import Cast
+from deltaknn_cli.readers.dialogue.participant import ParticipantFinder
 from deltaknn_cli.readers.dialogue.placing import place
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
 from deltaknn_cli.readers.dialogue.speakers import is_a_dialogue
+from deltaknn_cli.readers.dialogue.speech_checks import SpeechChecker
+from deltaknn_cli.readers.dialogue.text_blocks import TypedPage
+from deltaknn_cli.readers.dialogue.timestamps import in_seconds, times_of
 from deltaknn_cli.readers.dialogue.turns import (
     continued,
     interposed_apart,
     one_case,
     with_unnamed_marked,
 )
-from deltaknn_cli.readers.dialogue.vocabulary import MOST_TITLE_WORDS
 from deltaknn_cli.readers.formats.chat_codes import CodeError, as_spoken, has_chat_codes
 from deltaknn_cli.readers.limits import ONE_EACH, limited_turns
 from deltaknn_cli.readers.options import ReadOptions
-from deltaknn_cli.readers.questions import Cause
+from deltaknn_cli.readers.questions import QuestionKind
 
 _MAY_BE_NOTATION = re.compile(r"[\d\t:：\[(<%|#*]")
 _CHAT_ASIDE = re.compile(r"%[a-z]{3,5}:|@[A-Z]")
 
 
-class Dialogue:
+class SpeechExtractor:
     """One recording. Whose words to keep is left until its whole batch has been read."""
 
-    def __init__(self, entry: Entry, recording: Recording, options: ReadOptions) -> None:
-        self.entry, self.recording, self._options = entry, recording, options
-        entry.guesses |= recording.guesses
-        entry.facts |= recording.facts
+    def __init__(
+        self, entry: DocumentEntry, parsed: ParsedTranscript, options: ReadOptions
+    ) -> None:
+        self.entry, self.parsed, self._options = entry, parsed, options
+        entry.guesses |= parsed.guesses
+        entry.facts |= parsed.facts
         # Only tasks about speech name a gem.
-        self.is_spoken = recording.transcribed or (
-            options.gem is not None and not recording.among_writing
+        self.is_spoken = parsed.transcribed or (
+            options.gem is not None and not parsed.among_writing
         )
-        self.turns = within_gem(entry, recording.turns, options.gem, are_headings=False)
-        self._annotations: Annotations | None = None
-        if not recording.is_clean:
+        self.turns = within_gem(entry, parsed.turns, options.gem, are_headings=False)
+        self._annotations: AnnotationCleaner | None = None
+        if not parsed.is_clean:
             self.turns = in_seconds(self._attributed())
             self.is_spoken |= any(turn.speaker for turn in self.turns)
             self._clean()
@@ -64,9 +66,9 @@ class Dialogue:
         names = Counter(turn.speaker for turn in self.turns if turn.speaker)
         return len(names) > 1 or Role.PARTICIPANT in map(role_among_speakers, names)
 
-    def add_speech(self, batch: Batch) -> None:
+    def add_speech(self, batch: BatchStatistics) -> None:
         """Gives the entry its text and times, and a question for each doubt that is left."""
-        entry, checks = self.entry, Checks(self.entry, batch, self._options)
+        entry, checks = self.entry, SpeechChecker(self.entry, batch, self._options)
         speaker = self._participant(batch)
         turns = self.turns
         if speaker and fold(self._options.gem or "") == "cookie" and "gem" not in entry.guesses:
@@ -76,8 +78,8 @@ class Dialogue:
         kept = [turns[n] for n in indexes]
         if self._annotations:
             for turn, at in self._annotations.doubts(kept):
-                checks.is_kept(Cause.BRACKETS, turn, at=at)
-        if self.is_spoken and not self.recording.is_clean:
+                checks.is_kept(QuestionKind.BRACKETS, turn, at=at)
+        if self.is_spoken and not self.parsed.is_clean:
             is_one_voice = not any(turn.speaker != speaker for turn in turns if turn.text)
             is_unsure = is_one_voice and role_among_speakers(speaker) is not Role.PARTICIPANT
             kept = checks.without_loops(checks.without_prompts(kept) if is_unsure else kept)
@@ -85,7 +87,9 @@ class Dialogue:
         if self.is_spoken:
             checks.look_for_marks(kept)
         # Garbled letters raise other doubts, which saving the file again would settle.
-        garbled = [question for question in entry.questions if question.cause is Cause.LETTERS]
+        garbled = [
+            question for question in entry.questions if question.cause is QuestionKind.LETTERS
+        ]
         entry.questions = garbled or entry.questions
         for index, turn in zip(indexes, kept, strict=True):
             turns[index] = turn
@@ -93,23 +97,23 @@ class Dialogue:
         entry.text = text if re.search(r"\w", text) or not self.is_spoken else ""
         entry.times = times_of(turns, speaker)
 
-    def _participant(self, batch: Batch) -> str:
+    def _participant(self, batch: BatchStatistics) -> str:
         entry = self.entry
         if not entry.has_speakers:
             if self.is_spoken or self._options.speaker:
                 entry.guesses["speaker"] = "none is marked, so every word is kept"
-            if self.recording.transcribed:
+            if self.parsed.transcribed:
                 entry.warn("No speakers are marked, so an interviewer's words may be included")
             return ""
         roles = {role_among_speakers(turn.speaker) for turn in self.turns if turn.speaker}
-        if roles == {Role.OTHER} and any(turn.doubt is Cause.UNNAMED for turn in self.turns):
+        if roles == {Role.OTHER} and any(turn.doubt is QuestionKind.UNNAMED for turn in self.turns):
             return ""
-        cast = Cast(entry, self.turns, self.recording.headers, batch)
-        self.has_the_named_speaker = cast.has_one_named_by(self._options)
-        speaker = cast.participant(self._options)
-        header = dict(self.recording.headers.get(speaker, {}))
+        finder = ParticipantFinder(entry, self.turns, self.parsed.headers, batch)
+        self.has_the_named_speaker = finder.has_one_named_by(self._options)
+        speaker = finder.participant(self._options)
+        header = dict(self.parsed.headers.get(speaker, {}))
         if group := header.pop("group", ""):
-            entry.claims.append(Claim(group, "the file's header"))
+            entry.claims.append(LabelClaim(group, "the file's header"))
         entry.facts |= {fact: value for fact, value in header.items() if value}
         return speaker
 
@@ -135,9 +139,11 @@ class Dialogue:
     def _from_the_page(self, turns: list[Turn]) -> list[Turn]:
         named_by_flags = (*self._options.speaker, *self._options.examiner)
         named = {fold(name.removeprefix(f"{self.entry.id}=")) for name in named_by_flags}
-        if not self.is_spoken and not is_a_dialogue(lines_of(turns), named):
+        if not self.is_spoken and not is_a_dialogue(split_lines(turns), named):
             return turns
-        page = Page([t for t in without_furniture(turns) if t.text], named, self.entry.path.stem)
+        page = TypedPage(
+            [t for t in without_furniture(turns) if t.text], named, self.entry.path.stem
+        )
         if len(codes := page.codes()) > 1 and len({c.rstrip("0123456789") for c in codes}) == 1:
             raise DeltaKnnError(
                 f"{self.entry.source} seems to hold the transcripts of {some(codes)}.", ONE_EACH
@@ -151,12 +157,14 @@ class Dialogue:
 
     def _clean(self) -> None:
         turns = self.turns
-        is_chat = self.recording.among_chat or any(has_chat_codes(turn.text) for turn in turns)
+        is_chat = self.parsed.among_chat or any(has_chat_codes(turn.text) for turn in turns)
         if self.is_spoken and is_chat:
             turns = self._without_chat_codes(turns)
         answers = {True: self._options.keep, False: self._options.leave_out}
-        keeps = next((keep for keep, kinds in answers.items() if Cause.BRACKETS in kinds), None)
-        self._annotations = annotations = Annotations(turns, self.is_spoken, keeps)
+        keeps = next(
+            (keep for keep, kinds in answers.items() if QuestionKind.BRACKETS in kinds), None
+        )
+        self._annotations = annotations = AnnotationCleaner(turns, self.is_spoken, keeps)
         self.turns = []
         for turn in turns:
             text, pauses = annotations.clean(turn.text)
@@ -180,7 +188,7 @@ class Dialogue:
 def _is_plain_prose(turn: Turn) -> bool:
     """Many texts are one passage, with nothing in it to sort."""
     is_bare = not (turn.speaker or _MAY_BE_NOTATION.search(turn.text))
-    return is_bare and word_count(turn.text) > MOST_TITLE_WORDS and not lines_of([turn])[0].name
+    return is_bare and word_count(turn.text) > MOST_TITLE_WORDS and not split_lines([turn])[0].name
 
 
 def _with_tabs(text: str) -> str:

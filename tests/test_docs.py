@@ -12,6 +12,8 @@ from typer.main import get_command
 
 from deltaknn_cli.cli.main import app
 from deltaknn_cli.core.task import load_task
+from deltaknn_cli.methods import catalogue, supervised
+from tests.cohort import cohort
 from tests.conftest import ROOT
 from tests.tiny_gguf import tiny_gguf
 
@@ -81,6 +83,33 @@ def test_the_python_examples_run(checkout):
 def test_the_example_task_is_valid(tmp_path):
     (tmp_path / "task.toml").write_text(blocks("docs/tasks.md", "toml")[0])
     assert load_task(tmp_path / "task.toml").negative == "ham"
+
+
+def test_the_recipe_for_a_method_gives_one_that_works_in_every_command(cli, tmp_path, monkeypatch):
+    module, entry = blocks("docs/architecture.md", "python")
+    (tmp_path / "fillers.py").write_text(module)
+    monkeypatch.setattr(supervised, "__path__", [*supervised.__path__, str(tmp_path)])
+    [(name, method)] = eval(f"{{{entry}}}", vars(catalogue)).items()
+    monkeypatch.setitem(catalogue.METHODS, name, method)
+    cli.ingest([row | {"mmse": 29 - row["text"].count(" u")} for row in cohort(40)])
+    Path("new.txt").write_text("The um boy is uh on the um thing and uh that is going over.")
+
+    evaluation = cli.json("evaluate", "--folds", 2, "--methods", name)
+    assert evaluation["methods"][name]["auc"] > 0.8
+    assert "logistic regression on the rate of fillers" in evaluation["methods_paragraph"]
+    errors = cli.json("evaluate", "--folds", 2, "--methods", name, "--target", "mmse")["methods"]
+    assert errors[name]["rmse"] < errors["mean"]["rmse"]
+    assert cli.json("classify", "new.txt", "--method", name)["results"][0]["label"] == "P"
+    cli("fit", "--methods", name)
+    [verdict] = cli.json("classify", "new.txt")["results"]
+    assert (verdict["label"], list(verdict["members"])) == ("P", [name])
+
+
+def test_the_architecture_names_real_files():
+    paths = re.findall(r"`(\w+/[\w./]*)`", prose_of("docs/architecture.md"))
+    assert len(paths) > 20
+    roots = (ROOT, ROOT / "deltaknn_cli")
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
 def test_the_command_reference_is_up_to_date():

@@ -18,10 +18,10 @@ SHOWN = (WorkedExample("Text: one", "Answer: A"), WorkedExample("Text: two", "An
 
 def verdict(source):
     apply = renderer(source, "<s>", "</s>")
-    framing = ChatFormatter(apply)
+    formatter = ChatFormatter(apply)
     for layout in ("system", "turns"):
         chat = Chat("Say who spoke.", SHOWN, "Text:", TARGET, layout)
-        before, _, opening = framing.render(chat).partition(TARGET)
+        before, _, opening = formatter.render(chat).partition(TARGET)
         try:
             direct = apply([message._asdict() for message in chat.messages])
         except TemplateRefusalError:

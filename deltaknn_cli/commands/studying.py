@@ -157,10 +157,10 @@ def study(request: StudyRequest, session: Session) -> CommandOutput:
     design, values = request.design(), list(map(str, request.values))
     if request.dry_run:
         with session.open(request.dataset) as dataset:
-            return _cost_output(sweeps.study_cost(dataset, request.name, design, values))
+            return _cost_output(sweeps.sweep_cost(dataset, request.name, design, values))
     request.check_files(session)
     with resumable(), session.open(request.dataset) as dataset:
-        swept = sweeps.study(dataset, request.name, design, values)
+        swept = sweeps.run_sweep(dataset, request.name, design, values)
     return request.output_of(SweepReport(swept))
 
 

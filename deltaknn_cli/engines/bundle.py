@@ -18,6 +18,7 @@ MANIFEST = "deltaknn-bundle.json"
 
 
 def pack(models: Sequence[PulledModel], destination: Path) -> None:
+    """Writes the models' files to one tar file, with a checksum for each."""
     files = {
         file.relative_to(models_home()).as_posix(): file for model in models for file in model.files
     }
@@ -34,13 +35,13 @@ def pack(models: Sequence[PulledModel], destination: Path) -> None:
 
 
 def install(bundle: Path) -> list[PulledModel]:
-    """Nothing is installed unless every file matches its checksum."""
+    """Unpacks a bundle among the pulled models, but only if every file matches its checksum."""
     home = models_home()
     home.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home) as scratch:
         names = _unpack(bundle, Path(scratch))
         # A checkpoint counts as present once its config is, so the weights go first.
-        for name in sorted(names, key=lambda each: each.endswith(".json")):
+        for name in sorted(names, key=lambda name: name.endswith(".json")):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).replace(home / name)
     installed = {home / name for name in names}
@@ -61,7 +62,10 @@ def _unpack(bundle: Path, folder: Path) -> list[str]:
 
 
 def _extract(archive: tarfile.TarFile, name: str, folder: Path) -> Path:
-    """Not `archive.extract`, whose safety filter Debian 12's Python 3.11.2 lacks."""
+    """Copies one file out of the archive, and refuses a name that leads outside the folder.
+
+    `archive.extract` would do, but Debian 12's Python 3.11.2 lacks its safety filter.
+    """
     member, target = archive.getmember(name), folder / name
     inside = not Path(name).anchor and ".." not in Path(name).parts
     if not (member.isfile() and inside and (source := archive.extractfile(member))):

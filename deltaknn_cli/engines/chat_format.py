@@ -28,7 +28,10 @@ class TemplateRefusalError(Exception):
 
 
 class ChatFormatter:
-    """`apply` renders turns up to the start of the answer, or raises `TemplateRefusalError`."""
+    """Writes a chat as the prompt that a model's chat template gives.
+
+    `apply` renders messages up to the start of the answer, or raises `TemplateRefusalError`.
+    """
 
     def __init__(self, apply: Callable[[TemplateMessages], str]) -> None:
         self._apply = apply
@@ -55,6 +58,7 @@ class ChatFormatter:
         return MARKERS.sub(lambda marker: words[marker[0]], self._frame(tuple(marked)))
 
     def through_target(self, chat: Chat, as_text: Callable[[str], str]) -> str:
+        """The prompt up to the last word of the target."""
         return self.render(replace(chat, target=chat.target + BREAK), as_text).rpartition(BREAK)[0]
 
     def _frame_uncached(self, messages: tuple[Message, ...]) -> str:

@@ -31,7 +31,7 @@ REVISIONS = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
 }
-"""So that a name means the same weights at every site, whenever it is pulled."""
+"""Pinned, so that a name means the same weights at every site, whenever it is pulled."""
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ def _download_checkpoint(repository: str, destination: Path) -> None:
 
 
 def _download(repository: str, patterns: list[str]) -> Path:
-    """Into a folder that outlives a failure, so that a second try resumes."""
+    """Downloads into a folder that outlives a failure, so that a second try resumes."""
     from huggingface_hub import snapshot_download
 
     folder = models_home() / "downloading" / repository.replace("/", "--")

@@ -13,21 +13,21 @@ LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 def available_memory() -> int:
-    """In bytes. A cluster job or a container is killed at its own limit, whatever the node has."""
+    """The bytes that are free, within any limit on a cluster job or a container."""
     available = int(psutil.virtual_memory().available)
     if limits := list(_limits()):
-        own = psutil.Process().memory_info()
+        used = psutil.Process().memory_info()
         # Mapped files, such as the weights, can be read again, and so count as available.
-        return max(min(available, min(limits) - int(own.rss - own.shared)), 0)
+        return max(min(available, min(limits) - int(used.rss - used.shared)), 0)
     return available
 
 
 def _limits() -> Iterator[int]:
-    """Those of this process's control groups, and of the groups that hold them."""
+    """The memory limits of this process's control groups, and of the groups that hold them."""
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
         _, controller, name = line.split(":", 2)
         group = Path(name.lstrip("/"))
-        for each in (group, *group.parents) if controller in LIMIT_FILES else ():
+        for ancestor in (group, *group.parents) if controller in LIMIT_FILES else ():
             # A group with no limit has no such file, or the word "max" in it.
             with suppress(OSError, ValueError):
-                yield int((GROUPS / controller / each / LIMIT_FILES[controller]).read_text())
+                yield int((GROUPS / controller / ancestor / LIMIT_FILES[controller]).read_text())

@@ -30,6 +30,8 @@ TAIL_BYTES = 1 << 14
 
 
 class BrokenModelError(DeltaKnnError):
+    """The file is damaged, or is no GGUF model."""
+
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(
             f"{path} is not a usable GGUF model: {cause}.",
@@ -38,6 +40,8 @@ class BrokenModelError(DeltaKnnError):
 
 
 class UnsuitableModelError(DeltaKnnError):
+    """The model loads, but cannot hold a chat."""
+
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(
             f"{path} cannot be asked questions: {cause}.",
@@ -47,6 +51,8 @@ class UnsuitableModelError(DeltaKnnError):
 
 @dataclass(frozen=True)
 class PulledModel:
+    """A model on this machine: a GGUF file (`llm`), or a folder of safetensors (`checkpoint`)."""
+
     name: str
     path: Path
     kind: Literal["llm", "checkpoint"]
@@ -124,7 +130,7 @@ def checkpoint_files(folder: Path) -> list[Path]:
 
 
 def check_whole(path: Path) -> None:
-    """An interrupted copy can leave zeros at the end, which llama.cpp loads without complaint."""
+    """Refuses a file that an interrupted copy left ending in zeros, which llama.cpp would load."""
     for shard in shards(path):
         with shard.open("rb") as file:
             if file.read(4) != b"GGUF":
@@ -145,6 +151,6 @@ def content_hash(files: list[Path]) -> str:
 
 
 def stamp(files: list[Path]) -> str:
-    """Changes whenever a file is rewritten: `cp -p` can restore the mtime, but not the ctime."""
+    """A cheap hash that changes when a file is rewritten, even if `cp -p` keeps its mtime."""
     stats = ((str(file), file.stat()) for file in files)
     return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])

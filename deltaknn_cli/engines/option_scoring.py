@@ -18,25 +18,27 @@ NEGLIGIBLE = np.log(1e-3)
 
 @dataclass(frozen=True)
 class SplitPoint:
-    """A place where spellings go different ways."""
+    """A place where the options' spellings go on with different tokens."""
 
     path: Tokens
-    """The tokens that lead here from the first parting."""
-    ways: Mapping[int, list[int]]
+    """The tokens that lead here from the first split."""
+    continuations: Mapping[int, list[int]]
     """The spellings that go on with each token."""
     required: Tokens
-    """The ways that an option takes as it is written. The others are variants' alone."""
+    """The next tokens of the options as they are written. The others occur only in variants."""
 
     @property
     def spellings(self) -> list[int]:
-        return list(chain(*self.ways.values()))
+        return list(chain(*self.continuations.values()))
 
 
 class OptionScorer:
-    """A `ScoreOptionsStep` under way. An engine takes each parting, and reports what it read.
+    """Works out the probability of each option of a `ScoreOptionsStep`.
 
-    Options that begin alike share their first token's probability, and lose none of it by the
-    words that they have in common, which would favour the option that parts first.
+    An engine takes each split that is worth reading, and reports what the model gave there.
+
+    Options that begin alike share their first token's probability, and lose none of it by the words
+    that they have in common, which would favour the option that parts first.
     """
 
     def __init__(self, step: ScoreOptionsStep, spellings: Sequence[Tokens]) -> None:
@@ -46,22 +48,22 @@ class OptionScorer:
         usable = [n for n in range(len(spellings)) if n < len(step.options) or self._is_distinct(n)]
         self._logprobs = np.full(len(spellings), -np.inf)
         self._logprobs[usable] = 0
-        self.partings = list(self._partings_among(usable))
+        self.splits = list(self._splits_among(usable))
 
     def worth_reading(self) -> Iterator[SplitPoint]:
-        for parting in self.partings:
-            reached = self._logprobs[parting.spellings[0]]
-            if parting.required or reached > self._logprobs.max() + NEGLIGIBLE:
-                yield parting
+        for split in self.splits:
+            reached = self._logprobs[split.spellings[0]]
+            if split.required or reached > self._logprobs.max() + NEGLIGIBLE:
+                yield split
             else:
-                self._logprobs[parting.spellings] = -np.inf
+                self._logprobs[split.spellings] = -np.inf
 
-    def report(self, parting: SplitPoint, logprobs: NDArray[np.float64]) -> None:
-        """Takes the log-probability of each of the parting's ways."""
-        if parting.path and parting.required:
+    def report(self, split: SplitPoint, logprobs: NDArray[np.float64]) -> None:
+        """Takes the log-probability of each of the split's continuations."""
+        if split.path and split.required:
             logprobs = logprobs - np.logaddexp.reduce(logprobs)
-        for spellings, logprob in zip(parting.ways.values(), logprobs, strict=True):
-            # Spellings of one option that never part are one way, and count once.
+        for spellings, logprob in zip(split.continuations.values(), logprobs, strict=True):
+            # Spellings of one option that never part count once.
             ends_here = len({self._owners[n] for n in spellings}) == 1
             self._logprobs[spellings] += logprob
             self._logprobs[spellings[1:] if ends_here else []] = -np.inf
@@ -71,7 +73,7 @@ class OptionScorer:
         return tuple(np.bincount(self._owners, np.exp(self._logprobs)).tolist())
 
     def _is_distinct(self, variant: int) -> bool:
-        """Whether it can be told from every other option's spellings."""
+        """Whether a variant can be told from every other option's spellings."""
         tokens = self._spellings[variant]
         return all(
             shared_length([tokens, other]) < min(len(tokens), len(other))
@@ -79,7 +81,7 @@ class OptionScorer:
             if owner != self._owners[variant]
         )
 
-    def _partings_among(self, group: list[int]) -> Iterator[SplitPoint]:
+    def _splits_among(self, group: list[int]) -> Iterator[SplitPoint]:
         shared = shared_length([self._spellings[n] for n in group])
         if any(len(self._spellings[n]) == shared for n in group):
             options = dict.fromkeys(self._options[self._owners[n]].strip() for n in group)
@@ -87,11 +89,13 @@ class OptionScorer:
                 f"One label phrase is the start of another: {' and '.join(options)}.",
                 "Reword a `phrase` in the task file, or use --scoring stated.",
             )
-        ways = defaultdict(list)
+        continuations = defaultdict(list)
         for n in group:
-            ways[self._spellings[n][shared]].append(n)
-        required = [token for token, way in ways.items() if way[0] < len(self._options)]
-        yield SplitPoint(self._spellings[group[0]][:shared], ways, required)
-        for way in ways.values():
-            if len({self._owners[n] for n in way}) > 1:
-                yield from self._partings_among(way)
+            continuations[self._spellings[n][shared]].append(n)
+        required = [
+            token for token, spellings in continuations.items() if spellings[0] < len(self._options)
+        ]
+        yield SplitPoint(self._spellings[group[0]][:shared], continuations, required)
+        for spellings in continuations.values():
+            if len({self._owners[n] for n in spellings}) > 1:
+                yield from self._splits_among(spellings)

@@ -16,6 +16,8 @@ SPARE_TOKENS = 8
 
 
 class SentenceEmbedder:
+    """Embeds texts on the CPU. A long text is the mean of its parts."""
+
     def __init__(self, folder: Path) -> None:
         transformers_logging.disable_progress_bar()
         try:
@@ -34,7 +36,7 @@ class SentenceEmbedder:
             ) from error
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """Each text runs alone, so that its vector does not depend on which others are new."""
+        """A unit vector for each text. Each runs alone, so that no other can affect it."""
         encode = partial(self._model.encode, normalize_embeddings=True, show_progress_bar=False)
         return unit_length([encode(self._windows(text)).mean(axis=0) for text in texts])
 

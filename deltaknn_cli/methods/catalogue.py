@@ -20,16 +20,18 @@ ANSWER, COUNTS = "a language model's answer", "measures like these"
 
 @dataclass(frozen=True)
 class MethodEntry:
+    """What the commands need to know about a method before its class is imported."""
+
     implementation: str
     """`module:name`, called with (resources, settings) and imported only then. A module whose
     name starts with a dot is in this package."""
     description: str
-    """For a paper's methods section. `method_descriptions.py` fills in the braces."""
+    """Its words in a paper's methods section. `method_descriptions.py` fills in the braces."""
     needs: tuple[Need, ...] = ()
     weighs: str = "the wording"
-    """For a verdict's screen, after "The verdict weighs"."""
+    """What follows "The verdict weighs" on a verdict's screen."""
     default: bool = True
-    """Cheap enough for `evaluate` to run unasked."""
+    """It is cheap enough for `evaluate` to run unasked."""
     checkpoint: Callable[[MethodSettings], str] | None = None
     """The model that it fine-tunes."""
     confounder: bool = False
@@ -40,8 +42,8 @@ class MethodEntry:
     """Once fitted it is a few tables of weights, and needs no training text."""
     flexible: bool = False
     """It has more weights than a cohort has people, and so can remember each of them."""
-    given: tuple[str, ...] = ()
-    """Further arguments for the implementation."""
+    arguments: tuple[str, ...] = ()
+    """Further arguments with which the implementation is called."""
 
 
 def _few_shot(implementation: str, chosen: str, *needs: Need, **traits: Any) -> MethodEntry:
@@ -179,18 +181,18 @@ METHODS = {
     ),
 }
 USUAL_MEMBERS = ("delta-knn", "probe", "ngram", "lr", "timing")
-"""Of `stacked`, and so of a screener, where they can run."""
+"""The default members of `stacked`, and so of a screener, where they can run."""
 
 
 def method_named(name: str) -> MethodEntry:
     if name.startswith(FACT) and (fact := name.removeprefix(FACT)):
         description = "{regression} on {fact} alone ({usual})"
         return _supervised(
-            "from_facts:SingleFactBaseline", description, confounder=True, given=(fact,)
+            "from_facts:SingleFactBaseline", description, confounder=True, arguments=(fact,)
         )
     if name not in METHODS:
-        choices = f"{', '.join(METHODS)} or {FACT}NAME"
-        raise UsageError(f"There is no method {name!r}.", f"Choose from {choices}.")
+        names = f"{', '.join(METHODS)} or {FACT}NAME"
+        raise UsageError(f"There is no method {name!r}.", f"Choose from {names}.")
     return METHODS[name]
 
 
@@ -205,6 +207,7 @@ def needs_of(name: str, settings: MethodSettings) -> tuple[Need, ...]:
 
 
 def require_fit_for(name: str, settings: MethodSettings) -> None:
+    """Refuses a method or a setting that cannot predict the number that is asked for."""
     if not settings.target:
         return
     if not method_named(name).numbers:
@@ -223,11 +226,12 @@ def make_member(name: str, resources: Resources, settings: MethodSettings) -> Cl
     """The bare method, for a blend that calibrates it."""
     require_fit_for(name, settings)
     method = method_named(name)
-    classifier: Classifier = _load(method.implementation)(resources, settings, *method.given)
+    classifier: Classifier = _load(method.implementation)(resources, settings, *method.arguments)
     return classifier
 
 
 def make_classifier(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
+    """The method, with the calibration, rebalancing and abstention that the settings call for."""
     classifier, task = make_member(name, resources, settings), resources.task
     if settings.calibrate:
         classifier = _load(".combining.calibration:CalibratedClassifier")(classifier, task)

@@ -21,12 +21,16 @@ FEWEST_TO_TEST = 5
 
 
 class Fold(NamedTuple):
+    """The texts to fit on, and the texts to predict."""
+
     training: list[Example]
     held_out: list[Example]
 
     @property
     def lacks_a_label(self) -> bool:
-        return not {e.label for e in self.held_out} <= {e.label for e in self.training}
+        return not {example.label for example in self.held_out} <= {
+            example.label for example in self.training
+        }
 
 
 def groups(examples: Sequence[Example]) -> Indices:
@@ -83,12 +87,14 @@ def true_values(examples: Sequence[Example]) -> Floats:
 
 @runtime_checkable
 class CrossFitted(Classifier, Protocol):
+    """A classifier that also predicts each of its training texts, held out."""
+
     out_of_fold: list[Prediction]
     """After `fit`, a prediction for each example, in the examples' order."""
 
 
 def cross_fitted(classifier: Classifier) -> CrossFitted:
-    """Model calls are dear, so a classifier that already makes an inner pass gets no second one."""
+    """The classifier with held-out predictions. One that makes them already is not run twice."""
     return classifier if isinstance(classifier, CrossFitted) else InnerCrossValidation(classifier)
 
 
@@ -108,13 +114,13 @@ def inner_folds(examples: Sequence[Example], seed: int = SEED) -> list[Fold]:
 
 
 def fewest_people(examples: Sequence[Example]) -> int:
-    """Of any one label."""
+    """The number of people in the label that has fewest."""
     pairs = set(zip((example.label for example in examples), groups(examples), strict=True))
     return min(Counter(label for label, _ in pairs).values())
 
 
 class InnerCrossValidation:
-    """Judges each training text once, held out, and then fits the classifier to them all."""
+    """Predicts each training text once, held out, and then fits the classifier to them all."""
 
     def __init__(self, classifier: Classifier, seed: int = SEED) -> None:
         self.classifier = classifier
@@ -122,11 +128,11 @@ class InnerCrossValidation:
         self._seed = seed
 
     def fit(self, examples: Sequence[Example]) -> None:
-        found: dict[Example, Prediction] = {}
+        predictions: dict[Example, Prediction] = {}
         for training, held_out in inner_folds(examples, self._seed):
             self.classifier.fit(training)
-            found.update(zip(held_out, self.predict(transcripts_of(held_out)), strict=True))
-        self.out_of_fold = [found[example] for example in examples]
+            predictions.update(zip(held_out, self.predict(transcripts_of(held_out)), strict=True))
+        self.out_of_fold = [predictions[example] for example in examples]
         self.classifier.fit(examples)
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:

@@ -23,9 +23,10 @@ def best_first(scores: Floats) -> Indices:
 
 
 def concordance(scores: Floats, truth: Floats) -> tuple[float | None, int]:
-    """Of the pairs of texts whose truths differ, the share that the scores order rightly, and
-    their count. Both tables have a column for each label, or one for a number. Of two labels this
-    is the AUC.
+    """The share of pairs of texts that the scores order rightly, and the number of pairs.
+
+    Only pairs whose truths differ count. Both tables have a column for each label, or one for a
+    number. Of two labels this is the AUC.
     """
     truer = truth[:, None] - truth
     agreement = np.sign(np.sum(truer * (scores[:, None] - scores), axis=2).round(10))
@@ -42,6 +43,8 @@ def truth_of(examples: Sequence[Example], resources: Resources) -> Floats:
 
 
 class NeighbourIndex:
+    """The training texts as unit vectors, among which a text's nearest neighbours are found."""
+
     def __init__(self, resources: Resources, examples: Sequence[Example], space: Space) -> None:
         self.examples = examples
         self.neighbour_space = NeighbourSpace(space)
@@ -66,13 +69,13 @@ class NeighbourIndex:
 
     def vote_concordance(self) -> float:
         """How well other people's votes rank the examples themselves."""
-        truth, kinship = truth_of(self.examples, self._resources), RelatedTexts(self.examples)
+        truth, related = truth_of(self.examples, self._resources), RelatedTexts(self.examples)
         everyone, votes = np.arange(len(truth)), []
         # On few texts, 13 voters would be most of them in any space.
         k = max(1, min(USUAL_K, len(truth) // 3))
         for i, vector in enumerate(self.vectors[:ENOUGH_TO_COMPARE]):
             nearest = best_first(self.vectors @ vector)
-            voters = nearest[kinship.strangers(i, everyone)[nearest]][:k]
+            voters = nearest[related.strangers(i, everyone)[nearest]][:k]
             votes.append(truth[voters].sum(axis=0) / k)
         share, _ = concordance(np.array(votes), truth[: len(votes)])
         return 0.5 if share is None else share
@@ -93,7 +96,7 @@ def spaces(resources: Resources) -> list[Space]:
 
 
 def best_index(resources: Resources, examples: Sequence[Example]) -> NeighbourIndex:
-    """In the space whose neighbours carry the label, judged on these examples alone."""
+    """The index in whichever space's neighbours best predict these examples' labels."""
     indices = [NeighbourIndex(resources, examples, space) for space in spaces(resources)]
     if len(indices) == 1:
         return indices[0]
@@ -104,7 +107,7 @@ def best_index(resources: Resources, examples: Sequence[Example]) -> NeighbourIn
 
 
 class KnnVote:
-    """Each label's share of the neighbours, or their mean number. No prompt takes part.
+    """Predicts by the neighbours' vote, or by their mean number. No prompt takes part.
 
     A neighbour of a rare label counts for more, as there are fewer of them to be near.
     """

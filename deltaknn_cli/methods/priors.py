@@ -35,7 +35,7 @@ def balancing_weights(truth: Indices) -> Floats:
 
 
 def oversampled(examples: Sequence[Example]) -> list[Example]:
-    """With the rarer labels' texts repeated, until each label has as many."""
+    """The examples with the rarer labels' texts repeated, until each label has as many."""
     counts, repeats = Counter(example.label for example in examples), list[Example]()
     for label in sorted(counts) if is_unbalanced(examples) else ():
         labelled = cycle(example for example in examples if example.label == label)
@@ -64,9 +64,9 @@ def at_prevalence(
     `priors` are those that the probabilities assume, if not equal ones. The other labels keep
     their proportions.
     """
-    place, shares = task.order.index(task.positive), np.array(priors or [1.0] * len(task.labels))
-    factors = np.full(len(shares), (1 - prevalence) / (shares.sum() - shares[place]))
-    factors[place] = prevalence / shares[place]
+    place, assumed = task.order.index(task.positive), np.array(priors or [1.0] * len(task.labels))
+    factors = np.full(len(assumed), (1 - prevalence) / (assumed.sum() - assumed[place]))
+    factors[place] = prevalence / assumed[place]
     return reweighted(probabilities, factors)
 
 
@@ -76,9 +76,10 @@ def reweighted(probabilities: ArrayLike, factors: Floats) -> Floats:
 
 
 class RebalancedClassifier:
-    """For a method that can fit its training texts exactly, whatever weights they are given.
+    """Removes a flexible method's lean toward the commoner label.
 
-    It then expects the commoner label of any new text. Held-out texts show by how much.
+    A method that fits its training texts exactly ignores their weights, and so expects the commoner
+    label of any new text. Held-out texts show by how much.
     """
 
     def __init__(self, classifier: Classifier, task: Task) -> None:

@@ -40,7 +40,7 @@ def runnable(
 def with_members(
     settings: MethodSettings, resources: Resources, trainings: Sequence[Sequence[Example]]
 ) -> MethodSettings:
-    """With the usual members of `stacked` that can run, unless its members are named."""
+    """The settings with the usual members of `stacked` that can run, unless members are named."""
     members = settings.members or runnable(USUAL_MEMBERS, resources, settings, trainings)[0]
     return replace(settings, members=tuple(members))
 
@@ -51,6 +51,7 @@ def _why_not(
     settings: MethodSettings,
     trainings: Sequence[Sequence[Example]],
 ) -> str | None:
+    """Why a need is not met, or None if it is."""
     texts = {example.transcript for training in trainings for example in training}
     if need == "demographics":
         return None if any(text.has_demographics for text in texts) else NOT_WORTH_SAYING

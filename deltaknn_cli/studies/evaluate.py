@@ -11,7 +11,7 @@ from deltaknn_cli.studies.evaluation.external import ExternalTest
 from deltaknn_cli.studies.evaluation.run import cost_on, evaluate_on, resources_of
 from deltaknn_cli.studies.review import chance
 from deltaknn_cli.studies.review.review import ReviewedEvaluation, review
-from deltaknn_cli.studies.splits import Split, split, untrained
+from deltaknn_cli.studies.splits import Split, make_split, untrained
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.stored_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
@@ -20,12 +20,12 @@ from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 def evaluate(
     dataset: OpenDataset, design: EvaluationDesign, review_options: ReviewOptions
 ) -> ReviewedEvaluation:
-    dataset, design, made, external = _plan(dataset, design, review_options)
+    dataset, design, split, external = _plan(dataset, design, review_options)
     # The screener goes first, so that its model and the methods' are never in memory together.
-    screened = external.run(made.targets, design.build_options) if external else None
+    screened = external.run(split.targets, design.build_options) if external else None
     with resources_of(dataset, design) as resources:
-        design, notes = _with_methods(resources, design, review_options, made)
-        evaluation = evaluate_on(resources, design, made)
+        design, notes = _with_methods(resources, design, review_options, split)
+        evaluation = evaluate_on(resources, design, split)
         draws = review_options.repeats or 1
         repeats = chance.repeat(resources, evaluation, draws) if draws > 1 else {}
         evaluation = replace(
@@ -41,13 +41,14 @@ def evaluate(
 def cost(
     dataset: OpenDataset, design: EvaluationDesign, review_options: ReviewOptions
 ) -> CallCounts:
+    """The model calls that `evaluate` would make."""
     if review_options.screener:
         raise UsageError("--dry-run cannot count a screener's calls.", "Leave it out.")
-    dataset, design, made, _ = _plan(dataset, design, review_options)
+    dataset, design, split, _ = _plan(dataset, design, review_options)
     with resources_of(dataset, design) as resources:
-        design, _ = _with_methods(resources, design, review_options, made)
+        design, _ = _with_methods(resources, design, review_options, split)
         return cost_on(
-            resources, design, [made, *chance.redrawn(made, review_options.repeats or 1)]
+            resources, design, [split, *chance.redrawn(split, review_options.repeats or 1)]
         )
 
 
@@ -57,7 +58,7 @@ def _plan(
     if not review_options.screener:
         design = design.spelt_as_in(dataset.documents)
         review_options.require_fit_for(design)
-        return dataset, design, split(dataset, design), None
+        return dataset, design, make_split(dataset, design), None
     external = ExternalTest.of(dataset, os.fspath(review_options.screener), design)
     target = external.screener.method.target
     design = replace(design, settings=replace(design.settings, target=target))
@@ -67,16 +68,20 @@ def _plan(
         # A number has a floor beside it, and that is cross-validated.
         if not target:
             return dataset, design, untrained(dataset, external.seen), external
-    return dataset, design, split(dataset, design, external.seen), external
+    return dataset, design, make_split(dataset, design, external.seen), external
 
 
 def _with_methods(
-    resources: StoredResources, design: EvaluationDesign, review_options: ReviewOptions, made: Split
+    resources: StoredResources,
+    design: EvaluationDesign,
+    review_options: ReviewOptions,
+    split: Split,
 ) -> tuple[EvaluationDesign, list[str]]:
+    """The design with its methods named, and a note for those that cannot run."""
     notes: list[str] = []
     if not (design.methods or review_options.screener):
         cheap = [name for name, method in METHODS.items() if method.default]
-        trainings = [fold.training for fold in made.folds]
+        trainings = [fold.training for fold in split.folds]
         names, left_out = runnable(cheap, resources, design.settings, trainings)
         notes = [f"Not run: {', '.join(unable)}. {why}" for why, unable in left_out.items()]
         design = replace(design, methods=names)

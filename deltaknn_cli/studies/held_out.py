@@ -26,6 +26,7 @@ def cross_predict(
     settings: MethodSettings,
     folds: Sequence[Fold],
 ) -> dict[str, dict[Example, Prediction]]:
+    """Each method's prediction for each held-out text."""
     progress = resources.dataset.progress
     # If texts are too few, the poorest fold says so at once, and its advice holds for all.
     folds = sorted(folds, key=_rarest)
@@ -35,14 +36,14 @@ def cross_predict(
         jobs = [(fold.training, transcripts_of(fold.held_out)) for fold in folds]
         resources.ask_ahead(make_classifier(name, resources, settings), jobs)
         for fold in folds:
-            made = _remembered(resources, name, settings, fold)
-            predictions[name].update(zip(fold.held_out, made, strict=True))
+            predicted = _remembered(resources, name, settings, fold)
+            predictions[name].update(zip(fold.held_out, predicted, strict=True))
             progress.advance(steps=1)
     return predictions
 
 
 def _rarest(fold: Fold) -> int:
-    return min(Counter(each.label for each in fold.training).values(), default=0)
+    return min(Counter(example.label for example in fold.training).values(), default=0)
 
 
 def predict_fold(
@@ -66,7 +67,10 @@ def _remembered(
         ("predictions", name, files, resources.task, key, len(oversampled(fold.training))),
         [*fold.training, *fold.held_out],
         lambda: json.dumps(
-            [(e.probabilities[:-1], e.uncertain, *e.baseline) for e in compute()]
+            [
+                (prediction.probabilities[:-1], prediction.uncertain, *prediction.baseline)
+                for prediction in compute()
+            ]
         ).encode(),
     )
     return [

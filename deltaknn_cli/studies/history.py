@@ -33,7 +33,7 @@ FEWEST_STABLE = 5
 
 @dataclass(frozen=True)
 class WithinPersonVariation:
-    """Of the score from visit to visit, in other people whose label never changed."""
+    """How much the score varies between visits, in other people whose label never changed."""
 
     people: int
     visits: int
@@ -44,6 +44,8 @@ class WithinPersonVariation:
 
 @dataclass(frozen=True)
 class ScoredVisit:
+    """One visit of the participant, with its prediction and its measures."""
+
     document: Document
     prediction: Prediction
     score: float
@@ -53,6 +55,8 @@ class ScoredVisit:
 
 @dataclass(frozen=True)
 class ParticipantHistory:
+    """One participant's scored visits, with what is needed to judge a change between them."""
+
     participant: str
     outcome: OutcomeVariable
     method: str
@@ -77,43 +81,48 @@ class ParticipantHistory:
         return self.shown(first - reach), self.shown(first + reach)
 
     def shown(self, score: float) -> float:
-        """Log-odds vary alike at every level, but people read probabilities."""
+        """A score as people read it. It is kept in log-odds, which vary alike at every level."""
         return score if self.outcome.target else float(expit(score))
 
     def change(self, visit: ScoredVisit) -> float:
         return visit.score - self.visits[0].score
 
     def is_reliable(self, visit: ScoredVisit) -> bool | None:
-        """None if that would mislead: the score may mean nothing, or follow the transcriber."""
-        ways = {source_of(each.document.transcript) for each in (self.visits[0], visit)}
+        """Whether the change since the first visit is beyond the noise.
+
+        None if that would mislead: the score may mean nothing, or follow the transcriber.
+        """
+        ways = {source_of(compared.document.transcript) for compared in (self.visits[0], visit)}
         if not self.variation or len(ways) > 1 or _is_chance(self.record):
             return None
         return abs(self.change(visit)) > self.variation.reliable_change
 
 
 def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> ParticipantHistory:
-    """`design` names one method."""
+    """Scores each of a participant's visits by the one method that `design` names."""
     design = design.spelt_as_in(dataset.documents)
     [method], target = design.methods or (), design.settings.target
     require_fit_for(method, design.settings)
     documents, warnings = in_order(_documents_of(dataset, participant), dataset.documents), []
     everyone = with_target(dataset, target) if target else dataset.examples
-    own = [Example(_without(each.transcript, target), "") for each in documents]
-    others = unrelated(everyone, transcripts_of(own))
+    visits = [Example(_without(document.transcript, target), "") for document in documents]
+    others = unrelated(everyone, transcripts_of(visits))
     folds = cross_validation(others, None).folds
     with resources_of(dataset, design) as resources:
         settings = method_settings(resources, design, folds)
         if {"embedder", "neighbours"} & set(needs_of(method, settings)):
-            resources.embed_ahead(transcripts_of(own))
-        said = cross_predict(resources, [method], settings, [Fold(others, own), *folds])[method]
+            resources.embed_ahead(transcripts_of(visits))
+        predictions = cross_predict(resources, [method], settings, [Fold(others, visits), *folds])[
+            method
+        ]
     outcome = OutcomeVariable(dataset.task, target)
-    scores = {each.transcript.id: _score(said[each], outcome) for each in others}
-    if len(sources := sources_of(transcripts_of(own))) > 1:
+    scores = {example.transcript.id: _score(predictions[example], outcome) for example in others}
+    if len(sources := sources_of(transcripts_of(visits))) > 1:
         warnings.append(
             f"The visits were transcribed in different ways ({some(sources)}), which may itself "
             "move the score, so no change between two such visits is judged."
         )
-    record = outcome.scorer(others).of([said[each] for each in others]).estimates
+    record = outcome.scorer(others).of([predictions[example] for example in others]).estimates
     if _is_chance(record):
         warnings.append(
             f"Among the other people, {method} does no better than chance, within the noise, so "
@@ -123,15 +132,15 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
         participant,
         outcome,
         method,
-        len({each.transcript.participant for each in others}),
+        len({example.transcript.participant for example in others}),
         [
             ScoredVisit(
                 document,
-                said[each],
-                _score(said[each], outcome),
+                predictions[visit],
+                _score(predictions[visit], outcome),
                 measures_of(document.transcript, dataset.task),
             )
-            for document, each in zip(documents, own, strict=True)
+            for document, visit in zip(documents, visits, strict=True)
         ],
         variation(_stable(dataset.documents, scores)),
         record,
@@ -143,8 +152,8 @@ def variation(people: Sequence[Sequence[float]]) -> WithinPersonVariation | None
     """The within-person standard deviation, and the repeatability coefficient that it gives."""
     if len(people) < FEWEST_STABLE:
         return None
-    freedom = sum(len(own) - 1 for own in people)
-    sd = math.sqrt(sum(len(own) * np.var(own) for own in people) / freedom)
+    freedom = sum(len(scores) - 1 for scores in people)
+    sd = math.sqrt(sum(len(scores) * np.var(scores) for scores in people) / freedom)
     reliable = float(stats.t.ppf(0.975, freedom)) * math.sqrt(2) * sd
     return WithinPersonVariation(len(people), sum(map(len, people)), sd, reliable)
 
@@ -154,19 +163,27 @@ def _is_chance(record: dict[str, Estimate]) -> bool:
 
 
 def _stable(documents: Sequence[Document], scores: dict[str, float]) -> list[list[float]]:
+    """The scores of each person who has several, and whose label never changed."""
     people = defaultdict(list)
-    for each in documents:
-        people[each.person].append(each)
-    stable = (own for own in people.values() if len({d.label for d in own if d.label}) == 1)
-    scored = ([scores[d.transcript.id] for d in own if d.transcript.id in scores] for own in stable)
-    return [own for own in scored if len(own) > 1]
+    for document in documents:
+        people[document.person].append(document)
+    stable = (
+        visits
+        for visits in people.values()
+        if len({document.label for document in visits if document.label}) == 1
+    )
+    scored = (
+        [scores[document.transcript.id] for document in visits if document.transcript.id in scores]
+        for visits in stable
+    )
+    return [series for series in scored if len(series) > 1]
 
 
 def _documents_of(dataset: OpenDataset, participant: str) -> list[Document]:
     documents = dataset.documents
-    if own := [each for each in documents if each.person == participant]:
-        return own
-    people = {each.transcript.id: each.person for each in documents}
+    if theirs := [document for document in documents if document.person == participant]:
+        return theirs
+    people = {document.transcript.id: document.person for document in documents}
     near = [people[participant]] if participant in people else []
     near = near or get_close_matches(participant, sorted(set(people.values())))
     raise DeltaKnnError(

@@ -26,11 +26,13 @@ INGEST_A_FACT = "Ingest a table that has it, naming the column with --fact."
 
 @dataclass(frozen=True)
 class Split:
+    """The folds of an evaluation, and how they were made."""
+
     description: str
     folds: list[Fold]
     warnings: list[str] = field(default_factory=list)
     seed: int | None = None
-    """Of the folds, where they were drawn at random."""
+    """The seed that drew the folds, if they are random."""
     fact: str | None = None
     """The fact whose values are the folds."""
     left_out: int = 0
@@ -39,7 +41,7 @@ class Split:
     @cached_property
     def fold_of(self) -> dict[Example, int]:
         """The fold, from 1, in which each text is held out."""
-        return {each: n for n, fold in enumerate(self.folds, 1) for each in fold.held_out}
+        return {example: n for n, fold in enumerate(self.folds, 1) for example in fold.held_out}
 
     @cached_property
     def targets(self) -> list[Example]:
@@ -47,8 +49,10 @@ class Split:
 
     @cached_property
     def only_training(self) -> list[Example]:
-        trained = (each for fold in self.folds for each in fold.training)
-        return in_content_order(dict.fromkeys(e for e in trained if e not in self.fold_of))
+        trained = (example for fold in self.folds for example in fold.training)
+        return in_content_order(
+            dict.fromkeys(example for example in trained if example not in self.fold_of)
+        )
 
     def without(self, texts: int, lacking: str, kind: str = "Texts") -> Self:
         note = f"{kind} left out for want of {lacking}: {texts}."
@@ -60,44 +64,50 @@ class Split:
     def relabelled(self, new: Mapping[Example, Example]) -> Self:
         """The split that this design would have made of the same texts with other labels."""
         if self.seed is None:
-            folds = [Fold(*([new[each] for each in side] for side in fold)) for fold in self.folds]
+            folds = [
+                Fold(*([new[example] for example in side] for side in fold)) for fold in self.folds
+            ]
         else:
             folds = stratified_folds(in_content_order(new.values()), len(self.folds), self.seed)
         return replace(self, folds=folds)
 
 
-def split(dataset: OpenDataset, design: EvaluationDesign, untested: Collection[str] = ()) -> Split:
-    """`untested` are participants who must not be held out."""
+def make_split(
+    dataset: OpenDataset, design: EvaluationDesign, untested: Collection[str] = ()
+) -> Split:
+    """The split that the design asks for. The participants in `untested` are never held out."""
     target = design.settings.target
     everyone = with_target(dataset, target) if target else dataset.examples
     if design.test:
-        made = _test_split(dataset, everyone, design.test, target, untested)
+        split = _test_split(dataset, everyone, design.test, target, untested)
     elif design.hold_out:
-        made = _by_fact(_but(everyone, untested), design.hold_out)
+        split = _by_fact(_without_people(everyone, untested), design.hold_out)
     else:
-        made = cross_validation(_but(everyone, untested), design.folds, design.seed)
+        split = cross_validation(_without_people(everyone, untested), design.folds, design.seed)
     if target and (lacking := len(dataset.documents) - len(everyone)):
-        made = made.without(lacking, target)
-    return _without_near_copies(made)
+        split = split.without(lacking, target)
+    return _without_near_copies(split)
 
 
 def untrained(dataset: OpenDataset, untested: Collection[str]) -> Split:
-    """For a screener alone, which learns nothing here."""
+    """A split with no training texts, for a screener alone, which learns nothing here."""
     everyone = to_test_on(dataset, None)
     description = f"tested on the dataset {dataset.name!r}"
-    made = Split(description, [Fold([], _but(everyone, untested))])
+    split = Split(description, [Fold([], _without_people(everyone, untested))])
     lacking = len(dataset.documents) - len(everyone)
-    return made.without(lacking, "a label") if lacking else made
+    return split.without(lacking, "a label") if lacking else split
 
 
-def _but(examples: Sequence[Example], people: Collection[str]) -> list[Example]:
-    return [each for each in examples if each.transcript.participant not in people]
+def _without_people(examples: Sequence[Example], people: Collection[str]) -> list[Example]:
+    return [example for example in examples if example.transcript.participant not in people]
 
 
 def with_target(dataset: OpenDataset, target: str) -> list[Example]:
     if not (examples := with_numbers(dataset.documents, target)):
-        facts = (each.transcript.metadata.items() for each in dataset.documents)
-        known = sorted({name for own in facts for name, value in own if not isinstance(value, str)})
+        facts = (document.transcript.metadata.items() for document in dataset.documents)
+        known = sorted(
+            {name for items in facts for name, value in items if not isinstance(value, str)}
+        )
         raise DeltaKnnError(
             f"No text of the dataset {dataset.name!r} has {target!r} as a number. "
             f"Its numbers are: {some(known, 12) or 'none'}.",
@@ -140,13 +150,13 @@ def value_of(example: Example, fact: str) -> str:
 
 
 def _by_fact(everyone: Sequence[Example], fact: str) -> Split:
-    if not (examples := [each for each in everyone if fact in each.transcript.metadata]):
-        known = sorted({name for each in everyone for name in each.transcript.metadata})
+    if not (examples := [example for example in everyone if fact in example.transcript.metadata]):
+        known = sorted({name for example in everyone for name in example.transcript.metadata})
         raise DeltaKnnError(
             f"No text has the fact {fact!r} to hold out. They have: {some(known, 12) or 'none'}.",
             INGEST_A_FACT,
         )
-    values = sorted({value_of(each, fact) for each in examples})
+    values = sorted({value_of(example, fact) for example in examples})
     if not 2 <= len(values) <= MOST_VALUES_HELD_OUT:
         raise DeltaKnnError(
             f"--hold-out takes a fact with 2 to {MOST_VALUES_HELD_OUT} values, and {fact} has "
@@ -155,12 +165,14 @@ def _by_fact(everyone: Sequence[Example], fact: str) -> Split:
         )
     folds, shared = [], set()
     for value in values:
-        held_out = [each for each in examples if value_of(each, fact) == value]
-        others = [each for each in examples if value_of(each, fact) != value]
+        held_out = [example for example in examples if value_of(example, fact) == value]
+        others = [example for example in examples if value_of(example, fact) != value]
         folds.append(fold := Fold(_apart_from(held_out, others), held_out))
-        shared |= {each.transcript.participant for each in set(others) - set(fold.training)}
+        shared |= {example.transcript.participant for example in set(others) - set(fold.training)}
         if _cannot_learn(fold):
-            absent = {each.label for each in held_out} - {each.label for each in fold.training}
+            absent = {example.label for example in held_out} - {
+                example.label for example in fold.training
+            }
             raise DeltaKnnError(
                 f"Without the people of {fact} {value}, no text is left to learn "
                 f"{' or '.join(sorted(absent)) or 'the number'} from.",
@@ -171,8 +183,8 @@ def _by_fact(everyone: Sequence[Example], fact: str) -> Split:
         f"them: {some(sorted(shared))}."
     ] * bool(shared)
     description = f"each of {len(values)} values of {fact} held out in turn"
-    made = Split(description, folds, warnings, fact=fact)
-    return made.without(lacking, fact) if (lacking := len(everyone) - len(examples)) else made
+    split = Split(description, folds, warnings, fact=fact)
+    return split.without(lacking, fact) if (lacking := len(everyone) - len(examples)) else split
 
 
 def _test_set(dataset: OpenDataset, test: str) -> OpenDataset:
@@ -207,44 +219,45 @@ def _test_split(
     untested: Collection[str],
 ) -> Split:
     other = _test_set(dataset, test)
-    held_out = _but(everyone := to_test_on(other, target), untested)
+    held_out = _without_people(everyone := to_test_on(other, target), untested)
     kept = _apart_from(held_out, training)
     warnings = []
-    if overlap := sorted(each.transcript.id for each in set(training) - set(kept)):
+    if overlap := sorted(example.transcript.id for example in set(training) - set(kept)):
         warnings.append(
             f"Left out of training, because the test set repeats their text or has their "
             f"participant: {some(overlap)}."
         )
-    if {each.label for each in kept} != {each.label for each in training}:
+    if {example.label for example in kept} != {example.label for example in training}:
         raise DeltaKnnError(
             f"The test set {test!r} repeats the texts or participants of the training set, which "
             "leaves too little to train on.",
             "If different people share ids, rename one set's files or give --participant-column.",
         )
-    made = Split(f"tested on the dataset {test!r}", [Fold(kept, held_out)], warnings)
+    split = Split(f"tested on the dataset {test!r}", [Fold(kept, held_out)], warnings)
     lacking = len(other.documents) - len(everyone)
-    return made.without(lacking, target or "a label", "Test texts") if lacking else made
+    return split.without(lacking, target or "a label", "Test texts") if lacking else split
 
 
 def _apart_from(held_out: Sequence[Example], others: Sequence[Example]) -> list[Example]:
+    """Those of `others` who share no participant or text with the held-out ones."""
     group = groups([*others, *held_out]).tolist()
     tested = set(group[len(others) :])
-    return [each for each, own in zip(others, group, strict=False) if own not in tested]
+    return [example for example, person in zip(others, group, strict=False) if person not in tested]
 
 
-def _without_near_copies(made: Split) -> Split:
-    """Ingest makes them one participant's, but cannot see across datasets."""
-    examples = [*made.targets, *made.only_training]
+def _without_near_copies(split: Split) -> Split:
+    """The split with no near copy of a held-out text in training: ingest sees only one dataset."""
+    examples = [*split.targets, *split.only_training]
     pairs = near_copies([example.transcript.text for example in examples])
     copies = [(examples[i], examples[j]) for pair in pairs for i, j in (pair, pair[::-1])]
     folds, named = [], set()
-    for training, held_out in made.folds:
+    for training, held_out in split.folds:
         tested, trained = set(held_out), set(training)
         leaks = {copy: text for text, copy in copies if text in tested and copy in trained}
         named |= {f"{c.transcript.id} (like {text.transcript.id})" for c, text in leaks.items()}
         folds.append(Fold(unrelated(training, transcripts_of(leaks)), held_out))
     if not named:
-        return made
+        return split
     if any(map(_cannot_learn, folds)):
         raise DeltaKnnError(
             "The held-out texts nearly repeat the training texts, which leaves too little to train "
@@ -252,4 +265,4 @@ def _without_near_copies(made: Split) -> Split:
             "Test on texts of other people.",
         )
     note = f"Left out of training, for nearly repeating a held-out text: {some(sorted(named))}."
-    return replace(made, folds=folds, warnings=[*made.warnings, note])
+    return replace(split, folds=folds, warnings=[*split.warnings, note])

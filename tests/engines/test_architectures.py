@@ -166,7 +166,7 @@ def test_memory_is_measured_by_token_and_by_sequence(local, model):
     assert footprint.per_token == pytest.approx(attending * 2 * 2 * tiny.WIDTH, abs=32)
     assert footprint.per_sequence == pytest.approx(4 * states, abs=256)
     follow(local, [chat(" a", ())], LABELS)
-    assert local.scheduler.cache.shape.room.sequences <= 4
+    assert local.scheduler.cache.config.capacity.sequences <= 4
 
 
 @pytest.mark.parametrize("shortage", ["foreseen", "met"])
@@ -175,10 +175,10 @@ def test_short_memory_narrows_the_batch_and_changes_no_result(model, local, shor
     expected = follow(local, chats, LABELS)
     allocate = scheduler.Cache
 
-    def refuse_wide(weights, shape):
-        if shape.room.sequences > 8:
+    def refuse_wide(weights, config):
+        if config.capacity.sequences > 8:
             raise scheduler.NoRoomError("no room")
-        return allocate(weights, shape)
+        return allocate(weights, config)
 
     if shortage == "met":
         monkeypatch.setattr(scheduler, "KvCache", refuse_wide)
@@ -188,7 +188,7 @@ def test_short_memory_narrows_the_batch_and_changes_no_result(model, local, shor
         assert np.log(follow(short, chats, LABELS)) == pytest.approx(
             np.log(expected), abs=TOLERANCE
         )
-        assert short.scheduler.cache.shape.room.sequences <= 8
+        assert short.scheduler.cache.config.capacity.sequences <= 8
 
 
 def test_a_texts_states_are_the_same_whatever_else_is_asked(local):

@@ -1,4 +1,4 @@
-"""A script's steps, carried out token by token."""
+"""Carries out a script's steps on the local model, token by token."""
 
 from typing import Generic
 
@@ -26,7 +26,7 @@ NEGLIGIBLE = 30
 
 
 class AnswerGenerator(Generic[Result]):
-    """One conversation's answer. `unfed` holds the tokens that the model has yet to see."""
+    """Generates one conversation's answer. `unfed` holds the tokens not yet given to the model."""
 
     def __init__(self, conversation: Conversation[Result], prompt: str, vocabulary: Vocabulary):
         self._conversation = conversation
@@ -37,11 +37,11 @@ class AnswerGenerator(Generic[Result]):
 
     @property
     def most_tokens(self) -> int:
-        """The prompt's and the answer's."""
+        """The most tokens that the prompt and its answer can take."""
         step, longest_aside = self._step, 0
         if isinstance(step, ScoreOptionsStep):
             longest_aside = max(
-                len(each.path) for each in OptionScorer(step, self._branches).partings
+                len(split.path) for split in OptionScorer(step, self._branches).splits
             )
         return len(self.unfed) + self._conversation.answer_tokens + longest_aside
 
@@ -62,7 +62,9 @@ class AnswerGenerator(Generic[Result]):
         options = ("",) if isinstance(step, WriteStep) else step.options
         options = step.spellings if isinstance(step, ScoreOptionsStep) else options
         as_text = self._vocabulary.as_text
-        whole = [self._vocabulary.tokenise(before + as_text(step.lead + each)) for each in options]
+        whole = [
+            self._vocabulary.tokenise(before + as_text(step.lead + option)) for option in options
+        ]
         shared = shared_length(whole)
         return whole[0][:shared], [tokens[shared:] for tokens in whole]
 
@@ -74,25 +76,25 @@ class AnswerGenerator(Generic[Result]):
             case WriteStep():
                 return self._write(step)
             case ChooseStep():
-                return self._pick(step)
+                return self._choose(step)
             case ScoreOptionsStep():
-                return self._weigh(step)
+                return self._score_options(step)
 
     def _next_logits(self) -> DecodeProgram[OutputRows]:
         tokens, self.unfed = self.unfed, []
         logits: OutputRows = (yield SequenceInput(tokens))[-1]
         return logits
 
-    def _weigh(self, step: ScoreOptionsStep) -> DecodeProgram[tuple[float, ...]]:
-        weighing = OptionScorer(step, self._branches)
-        for parting in weighing.worth_reading():
-            if parting.path:
-                logits = (yield SequenceInput(parting.path, aside=True))[-1]
+    def _score_options(self, step: ScoreOptionsStep) -> DecodeProgram[tuple[float, ...]]:
+        scorer = OptionScorer(step, self._branches)
+        for split in scorer.worth_reading():
+            if split.path:
+                logits = (yield SequenceInput(split.path, aside=True))[-1]
             else:
                 logits = yield from self._next_logits()
-            ways = logits[list(parting.ways)].astype(np.float64)
-            weighing.report(parting, ways - _log_total(logits))
-        return weighing.weights
+            next_logits = logits[list(split.continuations)].astype(np.float64)
+            scorer.report(split, next_logits - _log_total(logits))
+        return scorer.weights
 
     def _write(self, step: WriteStep) -> DecodeProgram[str]:
         written = b""
@@ -114,8 +116,8 @@ class AnswerGenerator(Generic[Result]):
             self.unfed = [token]
         return written.decode(errors="ignore")
 
-    def _pick(self, step: ChooseStep) -> DecodeProgram[str]:
-        """The options are the grammar: the model is asked only where those left still differ."""
+    def _choose(self, step: ChooseStep) -> DecodeProgram[str]:
+        """Lets the model write only one of the options, asking it where those left still differ."""
         left = dict(zip(step.options, self._branches, strict=True))
         while len(left) > 1 and all(left.values()):
             allowed = sorted({tokens[0] for tokens in left.values()})

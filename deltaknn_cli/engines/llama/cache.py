@@ -24,17 +24,21 @@ NO_CALLBACK = llama_cpp.ggml_abort_callback()
 
 
 class CacheAllocationError(DeltaKnnError):
-    """A cache of this shape could not be allocated."""
+    """A cache of this size could not be allocated."""
 
 
 class CacheCapacity(NamedTuple):
+    """How many tokens (cells) and how many sequences a cache can hold."""
+
     cells: int
     sequences: int
 
 
 @dataclass(frozen=True)
 class CacheConfig:
-    room: CacheCapacity
+    """A cache's capacity, and the sizes of the batches that it decodes."""
+
+    capacity: CacheCapacity
     batch: int
     micro_batch: int
     outputs: int
@@ -50,14 +54,18 @@ class SequenceInput(NamedTuple):
 
 
 class KvCache:
-    def __init__(self, weights: ModelWeights, shape: CacheConfig, on_tensor: object = None) -> None:
+    """A llama.cpp context, which holds the keys and values of every sequence's tokens."""
+
+    def __init__(
+        self, weights: ModelWeights, config: CacheConfig, on_tensor: object = None
+    ) -> None:
         parameters = llama_cpp.llama_context_default_params()
         # llama.cpp clamps the batch to the cache in silence, then aborts on a batch beyond that.
-        parameters.n_ctx = max(shape.room.cells, shape.batch)
-        parameters.n_batch = shape.batch
-        parameters.n_ubatch = shape.micro_batch
-        parameters.n_seq_max = shape.room.sequences
-        parameters.n_outputs_max = shape.outputs
+        parameters.n_ctx = max(config.capacity.cells, config.batch)
+        parameters.n_batch = config.batch
+        parameters.n_ubatch = config.micro_batch
+        parameters.n_seq_max = config.capacity.sequences
+        parameters.n_outputs_max = config.outputs
         parameters.n_threads = parameters.n_threads_batch = weights.threads
         parameters.kv_unified = True
         # Otherwise a GPU build borrows the card for large batches, even with no layer on it.
@@ -68,30 +76,31 @@ class KvCache:
             pointer = llama_cpp.llama_init_from_model(weights.pointer, parameters)
         if not pointer:
             raise CacheAllocationError(
-                f"There is not enough memory to run {weights.path} on {shape.room.cells} tokens.",
+                f"There is not enough memory to run {weights.path} on "
+                f"{config.capacity.cells} tokens.",
                 "Lower --gpu-layers, close other programs, or choose a smaller model.",
             )
         self.pointer = pointer
-        self.shape = shape
+        self.config = config
         self._weights = weights
         memory = llama_cpp.llama_get_memory(pointer)
         assert memory
         self._memory = memory
-        self._batch = llama_cpp.llama_batch_init(shape.batch, 0, 1)
-        self._lengths = [0] * shape.room.sequences
+        self._batch = llama_cpp.llama_batch_init(config.batch, 0, 1)
+        self._lengths = [0] * config.capacity.sequences
 
     def fork(self, source: int, sequence: int) -> None:
         llama_cpp.llama_memory_seq_cp(self._memory, source, sequence, -1, -1)
         self._lengths[sequence] = self._lengths[source]
 
     def drop(self, sequence: int) -> None:
-        """Only whole sequences are ever removed, as recurrent models refuse anything less."""
+        """Removes a sequence. It is always the whole, as recurrent models refuse anything less."""
         llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
         self._lengths[sequence] = 0
 
-    def decode(self, feeds: Sequence[tuple[int, SequenceInput]]) -> list[OutputRows]:
-        """Extends each sequence by its feed in one batch, and returns the logits of each."""
-        self._fill_batch(feeds)
+    def decode(self, inputs: Sequence[tuple[int, SequenceInput]]) -> list[OutputRows]:
+        """Appends each input to its sequence, all in one batch, and returns the logits of each."""
+        self._fill_batch(inputs)
         self._weights.tokens_evaluated += self._batch.n_tokens
         abortable = self._batch.n_tokens >= SMALLEST_ABORTABLE_BATCH
         callback = library.should_abort if abortable else NO_CALLBACK
@@ -106,29 +115,29 @@ class KvCache:
                 f"llama.cpp failed on {self._weights.path}: {cause}.",
                 "Finished rows are kept. Free some memory or lower --gpu-layers, and try again.",
             )
-        ends = np.cumsum([feed.outputs for _, feed in feeds])
+        ends = np.cumsum([pending.outputs for _, pending in inputs])
         size = self._weights.vocabulary_size
         if not ends[-1]:
-            return [np.empty((0, size), np.float32)] * len(feeds)
+            return [np.empty((0, size), np.float32)] * len(inputs)
         logits = np.ctypeslib.as_array(llama_cpp.llama_get_logits(self.pointer), (ends[-1], size))
         return np.split(logits, ends[:-1])
 
-    def _fill_batch(self, feeds: Sequence[tuple[int, SequenceInput]]) -> None:
+    def _fill_batch(self, inputs: Sequence[tuple[int, SequenceInput]]) -> None:
         batch = self._batch
-        assert sum(len(feed.tokens) for _, feed in feeds) <= self.shape.batch
+        assert sum(len(pending.tokens) for _, pending in inputs) <= self.config.batch
         tokens, positions, counts = batch.token, batch.pos, batch.n_seq_id
         sequences, wanted = batch.seq_id, batch.logits
         index = 0
-        for sequence, feed in feeds:
-            first_output = len(feed.tokens) - feed.outputs
-            for offset, token in enumerate(feed.tokens):
+        for sequence, pending in inputs:
+            first_output = len(pending.tokens) - pending.outputs
+            for offset, token in enumerate(pending.tokens):
                 tokens[index] = token
                 positions[index] = self._lengths[sequence] + offset
                 counts[index] = 1
                 sequences[index][0] = sequence
                 wanted[index] = offset >= first_output
                 index += 1
-            self._lengths[sequence] += len(feed.tokens)
+            self._lengths[sequence] += len(pending.tokens)
         batch.n_tokens = index
 
     def bytes_held(self, sequence: int) -> int:
@@ -141,14 +150,14 @@ class KvCache:
 
 @dataclass(frozen=True)
 class CacheFootprint:
-    """A cache's bytes. Attention layers keep each token, and recurrent ones a state a sequence."""
+    """The bytes that a cache needs: attention keeps each token, and recurrence each sequence."""
 
     per_token: int
     per_sequence: int
 
     @classmethod
     def of(cls, weights: ModelWeights) -> Self:
-        """Measured, as no formula holds for every architecture."""
+        """Measures it on a tiny cache, as no formula holds for every architecture."""
         sizes = []
         with closing(
             KvCache(weights, CacheConfig(CacheCapacity(2, 1), batch=2, micro_batch=2, outputs=1))
@@ -161,5 +170,5 @@ class CacheFootprint:
         per_token = sizes[1] - sizes[0]
         return cls(per_token, sizes[0] - per_token)
 
-    def bytes_for(self, room: CacheCapacity) -> int:
-        return room.cells * self.per_token + room.sequences * self.per_sequence
+    def bytes_for(self, capacity: CacheCapacity) -> int:
+        return capacity.cells * self.per_token + capacity.sequences * self.per_sequence

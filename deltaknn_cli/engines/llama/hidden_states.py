@@ -13,7 +13,10 @@ from deltaknn_cli.engines.llama.weights import ModelWeights
 
 
 class HiddenStateEmbedder:
-    """Layer 0 is the token embeddings, and the last layer, the default, is the model's output."""
+    """Embeds a text by the language model's states at one layer: their mean, or the last token's.
+
+    Layer 0 is the token embeddings, and the last layer, the default, is the model's output.
+    """
 
     def __init__(self, path: Path, runtime: Runtime, at_end: bool, layer: int | None) -> None:
         self._path, self._runtime, self._at_end, self._layer = path, runtime, at_end, layer
@@ -34,7 +37,7 @@ class HiddenStateEmbedder:
                 states = (reader.states([], tokens) for tokens in inputs)
                 # A start token's state is the same for every text, and would swamp a mean.
                 first = -1 if self._at_end else bool(start)
-                return unit_length([each[first:].mean(axis=0) for each in states])
+                return unit_length([vectors[first:].mean(axis=0) for vectors in states])
 
     def _layer_of(self, weights: ModelWeights) -> int:
         layer = weights.layers if self._layer is None else self._layer

@@ -25,7 +25,9 @@ BLOCK_OUTPUTS = {"deepseek4": "l_last", "qwen4exp": "l_last", "plamo2": "ffn_res
 
 
 class LayerReader:
-    """Layer 0 is the token embeddings, and the last is the model's output, as in transformers.
+    """Reads the states that one layer of the model gives each token of a text.
+
+    Layer 0 is the token embeddings, and the last is the model's output, as in transformers.
 
     Each text is read alone, so its states do not depend on which others are read.
     """
@@ -38,10 +40,10 @@ class LayerReader:
         # With several devices, the later ones would go on, and compute with unwritten memory.
         self._can_stop_early = len(library.devices()) == 1
         self._watch = llama_cpp.ggml_backend_sched_eval_callback(self._on_tensor)
-        shape = CacheConfig(
+        config = CacheConfig(
             CacheCapacity(cells, sequences=2), BATCH, micro_batch=BATCH, outputs=BATCH
         )
-        self._cache = KvCache(weights, shape, self._watch)
+        self._cache = KvCache(weights, config, self._watch)
 
     def states(self, prefix: Tokens, text: Tokens) -> OutputRows:
         """A row for each token of the text. A prefix that the last text had is not read again."""
@@ -81,7 +83,7 @@ class LayerReader:
         return self._copied
 
     def _on_tensor(self, tensor: int, asking: bool, _data: object) -> bool:
-        """Asked whether a tensor is wanted, and then, once it is computed, whether to go on."""
+        """llama.cpp's callback: is this tensor wanted and, once it is computed, should it go on?"""
         if asking:
             return self._is_wanted(tensor)
         size = ggml.ggml_nbytes(tensor)

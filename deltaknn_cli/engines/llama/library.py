@@ -34,7 +34,7 @@ _logs = deque([CallLog()], maxlen=1)
 
 @llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
 def _log(level: int, text: bytes, _data: object) -> None:
-    """The binding's own callback prints warnings and hides errors."""
+    """Keeps a line of llama.cpp's log. The binding's callback prints warnings and hides errors."""
     _logs[0].lines.append(line := text.decode(errors="replace"))
     if level == ERROR_LEVEL:
         _logs[0].errors.append(line.strip())
@@ -83,6 +83,8 @@ def watched() -> Iterator[CallLog]:
 
 @dataclass(frozen=True)
 class ComputeDevice:
+    """A CPU or GPU that llama.cpp can compute on."""
+
     name: str
     free_bytes: int
     is_gpu: bool
@@ -90,7 +92,7 @@ class ComputeDevice:
 
 def devices() -> list[ComputeDevice]:
     start()
-    found = []
+    listed = []
     for index in range(ggml.ggml_backend_dev_count()):
         device = ggml.ggml_backend_dev_get(index)
         free, total = ctypes.c_size_t(), ctypes.c_size_t()
@@ -98,8 +100,8 @@ def devices() -> list[ComputeDevice]:
         name = ggml.ggml_backend_dev_name(device).decode()
         description = ggml.ggml_backend_dev_description(device).decode()
         is_gpu = ggml.ggml_backend_dev_type(device) in GPU_DEVICE_TYPES
-        found.append(ComputeDevice(f"{name} {description.strip()}", free.value, is_gpu))
-    return found
+        listed.append(ComputeDevice(f"{name} {description.strip()}", free.value, is_gpu))
+    return listed
 
 
 def gpus() -> list[ComputeDevice]:

@@ -26,19 +26,21 @@ from deltaknn_cli.engines.model_files import UnsuitableModelError
 from deltaknn_cli.engines.tokens import BREAK, Tokens, shared_length
 
 MOST_EXAMPLES_SHARED = 4
-"""Between contexts. Each takes a sequence, and few contexts begin with more of the same."""
+"""How many first demonstrations two contexts may share in the cache. Each takes a sequence."""
 
 log = logging.getLogger(__name__)
 
 
 class LlamaEngine:
+    """An `Engine` that runs a GGUF file with llama.cpp."""
+
     def __init__(self, path: Path, runtime: Runtime) -> None:
         self.weights = ModelWeights(path, runtime)
         self.context_length = self.weights.context_length
         self.vocabulary = Vocabulary(self.weights)
         self.scheduler = Scheduler(self.weights)
         try:
-            self._framing = self._load_template()
+            self._formatter = self._load_template()
         except BaseException:
             self.close()
             raise
@@ -64,8 +66,8 @@ class LlamaEngine:
 
     def converse(self, conversations: Sequence[Conversation[Result]]) -> list[Result]:
         answers = [
-            AnswerGenerator(each, self._prompt(each.chat), self.vocabulary)
-            for each in conversations
+            AnswerGenerator(conversation, self._prompt(conversation.chat), self.vocabulary)
+            for conversation in conversations
         ]
         self._check_fits([answer.most_tokens for answer in answers])
         chats = [conversation.chat for conversation in conversations]
@@ -98,7 +100,7 @@ class LlamaEngine:
                 yield TokenStates(self.vocabulary.spans(target, chat.target), vectors)
 
     def close(self) -> None:
-        """Metal aborts the process at exit unless the context and the model were freed."""
+        """Frees the context and the model, without which Metal aborts the process at exit."""
         self.scheduler.close()
         self.weights.close()
 
@@ -113,7 +115,7 @@ class LlamaEngine:
             ) from None
 
     def _prompt(self, chat: Chat) -> str:
-        return self._begun(self._framing.render(chat, self.vocabulary.as_text))
+        return self._begun(self._formatter.render(chat, self.vocabulary.as_text))
 
     def _begun(self, prompt: str) -> str:
         bos = self.vocabulary.bos
@@ -123,7 +125,7 @@ class LlamaEngine:
         """The tokens before each chat's target, and the target's own."""
 
         def through(chat: Chat) -> Tokens:
-            text = self._framing.through_target(chat, self.vocabulary.as_text)
+            text = self._formatter.through_target(chat, self.vocabulary.as_text)
             return self.vocabulary.tokenise(self._begun(text))
 
         prompts = [through(chat) for chat in chats]
@@ -139,7 +141,7 @@ class LlamaEngine:
         sharing: dict[Chat, list[Tokens]] = {}
         for context, prompt in zip(contexts, prompts, strict=True):
             sharing.setdefault(context, []).append(prompt)
-        prefixes = {context: self._prefix(context, own) for context, own in sharing.items()}
+        prefixes = {context: self._prefix(context, shared) for context, shared in sharing.items()}
         return [prefixes[context] for context in contexts]
 
     def _prefix(self, context: Chat, prompts: list[Tokens]) -> Prefix:

@@ -14,7 +14,7 @@ from deltaknn_cli.engines.chat_format import TemplateMessages, TemplateRefusalEr
 
 
 class GenerationBlocks(Extension):
-    """`{% generation %}` marks the answers for training, and changes no text."""
+    """Lets Jinja read `{% generation %}`, which marks answers for training and changes no text."""
 
     tags = {"generation"}  # noqa: RUF012
 
@@ -24,6 +24,7 @@ class GenerationBlocks(Extension):
 
 
 def renderer(source: str, bos: str, eos: str) -> Callable[[TemplateMessages], str]:
+    """A function that renders messages by the template whose text is `source`."""
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True,
         lstrip_blocks=True,

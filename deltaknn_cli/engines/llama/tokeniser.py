@@ -21,6 +21,8 @@ SPECIAL = (
 
 
 class Vocabulary:
+    """A model's tokeniser, which keeps control tokens out of users' texts."""
+
     def __init__(self, weights: ModelWeights) -> None:
         assert weights.vocabulary
         self._pointer = weights.vocabulary
@@ -34,14 +36,14 @@ class Vocabulary:
             if llama_cpp.llama_vocab_get_attr(self._pointer, token) & SPECIAL
         )
         # Gemma counts runs of white space among its special tokens; they control nothing.
-        special = [each for each in spellings if len(each.strip("▁ \t\n")) > 1]
+        special = [spelling for spelling in spellings if len(spelling.strip("▁ \t\n")) > 1]
         any_special = "|".join(map(re.escape, special)) or "(?!)"
         self._special = re.compile(any_special)
         self._tokenise_span = lru_cache(maxsize=8192)(self._tokenise_uncached)
 
     def as_text(self, text: str) -> str:
         """Breaks up any control token in a user's text, so that it is tokenised as plain text."""
-        return self._special.sub(lambda found: found[0][0] + BREAK + found[0][1:], text)
+        return self._special.sub(lambda match: match[0][0] + BREAK + match[0][1:], text)
 
     def tokenise(self, text: str) -> Tokens:
         """The tokens of the whole text.
@@ -82,7 +84,7 @@ class Vocabulary:
     def words(self) -> Mask:
         """The tokens that hold a letter and do not end the line."""
         pieces = (self.piece(token).decode(errors="ignore") for token in range(self._size))
-        return np.array([any(map(str.isalpha, each)) and "\n" not in each for each in pieces])
+        return np.array([any(map(str.isalpha, piece)) and "\n" not in piece for piece in pieces])
 
     def _spelling(self, token: int) -> str:
         if token < 0:

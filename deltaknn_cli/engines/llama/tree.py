@@ -16,6 +16,8 @@ Prefix = tuple[tuple[int, ...], ...]
 
 @dataclass(frozen=True)
 class DecodeJob(Generic[Result]):
+    """The work on one prompt: a prefix that others may share, and a program that follows it."""
+
     prefix: Prefix
     program: DecodeProgram[Result]
     cells: int
@@ -24,7 +26,7 @@ class DecodeJob(Generic[Result]):
 
 @dataclass(frozen=True, eq=False)
 class PrefixBranch:
-    """Tokens that follow the parent's. A leaf goes on with its job's program."""
+    """A node in the tree of prefixes: the tokens that follow its parent's. A leaf has a job."""
 
     parent: "PrefixBranch | None"
     tokens: Tokens
@@ -37,14 +39,14 @@ class PrefixBranch:
 
 
 def branches_of(jobs: Sequence[DecodeJob[Result]], keep_parts: bool) -> list[PrefixBranch]:
-    """Depth first. Unless parts are kept for a later call, a branch ends only where jobs part."""
+    """The jobs' tree, depth first. Unless parts are kept, a branch ends only where jobs differ."""
 
     def grow(
-        parent: PrefixBranch | None, tokens: Tokens, own: list[int], depth: int
+        parent: PrefixBranch | None, tokens: Tokens, members: list[int], depth: int
     ) -> Iterator[PrefixBranch]:
-        ending = [job for job in own if len(jobs[job].prefix) == depth]
+        ending = [job for job in members if len(jobs[job].prefix) == depth]
         onward = defaultdict(list)
-        for job in own:
+        for job in members:
             if len(jobs[job].prefix) > depth:
                 onward[jobs[job].prefix[depth]].append(job)
         if tokens and (keep_parts or len(ending) + len(onward) > 1):
@@ -59,7 +61,7 @@ def branches_of(jobs: Sequence[DecodeJob[Result]], keep_parts: bool) -> list[Pre
 
 
 def capacity_for(branches: Sequence[PrefixBranch], width: int) -> CacheCapacity:
-    """Enough for any `width` jobs in a row, with their prefixes and one sequence to step aside."""
+    """The capacity for any `width` jobs in a row, with their prefixes and one spare sequence."""
     lineages = [branch.lineage for branch in branches if branch.job is not None]
     users: Counter[PrefixBranch] = Counter()
     cells = most = 0

@@ -22,6 +22,8 @@ LAYER_ASSIGNED = re.compile(r"layer +(\d+) assigned to device ([^,\s]+)")
 
 
 class ModelWeights:
+    """A GGUF model that llama.cpp has loaded, with its sizes and the device that it runs on."""
+
     def __init__(self, path: Path, runtime: Runtime) -> None:
         check_whole(path)
         self.path = path
@@ -33,7 +35,7 @@ class ModelWeights:
         self.pointer, log = self._load(gpu_layers if self.on_gpu else 0)
         self.layers: int = llama_cpp.llama_model_n_layer(self.pointer)
         assigned = dict(LAYER_ASSIGNED.findall("".join(log.lines)))
-        self.layers_on = Counter(assigned[each] for each in assigned if int(each) < self.layers)
+        self.layers_on = Counter(assigned[layer] for layer in assigned if int(layer) < self.layers)
         self.size: int = llama_cpp.llama_model_size(self.pointer)
         self.width = llama_cpp.llama_model_n_embd(self.pointer)
         self.context_length = llama_cpp.llama_model_n_ctx_train(self.pointer)
@@ -88,6 +90,6 @@ class ModelWeights:
 
 
 def _physical_cores() -> int:
-    """More threads than cores slow llama.cpp down, and a cluster job may own only a few."""
+    """The cores that this process may use. More threads than cores slow llama.cpp down."""
     cores = int(psutil.cpu_count(logical=False) or 1)
     return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores

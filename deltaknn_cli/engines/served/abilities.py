@@ -20,16 +20,21 @@ SERVER_APIS: dict[str, type[ServerApi]] = {"llamacpp": LlamaServerApi, "vllm": V
 
 
 class ServerAbility(Enum):
+    """Something that a server may or may not do. The value words it for an error message."""
+
     LOGPROBS = "give the probabilities of labels, which `--scoring logit` needs"
     CONSTRAINTS = "constrain what the model writes, which guided reasoning and stated scores need"
     PROMPT_LOGPROBS = "give the probabilities of a prompt's tokens, which ConE needs"
 
 
 class ModelList(Struct):
+    """The reply to `/v1/models`."""
+
     data: list[ModelCard]
 
 
 def api_of(endpoint: HttpEndpoint, model: str | None) -> ServerApi:
+    """The API of the server at this endpoint, for the one model that is meant."""
     cards = endpoint.ask("/v1/models", ModelList).data
     # llama-server names a model after its file, whose path DELTAKNN_MODEL may hold.
     chosen = [card for card in cards if model is None or card.id in (model, Path(model).name)]
@@ -48,6 +53,7 @@ def api_of(endpoint: HttpEndpoint, model: str | None) -> ServerApi:
 
 
 def abilities_of(api: ServerApi) -> set[ServerAbility]:
+    """What the server does when it is tried."""
     prompt = api.tokenise("One, two, three,", starts_prompt=True)
 
     def passes(trial: Callable[[ServerApi, Tokens], object]) -> bool:
@@ -65,7 +71,7 @@ def abilities_of(api: ServerApi) -> set[ServerAbility]:
 
 
 def _gives_raw_logprobs(api: ServerApi, prompt: Tokens) -> bool:
-    """A token that is forced on the model must still be reported as the unlikely one it is."""
+    """Whether a token that is forced on the model is still reported as the unlikely one it is."""
     unlikely = api.tokenise("q")[-1]
     logprobs = api.next_logprobs(prompt, unlikely)
     return (

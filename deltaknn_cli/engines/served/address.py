@@ -13,6 +13,8 @@ OPENAI = "https://api.openai.com"
 
 @dataclass(frozen=True)
 class ServerAddress:
+    """A server's URL that has been checked, and whether it is on this machine."""
+
     root: str
     """The URL up to, and without, `/v1`."""
     is_loopback: bool
@@ -40,7 +42,7 @@ def permitted_address(text: str, allow_remote: bool) -> ServerAddress:
 
 
 def _parsed(text: str) -> httpx.URL:
-    """No error quotes the text, because a key may be part of it."""
+    """The URL that the text spells. No error quotes the text, because a key may be part of it."""
     try:
         # The parser that will connect must be the one that is checked.
         url = httpx.URL(text)

@@ -1,4 +1,4 @@
-"""One probed server, and the steps of a script carried out on it."""
+"""The client that carries out a script's steps on one server."""
 
 from dataclasses import replace
 
@@ -17,22 +17,25 @@ from deltaknn_cli.engines.tokens import Tokens, shared_length
 
 
 class ServerClient:
-    """`answer` is always the answer so far, with the step's lead."""
+    """Writes, chooses and scores options on one server, whose abilities it has probed.
+
+    In every method, `answer` is the answer so far, with the step's lead.
+    """
 
     def __init__(self, endpoint: HttpEndpoint, model: str | None) -> None:
         self.root = endpoint.root
         self.api = api = api_of(endpoint, model)
-        self.prompts = PromptTokeniser(api)
+        self.tokeniser = PromptTokeniser(api)
         self._abilities = abilities_of(api)
         # The probe is no part of a build's cost.
         api.tokens_evaluated = 0
-        details = digest(api.weights, *self.prompts.frames)
+        details = digest(api.weights, *self.tokeniser.frames)
         self.identity = f"{api.kind} {api.model} {details[:16]}"
 
     def write(self, chat: Chat, answer: str, step: WriteStep, sampling: Sampling, seed: int) -> str:
         if step.one_line:
             self._require(ServerAbility.CONSTRAINTS)
-        prompt = self.prompts.tokens(chat, answer)
+        prompt = self.tokeniser.tokens(chat, answer)
         self._require_room(prompt, step.max_tokens)
         text = self.api.write(
             prompt, GenerationRequest(step.max_tokens, sampling, seed, step.one_line)
@@ -44,7 +47,7 @@ class ServerClient:
         self, chat: Chat, answer: str, step: ChooseStep, sampling: Sampling, seed: int
     ) -> str:
         self._require(ServerAbility.CONSTRAINTS)
-        prompt = self.prompts.tokens(chat, answer)
+        prompt = self.tokeniser.tokens(chat, answer)
         # At worst the model spells an option byte by byte, and then stops.
         most = max(len(option.encode()) for option in step.options) + 1
         self._require_room(prompt, most)
@@ -55,33 +58,36 @@ class ServerClient:
 
     def score_options(self, chat: Chat, answer: str, step: ScoreOptionsStep) -> tuple[float, ...]:
         self._require(ServerAbility.LOGPROBS)
-        spellings = [self.prompts.tokens(chat, answer + spelling) for spelling in step.spellings]
+        spellings = [self.tokeniser.tokens(chat, answer + spelling) for spelling in step.spellings]
         prompt = spellings[0][: shared_length(spellings)]
-        weighing = OptionScorer(step, [spelling[len(prompt) :] for spelling in spellings])
-        for parting in weighing.worth_reading():
-            weighing.report(parting, self._logprobs(prompt + parting.path, parting))
-        return weighing.weights
+        scorer = OptionScorer(step, [spelling[len(prompt) :] for spelling in spellings])
+        for split in scorer.worth_reading():
+            scorer.report(split, self._logprobs(prompt + split.path, split))
+        return scorer.weights
 
-    def _logprobs(self, prompt: Tokens, parting: SplitPoint) -> NDArray[np.float64]:
-        """A variant counts if it is among the likeliest tokens, as each other costs a request."""
+    def _logprobs(self, prompt: Tokens, split: SplitPoint) -> NDArray[np.float64]:
+        """The log-probability of each token that may follow the split.
+
+        A variant counts only if it is among the likeliest tokens, as each other costs a request.
+        """
         self._require_room(prompt, 1)
         logprobs: dict[int, float] = {}
-        for token in parting.required or [*parting.ways][:1]:
+        for token in split.required or [*split.continuations][:1]:
             if token not in logprobs:
                 logprobs = self.api.next_logprobs(prompt, token) | logprobs
             if token not in logprobs:
                 raise self.api.endpoint.bad_reply(
                     "gave no probability for one of the labels", "Use `--scoring stated`."
                 )
-        return np.array([logprobs.get(token, -np.inf) for token in parting.ways])
+        return np.array([logprobs.get(token, -np.inf) for token in split.continuations])
 
     def surprisal(self, chat: Chat) -> float:
         self._require(
             ServerAbility.PROMPT_LOGPROBS, "Use vLLM or a local model, or leave out `cone`."
         )
-        prompt = self.prompts.tokens_through_target(chat)
+        prompt = self.tokeniser.tokens_through_target(chat)
         self._require_room(prompt, 1)
-        before = self.prompts.tokens_through_target(replace(chat, target=""))
+        before = self.tokeniser.tokens_through_target(replace(chat, target=""))
         start = max(shared_length([prompt, before]), 1)
         return -sum(self.api.prompt_logprobs(prompt)[start - 1 :])
 

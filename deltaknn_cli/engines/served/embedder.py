@@ -33,6 +33,8 @@ class EmbeddingResponse(Struct):
 
 
 class ServedEmbedder:
+    """Embeds texts on a server, in parts if the server would refuse or cut a long one."""
+
     def __init__(self, address: str, runtime: Runtime) -> None:
         url, _, self._model = address.partition("#")
         self._address = permitted_address(url, runtime.allow_remote)
@@ -48,11 +50,11 @@ class ServedEmbedder:
         if not texts:
             return np.empty((0, 0), np.float32)
         with closing(HttpEndpoint(self._address)) as endpoint:
-            fleet = ServerPool([endpoint], self._concurrency)
-            return unit_length(fleet.run([partial(self._weighted_sum, text) for text in texts]))
+            pool = ServerPool([endpoint], self._concurrency)
+            return unit_length(pool.run([partial(self._weighted_sum, text) for text in texts]))
 
     def _weighted_sum(self, text: str, endpoint: HttpEndpoint) -> NDArray[np.float64]:
-        """The text is halved until its parts fit, and each part counts by its length."""
+        """The sum of the parts' vectors, by length. The text is halved until its parts fit."""
         try:
             return len(text) * self._unit_vector(text, endpoint)
         except PromptTooLongError:
@@ -74,7 +76,7 @@ class ServedEmbedder:
         return vector / float(np.linalg.norm(vector))
 
     def _was_cut(self, text: str, tokens_read: int, endpoint: HttpEndpoint) -> bool:
-        """Some servers cut a text and report success. They read no more of a longer one."""
+        """Whether the server cut the text in silence: it then reads no more of a longer one."""
         if 0 < tokens_read <= self._tokens_read_whole:
             return False
         try:
@@ -92,7 +94,7 @@ class ServedEmbedder:
 
 
 def _halves(text: str) -> tuple[str, str]:
-    """Parted between words, where there is a space near the middle."""
+    """The text in two, parted between words where there is a space near the middle."""
     middle = len(text) // 2
     space = text.find(" ", middle, middle + middle // 2)
     cut = middle if space < 0 else space

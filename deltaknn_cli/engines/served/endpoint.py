@@ -47,6 +47,8 @@ def _pause(state: tenacity.RetryCallState) -> float:
 
 
 class HttpEndpoint:
+    """A connection to one server, which sends JSON and tries again after a transient failure."""
+
     def __init__(self, address: ServerAddress) -> None:
         self.root = address.root
         key = address.key()
@@ -62,11 +64,11 @@ class HttpEndpoint:
         )
 
     def ask(
-        self, path: str, shape: type[Response], body: Mapping[str, object] | None = None
+        self, path: str, response_type: type[Response], body: Mapping[str, object] | None = None
     ) -> Response:
         """POST the body, or GET if there is none."""
         try:
-            return msgspec.json.decode(self._fetch(path, body), type=shape)
+            return msgspec.json.decode(self._fetch(path, body), type=response_type)
         except TransientError as trouble:
             raise ServerDownError(
                 f"The server at {self.root} failed {ATTEMPTS} times ({trouble}).",

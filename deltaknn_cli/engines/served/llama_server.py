@@ -28,6 +28,8 @@ class SlotSettings(Struct):
 
 
 class ServerProperties(Struct):
+    """The reply to `/props`."""
+
     default_generation_settings: SlotSettings
     build_info: str = "unknown"
 
@@ -49,6 +51,8 @@ class Timings(Struct):
 
 
 class LlamaCompletion(Struct):
+    """The reply to `/completion`."""
+
     content: str
     model: str
     truncated: bool
@@ -57,6 +61,8 @@ class LlamaCompletion(Struct):
 
 
 class LlamaServerApi(ServerApi):
+    """The requests that llama-server takes."""
+
     kind = "llama-server"
     context_flag = "--ctx-size"
     upgrade = "Upgrade llama.cpp, and start the server with its default sampling."
@@ -83,16 +89,16 @@ class LlamaServerApi(ServerApi):
             "/tokenize", TokensResponse, content=text, add_special=starts_prompt
         ).tokens
 
-    def write(self, prompt: Tokens, writing: GenerationRequest) -> str:
-        literals = " | ".join(json.dumps(option, ensure_ascii=False) for option in writing.options)
+    def write(self, prompt: Tokens, request: GenerationRequest) -> str:
+        literals = " | ".join(json.dumps(option, ensure_ascii=False) for option in request.options)
         return self._complete(
             prompt,
-            n_predict=writing.max_tokens,
-            temperature=writing.sampling.temperature,
-            top_k=writing.sampling.top_k,
-            seed=writing.seed,
-            grammar=f"root ::= {literals}" if literals else ONE_LINE if writing.one_line else "",
-            stop=["\n"] if writing.one_line else [],
+            n_predict=request.max_tokens,
+            temperature=request.sampling.temperature,
+            top_k=request.sampling.top_k,
+            seed=request.seed,
+            grammar=f"root ::= {literals}" if literals else ONE_LINE if request.one_line else "",
+            stop=["\n"] if request.one_line else [],
         ).content
 
     def next_logprobs(self, prompt: Tokens, wanted: int) -> dict[int, float]:

@@ -16,24 +16,26 @@ log = logging.getLogger(__name__)
 
 
 class ServerPool(Generic[Server]):
-    def __init__(self, members: Sequence[Server], concurrency: int) -> None:
-        self.members = list(members)
+    """Runs jobs on several servers at once, and goes on without any that goes down."""
+
+    def __init__(self, servers: Sequence[Server], concurrency: int) -> None:
+        self.servers = list(servers)
         self._concurrency = max(concurrency, 1)
 
     def run(self, jobs: Sequence[Callable[[Server], Result]]) -> list[Result]:
         """Each job's outcome, in order. A job whose server goes down is called with another."""
         waiting = deque(range(len(jobs)))
-        idle = deque(self.members * self._concurrency)
+        idle = deque(self.servers * self._concurrency)
         ended: SimpleQueue[tuple[Server, int, Exception | None]] = SimpleQueue()
         outcomes: dict[int, Result] = {}
 
-        def attempt(member: Server, job: int) -> None:
+        def attempt(server: Server, job: int) -> None:
             try:
-                outcomes[job] = jobs[job](member)
+                outcomes[job] = jobs[job](server)
             except Exception as error:
-                ended.put((member, job, error))
+                ended.put((server, job, error))
             else:
-                ended.put((member, job, None))
+                ended.put((server, job, None))
 
         unfinished = len(jobs)
         while unfinished:
@@ -42,19 +44,19 @@ class ServerPool(Generic[Server]):
                 Thread(
                     target=attempt, args=(idle.popleft(), waiting.popleft()), daemon=True
                 ).start()
-            member, job, error = ended.get()
+            server, job, error = ended.get()
             if error is None:
                 unfinished -= 1
             else:
-                self.retire(member, error)
+                self.retire(server, error)
                 waiting.appendleft(job)
-            idle = deque(each for each in (*idle, member) if each in self.members)
+            idle = deque(candidate for candidate in (*idle, server) if candidate in self.servers)
         return [outcomes[job] for job in range(len(jobs))]
 
-    def retire(self, member: Server, error: Exception) -> None:
+    def retire(self, server: Server, error: Exception) -> None:
         """Go on without a server that is down. Any other error is raised, as is the last one's."""
-        if not isinstance(error, ServerDownError) or self.members == [member]:
+        if not isinstance(error, ServerDownError) or self.servers == [server]:
             raise error
-        if member in self.members:
-            self.members.remove(member)
+        if server in self.servers:
+            self.servers.remove(server)
             log.warning("%s The other servers take its work.", error.problem)

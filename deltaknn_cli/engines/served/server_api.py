@@ -52,6 +52,8 @@ class GenerationRequest:
 
 
 class ServerApi(ABC):
+    """The requests by which one kind of server tokenises, writes and gives probabilities."""
+
     kind: ClassVar[str]
     context_flag: ClassVar[str]
     upgrade: ClassVar[str]
@@ -60,7 +62,7 @@ class ServerApi(ABC):
     version: str
     context_length: int
     weights: object
-    """All that the server tells of them."""
+    """All that the server tells of the model's weights."""
 
     def __init__(self, endpoint: HttpEndpoint, card: ModelCard) -> None:
         self.endpoint = endpoint
@@ -73,10 +75,10 @@ class ServerApi(ABC):
 
     @abstractmethod
     def tokenise(self, text: str, starts_prompt: bool = False) -> Tokens:
-        """Control tokens in the text are read as such."""
+        """The text's tokens. Control tokens in it are read as such."""
 
     @abstractmethod
-    def write(self, prompt: Tokens, writing: GenerationRequest) -> str: ...
+    def write(self, prompt: Tokens, request: GenerationRequest) -> str: ...
 
     @abstractmethod
     def next_logprobs(self, prompt: Tokens, wanted: int) -> dict[int, float]:
@@ -89,8 +91,8 @@ class ServerApi(ABC):
         """The log-probability of each token after the first."""
         raise self.endpoint.bad_reply("gives no prompt log-probabilities")
 
-    def _post(self, path: str, shape: type[Response], **fields: object) -> Response:
-        return self.endpoint.ask(path, shape, {"model": self.model, **fields})
+    def _post(self, path: str, response_type: type[Response], **fields: object) -> Response:
+        return self.endpoint.ask(path, response_type, {"model": self.model, **fields})
 
     def _count(self, tokens: int) -> None:
         with self._counting:

@@ -24,6 +24,8 @@ from deltaknn_cli.engines.served.pool import ServerPool
 
 
 class ServerEngine:
+    """An `Engine` that spreads its work over one or more servers of the same model."""
+
     identity: str
     """What can change the replies. It holds no address, so a build can move between servers."""
 
@@ -36,7 +38,7 @@ class ServerEngine:
         except BaseException:
             self.close()
             raise
-        self._fleet = ServerPool(self._servers, runtime.concurrency)
+        self._pool = ServerPool(self._servers, runtime.concurrency)
         self.context_length = min(server.api.context_length for server in self._servers)
 
     @property
@@ -52,10 +54,12 @@ class ServerEngine:
         }
 
     def converse(self, conversations: Sequence[Conversation[Result]]) -> list[Result]:
-        return self._fleet.run([ResumableConversation(each).continue_on for each in conversations])
+        return self._pool.run(
+            [ResumableConversation(conversation).continue_on for conversation in conversations]
+        )
 
     def surprisal(self, chats: Sequence[Chat]) -> list[float]:
-        return self._fleet.run([partial(ServerClient.surprisal, chat=chat) for chat in chats])
+        return self._pool.run([partial(ServerClient.surprisal, chat=chat) for chat in chats])
 
     def states(self, chats: Sequence[Chat]) -> Iterator[TokenStates]:
         raise DeltaKnnError(
@@ -64,10 +68,10 @@ class ServerEngine:
         )
 
     def count_tokens(self, chat: Chat) -> int:
-        return len(self._fleet.run([lambda server: server.prompts.tokens(chat, "")])[0])
+        return len(self._pool.run([lambda server: server.tokeniser.tokens(chat, "")])[0])
 
     def render(self, chat: Chat) -> str:
-        return self._servers[0].prompts.render(chat)
+        return self._servers[0].tokeniser.render(chat)
 
     def close(self) -> None:
         for endpoint in self._endpoints:
@@ -108,7 +112,7 @@ class ResumableConversation(Generic[Result]):
 
 
 def _probed(endpoints: Sequence[HttpEndpoint], model: str | None) -> list[ServerClient]:
-    """Those that answer: a build must be able to resume after losing one of its servers."""
+    """A client for each server that answers, as a build must be able to resume after losing one."""
     reachable = ServerPool(endpoints, concurrency=1)
     servers = []
     for endpoint in endpoints:
@@ -121,9 +125,9 @@ def _probed(endpoints: Sequence[HttpEndpoint], model: str | None) -> list[Server
 
 def _agreed_identity(servers: Sequence[ServerClient]) -> str:
     if len({server.identity for server in servers}) > 1:
-        found = "; ".join(f"{server.root} is {server.identity}" for server in servers)
+        identities = "; ".join(f"{server.root} is {server.identity}" for server in servers)
         raise DeltaKnnError(
-            f"The servers differ in kind, model, weights or chat template: {found}.",
+            f"The servers differ in kind, model, weights or chat template: {identities}.",
             "Start them all alike.",
         )
     return servers[0].identity

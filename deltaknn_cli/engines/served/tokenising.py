@@ -24,11 +24,13 @@ DATE_FORMATS = ("%d %b %Y", "%d %B %Y", "%B %d, %Y", "%Y-%m-%d")
 
 
 class PromptTokeniser:
+    """Turns a chat into tokens, by a server's own chat template and tokeniser."""
+
     def __init__(self, api: ServerApi) -> None:
         self._dialect = api
         self._is_control_token = cache(self._ask_if_control_token)
         try:
-            self._framing = ChatFormatter(self._apply_template)
+            self._formatter = ChatFormatter(self._apply_template)
         except TemplateRefusalError as refusal:
             raise api.endpoint.bad_reply(
                 f"has a chat template that fails on a plain question ({refusal})",
@@ -41,15 +43,15 @@ class PromptTokeniser:
         return [self.render(Chat(background, (), USER, "")) for background in (SYSTEM, "")]
 
     def render(self, chat: Chat) -> str:
-        return self._framing.render(chat)
+        return self._formatter.render(chat)
 
     def tokens(self, chat: Chat, answer: str) -> Tokens:
         """The whole prompt, and the answer so far."""
         as_text = self._cut_control_tokens
-        return self._tokenise(self._framing.render(chat, as_text) + as_text(answer))
+        return self._tokenise(self._formatter.render(chat, as_text) + as_text(answer))
 
     def tokens_through_target(self, chat: Chat) -> Tokens:
-        return self._tokenise(self._framing.through_target(chat, self._cut_control_tokens))
+        return self._tokenise(self._formatter.through_target(chat, self._cut_control_tokens))
 
     def _apply_template(self, turns: TemplateMessages) -> str:
         try:
@@ -77,7 +79,7 @@ class PromptTokeniser:
 
 
 def _with_frozen_date(frame: str) -> str:
-    """A template that prints today's date would make a new recipe every day."""
+    """The prompt with a fixed date for today's, which would make a new recipe every day."""
     for days_ahead in (-1, 0, 1):
         servers_today = date.today() + timedelta(days_ahead)
         for form in DATE_FORMATS:

@@ -59,11 +59,15 @@ class CompletionUsage(Struct):
 
 
 class VllmCompletion(Struct):
+    """The reply to `/v1/completions`."""
+
     choices: tuple[CompletionChoice]
     usage: CompletionUsage
 
 
 class VllmApi(ServerApi):
+    """The requests that vLLM takes."""
+
     kind = "vLLM"
     context_flag = "--max-model-len"
     upgrade = "Use vLLM 0.12 or later, with its default --max-logprobs and --logprobs-mode."
@@ -89,16 +93,16 @@ class VllmApi(ServerApi):
     def tokenise(self, text: str, starts_prompt: bool = False) -> Tokens:
         return self._post("/tokenize", TokensResponse, prompt=text, add_special_tokens=False).tokens
 
-    def write(self, prompt: Tokens, writing: GenerationRequest) -> str:
-        line = {"regex": ONE_LINE} if writing.one_line else None
+    def write(self, prompt: Tokens, request: GenerationRequest) -> str:
+        line = {"regex": ONE_LINE} if request.one_line else None
         return self._complete(
             prompt,
-            max_tokens=writing.max_tokens,
-            temperature=writing.sampling.temperature,
-            top_k=writing.sampling.top_k,
-            seed=writing.seed,
-            structured_outputs={"choice": writing.options} if writing.options else line,
-            stop=["\n"] if writing.one_line else [],
+            max_tokens=request.max_tokens,
+            temperature=request.sampling.temperature,
+            top_k=request.sampling.top_k,
+            seed=request.seed,
+            structured_outputs={"choice": request.options} if request.options else line,
+            stop=["\n"] if request.one_line else [],
         ).text
 
     def next_logprobs(self, prompt: Tokens, wanted: int) -> dict[int, float]:

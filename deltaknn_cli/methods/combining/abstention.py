@@ -17,7 +17,7 @@ from deltaknn_cli.methods.folds import cross_fitted, true_labels
 
 
 class AbstainingClassifier:
-    """Of each label's texts, at most `rate` are expected to be answered wrongly."""
+    """Answers "uncertain" as needed to keep each label's expected error rate within `rate`."""
 
     def __init__(self, classifier: Classifier, task: Task, rate: float) -> None:
         if not 0 < rate < 1:
@@ -33,13 +33,15 @@ class AbstainingClassifier:
         self._require_enough(examples)
         self._classifier.fit(examples)
         truth = true_labels(examples, self._task)
-        scores = np.array([each.probabilities for each in self._classifier.out_of_fold])
+        scores = np.array([prediction.probabilities for prediction in self._classifier.out_of_fold])
         self._usual = [scores[truth == index, index] for index in range(len(self._task.labels))]
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         return [
-            replace(each, uncertain=self._another_label_is_plausible(each.probabilities))
-            for each in self._classifier.predict(transcripts)
+            replace(
+                prediction, uncertain=self._another_label_is_plausible(prediction.probabilities)
+            )
+            for prediction in self._classifier.predict(transcripts)
         ]
 
     def word_contributions(self, transcript: Transcript) -> Floats | None:
@@ -55,17 +57,17 @@ class AbstainingClassifier:
         )
 
     def _require_enough(self, examples: Sequence[Example]) -> None:
-        """With n texts of a label, no p-value is below 1 / (n + 1)."""
+        """Refuses a rate below 1 / (n + 1), the least that n texts of a label can promise."""
         counts = Counter(example.label for example in examples)
         fewest = min(counts[label] for label in self._task.labels)
         if 1 / (fewest + 1) <= self._rate:
             return
-        found = " and ".join(f"{counts[label]} {label}" for label in self._task.labels)
+        available = " and ".join(f"{counts[label]} {label}" for label in self._task.labels)
         fix = "Ingest more labelled texts"
         if fewest:
             fix += f", or raise --abstain to {ceil(1000 / (fewest + 1)) / 1000:g}"
         raise DeltaKnnError(
             f"An error rate of {self._rate:g} needs {ceil(1 / self._rate) - 1} training texts of "
-            f"each label, and there are {found} once the target's own are set aside.",
+            f"each label, and there are {available} once the target's own are set aside.",
             f"{fix}.",
         )

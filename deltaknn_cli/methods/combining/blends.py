@@ -1,5 +1,7 @@
-"""Weighing several methods' opinions of one text: never negatively, and equally unless the data
-object. A blend is plain numbers, so that a screener can keep it.
+"""Blends several methods' predictions for one text.
+
+No weight is negative, and the weights are equal unless the data object. A blend is plain numbers,
+so that a screener can keep it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +25,7 @@ from deltaknn_cli.methods.folds import true_labels, true_values
 
 WEIGHT_SPREAD = 0.5
 LABEL_WEIGHT_SPREAD = 0.2
-"""Tighter, since calibration has already scaled each member by how well it did."""
+"""The prior SD of a weight. It is smaller for labels, whose members are calibrated already."""
 BASELINE = "baseline"
 
 MemberPredictions = Mapping[str, Prediction]
@@ -32,37 +34,45 @@ MemberPredictions = Mapping[str, Prediction]
 
 @dataclass(frozen=True)
 class LabelBlend:
-    """Calibration all but silences a member that knows nothing, so the average is a safe prior."""
+    """A weighted sum of the members' calibrated log-odds.
+
+    Calibration all but silences a member that knows nothing, so the average is a safe prior.
+    """
 
     platts: dict[str, PlattScaling]
     weights: dict[str, float]
     intercept: tuple[float, ...]
 
     @classmethod
-    def fitted(cls, opinions: Sequence[MemberPredictions], truth: Indices) -> Self:
-        said = {
-            name: np.array([each[name].probabilities for each in opinions]) for name in opinions[0]
+    def fitted(cls, by_text: Sequence[MemberPredictions], truth: Indices) -> Self:
+        probabilities = {
+            name: np.array([members[name].probabilities for members in by_text])
+            for name in by_text[0]
         }
-        platts = {name: PlattScaling.fitted(own, truth) for name, own in said.items()}
-        evidence = np.array([platts[name].evidence(own) for name, own in said.items()])
-        equal = 1 / len(said)
+        platts = {name: PlattScaling.fitted(table, truth) for name, table in probabilities.items()}
+        evidence = np.array([platts[name].evidence(table) for name, table in probabilities.items()])
+        equal = 1 / len(probabilities)
         weights, intercept = shrunk_logistic(evidence, truth, equal, LABEL_WEIGHT_SPREAD, least=0)
         return cls(
-            platts, dict(zip(said, weights.tolist(), strict=True)), tuple(intercept.tolist())
+            platts,
+            dict(zip(probabilities, weights.tolist(), strict=True)),
+            tuple(intercept.tolist()),
         )
 
-    def __call__(self, opinions: MemberPredictions) -> Prediction:
+    def __call__(self, members: MemberPredictions) -> Prediction:
         added = {
-            name: weight * self.platts[name].evidence(by_trial(opinions[name]))
+            name: weight * self.platts[name].evidence(by_trial(members[name]))
             for name, weight in self.weights.items()
         }
         scores = sum(added.values(), np.array(self.intercept))
-        contributions = {name: tuple(own.mean(axis=0).tolist()) for name, own in added.items()}
+        contributions = {
+            name: tuple(scores.mean(axis=0).tolist()) for name, scores in added.items()
+        }
         return Prediction(
-            rescored(_fullest(opinions), scores),
+            rescored(_fullest(members), scores),
             contributions | {BASELINE: self.intercept},
             self.intercept,
-            member_predictions=opinions,
+            member_predictions=members,
         )
 
     def gain(self, member: str) -> float:
@@ -76,6 +86,8 @@ class LabelBlend:
 
 @dataclass(frozen=True)
 class NumberBlend:
+    """A weighted sum of how far each member's number lies from the training mean."""
+
     weights: dict[str, float]
     mean: float
     lowest: float
@@ -83,27 +95,29 @@ class NumberBlend:
     """It gives nothing beyond the training values, such as an MMSE of 34."""
 
     @classmethod
-    def fitted(cls, opinions: Sequence[MemberPredictions], values: Floats) -> Self:
-        names, mean = list(opinions[0]), values.mean()
-        said = np.array([[each[name].value for name in names] for each in opinions]) - mean
+    def fitted(cls, by_text: Sequence[MemberPredictions], values: Floats) -> Self:
+        names, mean = list(by_text[0]), values.mean()
+        deviations = (
+            np.array([[members[name].value for name in names] for members in by_text]) - mean
+        )
         # The prior is one more row for each weight, which pulls it toward an equal share.
         prior = np.eye(len(names)) * values.std() / WEIGHT_SPREAD
         weights, _ = scipy.optimize.nnls(
-            np.vstack([said, prior]), np.append(values - mean, prior.diagonal() / len(names))
+            np.vstack([deviations, prior]), np.append(values - mean, prior.diagonal() / len(names))
         )
         extent = float(values.min()), float(values.max())
         return cls(dict(zip(names, weights.tolist(), strict=True)), float(mean), *extent)
 
-    def __call__(self, opinions: MemberPredictions) -> Prediction:
+    def __call__(self, members: MemberPredictions) -> Prediction:
         added = {
-            name: (weight * ((opinions[name].value or 0) - self.mean),)
+            name: (weight * ((members[name].value or 0) - self.mean),)
             for name, weight in self.weights.items()
         }
-        value = self.mean + sum(each for (each,) in added.values())
+        value = self.mean + sum(part for (part,) in added.values())
         possible = min(max(value, self.lowest), self.highest)
         contributions = added | {BASELINE: (self.mean + possible - value,)}
         return Prediction(
-            _fullest(opinions), contributions, value=possible, member_predictions=opinions
+            _fullest(members), contributions, value=possible, member_predictions=members
         )
 
     def gain(self, member: str) -> float:
@@ -118,11 +132,11 @@ Blend = LabelBlend | NumberBlend
 
 
 def fitted_blend(
-    opinions: Sequence[MemberPredictions], examples: Sequence[Example], task: Task
+    by_text: Sequence[MemberPredictions], examples: Sequence[Example], task: Task
 ) -> Blend:
     if examples[0].value is None:
-        return LabelBlend.fitted(opinions, true_labels(examples, task))
-    return NumberBlend.fitted(opinions, true_values(examples))
+        return LabelBlend.fitted(by_text, true_labels(examples, task))
+    return NumberBlend.fitted(by_text, true_values(examples))
 
 
 def _shares(amounts: Mapping[str, float]) -> dict[str, float]:
@@ -130,10 +144,10 @@ def _shares(amounts: Mapping[str, float]) -> dict[str, float]:
     return {name: amount / total for name, amount in amounts.items()}
 
 
-def _fullest(opinions: MemberPredictions) -> tuple[Trial, ...]:
-    """The member that asked the model has a trial for each run, and the most to show."""
+def _fullest(members: MemberPredictions) -> tuple[Trial, ...]:
+    """The trials with the most to show, which are those of the member that asked the model."""
     return max(
-        (each.trials for each in opinions.values()),
+        (prediction.trials for prediction in members.values()),
         key=lambda trials: (
             len(trials),
             bool(trials[0].reply),

@@ -102,18 +102,21 @@ def _log_odds(probabilities: ArrayLike, padding: float) -> Floats:
 
 
 def by_trial(prediction: Prediction) -> Floats:
+    """A row of probabilities for each of the prediction's trials."""
     return np.array([trial.probabilities for trial in prediction.trials])
 
 
 def rescored(trials: Sequence[Trial], scores: Floats) -> tuple[Trial, ...]:
     """The same trials, with the probabilities that a row of scores for each gives."""
     return tuple(
-        replace(trial, probabilities=normalised(scipy.special.softmax(own).tolist()))
-        for trial, own in zip(trials, scores, strict=True)
+        replace(trial, probabilities=normalised(scipy.special.softmax(row).tolist()))
+        for trial, row in zip(trials, scores, strict=True)
     )
 
 
 class CalibratedClassifier:
+    """A classifier whose probabilities are corrected by Platt scaling, fitted out of fold."""
+
     def __init__(self, classifier: Classifier, task: Task) -> None:
         self._classifier = cross_fitted(classifier)
         self._task = task
@@ -123,7 +126,9 @@ class CalibratedClassifier:
         truth = true_labels(examples, self._task)
         self._classifier.fit(examples)
         raw = self._classifier.out_of_fold
-        self._platt = PlattScaling.fitted(np.array([each.probabilities for each in raw]), truth)
+        self._platt = PlattScaling.fitted(
+            np.array([prediction.probabilities for prediction in raw]), truth
+        )
         self.out_of_fold = list(map(self._calibrated, raw))
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:

@@ -16,14 +16,14 @@ from deltaknn_cli.methods.folds import InnerCrossValidation, inner_folds
 
 @dataclass(frozen=True)
 class FrozenStack:
-    """Members that are fitted, their blend, and from where it gives the positive label."""
+    """A fitted stack that learns nothing more: its members, their blend and its threshold."""
 
     members: Mapping[str, Classifier]
     blend: Blend
     threshold: float | None
 
     def fit(self, examples: Sequence[Example]) -> None:
-        """It learns nothing more, so whatever takes a classifier takes a screener too."""
+        """Does nothing, so that whatever takes a classifier takes a screener too."""
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         by_member = {name: member.predict(transcripts) for name, member in self.members.items()}
@@ -32,18 +32,18 @@ class FrozenStack:
 
     def word_contributions(self, transcript: Transcript) -> Floats | None:
         parts = [
-            self.blend.gain(name) * shares
+            self.blend.gain(name) * contributions
             for name, member in self.members.items()
-            if (shares := word_contributions_of(member, transcript)) is not None
+            if (contributions := word_contributions_of(member, transcript)) is not None
         ]
         return sum(parts[1:], parts[0]) if parts else None
 
 
 class StackedClassifier:
-    """Each member judges each training text once, held out. The blend is learnt from that."""
+    """A blend of several methods, learnt from their held-out predictions of the training texts."""
 
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
-        self._passes = {
+        self._members = {
             name: InnerCrossValidation(make_member(name, resources, settings), settings.seed)
             for name in settings.members
         }
@@ -52,16 +52,16 @@ class StackedClassifier:
         self.out_of_fold: list[Prediction] = []
 
     def fit(self, examples: Sequence[Example]) -> None:
-        for inner in self._passes.values():
+        for inner in self._members.values():
             inner.fit(examples)
         self._examples = examples
         self._folds = inner_folds(examples, self._settings.seed)
-        held_out = self.cross_blended(self._passes)
+        held_out = self.cross_blended(self._members)
         threshold = self._threshold(held_out)
         self.out_of_fold = [replace(prediction, threshold=threshold) for prediction in held_out]
         self.frozen = FrozenStack(
-            {name: inner.classifier for name, inner in self._passes.items()},
-            fitted_blend(self._opinions(self._passes), examples, self._task),
+            {name: inner.classifier for name, inner in self._members.items()},
+            fitted_blend(self._held_out(self._members), examples, self._task),
             threshold,
         )
 
@@ -72,18 +72,21 @@ class StackedClassifier:
         return self.frozen.word_contributions(transcript)
 
     def cross_blended(self, members: Collection[str]) -> list[Prediction]:
-        """Each training text, by a blend of these members that was fitted without its fold."""
-        opinions = dict(zip(self._examples, self._opinions(members), strict=True))
+        """Predicts each training text by a blend of these members, fitted without its fold."""
+        by_example = dict(zip(self._examples, self._held_out(members), strict=True))
         blends: dict[Example, Blend] = {}
         for training, held_out in self._folds:
-            blend = fitted_blend([opinions[example] for example in training], training, self._task)
+            blend = fitted_blend(
+                [by_example[example] for example in training], training, self._task
+            )
             blends |= dict.fromkeys(held_out, blend)
-        return [blends[example](opinions[example]) for example in self._examples]
+        return [blends[example](by_example[example]) for example in self._examples]
 
-    def _opinions(self, members: Collection[str]) -> list[MemberPredictions]:
-        return _by_text({name: self._passes[name].out_of_fold for name in members})
+    def _held_out(self, members: Collection[str]) -> list[MemberPredictions]:
+        return _by_text({name: self._members[name].out_of_fold for name in members})
 
     def _threshold(self, held_out: Sequence[Prediction]) -> float | None:
+        """The probability from which the positive label reaches the asked sensitivity."""
         if (sensitivity := self._settings.sensitivity) is None:
             return None
         positive = self._task.positive

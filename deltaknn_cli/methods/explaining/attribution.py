@@ -12,12 +12,16 @@ from deltaknn_cli.methods.language.lexicon import tokenize
 
 
 class WordContribution(NamedTuple):
+    """A word of the text, and what it added to the verdict's score."""
+
     text: str
     contribution: float
 
 
 @dataclass(frozen=True)
 class WordAttribution:
+    """How much each word, and each member of a blend, added to a verdict's score."""
+
     total: float
     """The number predicted, or the log-odds of one label against another."""
     toward: str
@@ -28,7 +32,7 @@ class WordAttribution:
 
     @classmethod
     def of(cls, prediction: Prediction, text: str, table: Floats | None, task: Task) -> Self:
-        """`table` is what the method's `shares` gave, if it has any."""
+        """From a prediction and the method's `word_contributions`, if it has any, as `table`."""
         if prediction.value is not None:
             total, names, direction = prediction.value, ("higher", "lower"), np.ones(1)
         else:
@@ -42,7 +46,9 @@ class WordAttribution:
             if table is None
             else map(WordContribution, text.split(), (table @ direction).tolist())
         )
-        members = {name: float(direction @ own) for name, own in prediction.contributions.items()}
+        members = {
+            name: float(direction @ added) for name, added in prediction.contributions.items()
+        }
         return cls(total, *names, tuple(words), members)
 
     @property
@@ -54,7 +60,7 @@ class WordAttribution:
         """The starting point, and whatever in the method is not a sum over words."""
         return self.total - self.explained
 
-    def telling(self, sign: int, count: int = 5) -> list[str]:
+    def strongest_words(self, sign: int, count: int = 5) -> list[str]:
         """The words that pushed most toward (1) or against (-1), with all their uses together."""
         pushes: dict[str, float] = {}
         for text, contribution in self.words:
@@ -64,6 +70,6 @@ class WordAttribution:
         return [word for word in strongest if pushes[word] > 0]
 
     def shades(self, steps: int = 3) -> list[int]:
-        """For each word, from -`steps` to `steps`, where the largest share is the darkest."""
+        """A shade for each word, from -`steps` to `steps`. The strongest is the darkest."""
         largest = max((abs(word.contribution) for word in self.words), default=0) or 1
         return [round(steps * word.contribution / largest) for word in self.words]

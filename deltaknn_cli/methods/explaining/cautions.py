@@ -8,10 +8,11 @@ from deltaknn_cli.core.timing import timing_measures
 from deltaknn_cli.core.transcripts import Transcript
 
 TINY_LABEL_MASS = 0.01
-LITTLE_SAY = 0.5
+LITTLE_INFLUENCE = 0.5
 
 
 def mass_warning(mass: float | None) -> str | None:
+    """A warning if the model gives the labels hardly any of its probability."""
     if mass is None or mass >= TINY_LABEL_MASS:
         return None
     return (
@@ -21,6 +22,7 @@ def mass_warning(mass: float | None) -> str | None:
 
 
 def about_the_model(prediction: Prediction) -> list[str]:
+    """Cautions about how the language model answered."""
     replies, anchoring = prediction.replies, prediction.anchoring
     masses = [reply.label_mass for reply in replies if reply.label_mass is not None]
     cautions = [mass_warning(fmean(masses) if masses else None)]
@@ -36,6 +38,7 @@ def about_the_model(prediction: Prediction) -> list[str]:
 
 
 def about_missing(transcript: Transcript, members: Collection[str]) -> list[str]:
+    """Cautions about members that needed something which this text lacks."""
     lacking = {
         "timing": None if timing_measures(transcript) else "times",
         "demographics": None if transcript.has_demographics else "age, sex or education",
@@ -51,7 +54,7 @@ def _doubt(anchoring: AnchorCorrection) -> str:
     if anchoring.beats_chance is None:
         return "There were too few anchors of each label to check the model by."
     doubt = "The model ranked the labelled texts no better than chance might"
-    if anchoring.say >= LITTLE_SAY:
+    if anchoring.say >= LITTLE_INFLUENCE:
         return f"{doubt}, so its say was cut to {anchoring.say:.0%}."
     if anchoring.by == "neighbours":
         return f"{doubt}, so it adds little: this verdict is mostly its neighbours' vote."

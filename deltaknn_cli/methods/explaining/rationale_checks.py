@@ -30,8 +30,9 @@ OMISSION = regex.compile(r"\.{3,}|\N{HORIZONTAL ELLIPSIS}|\[[^\]]*\]")
 
 
 def loops(parts: Sequence[str], text: str) -> bool:
-    """Whether much of the whole, or of one part, says again what it has said. A speaker's own
-    repetitions may be quoted freely.
+    """Whether the rationale, or one part of it, mostly repeats itself.
+
+    A speaker's own repetitions may be quoted freely.
     """
     spoken = set(_runs(text))
     for rationale in (*parts, " ".join(parts)):
@@ -44,17 +45,20 @@ def loops(parts: Sequence[str], text: str) -> bool:
 def label_argued(rationale: str, task: Task) -> str | None:
     """The label of the last sentence that plainly names one."""
     phrases = tuple(map(task.phrase, task.order))
-    named = (named_label(each, task.order, phrases) for each in SENTENCE_END.split(rationale)[::-1])
+    named = (
+        named_label(sentence, task.order, phrases)
+        for sentence in SENTENCE_END.split(rationale)[::-1]
+    )
     return next(filter(None, named), None)
 
 
 def invented_quotes(rationale: str, text: str) -> list[CharacterSpan]:
     """Where the rationale quotes words that the text lacks, less the quotation marks."""
-    said = _plain(text)
+    spoken = _plain(text)
     return [
         quote.span(1)
         for quote in QUOTATION.finditer(rationale)
-        if any(_plain(part) not in said for part in OMISSION.split(quote[1]) if tokenize(part))
+        if any(_plain(part) not in spoken for part in OMISSION.split(quote[1]) if tokenize(part))
     ]
 
 
@@ -62,7 +66,7 @@ def without_others_words(rationale: str, text: str, others: Sequence[str]) -> st
     """Withholds what the model took from its demonstrations: a quotation, four words in a row,
     or a word that could be a name.
     """
-    own, theirs = _plain(text), "|".join(map(_plain, others))
+    spoken, theirs = _plain(text), "|".join(map(_plain, others))
     words = [word.span() for word in regex.finditer(r"\w\S*", rationale)]
     runs = [
         (first[0], last[1]) for first, last in zip(words, words[COPIED_RUN - 1 :], strict=False)
@@ -76,13 +80,13 @@ def without_others_words(rationale: str, text: str, others: Sequence[str]) -> st
     ]
     letters = list(rationale)
     for start, end in (*runs, *singular, *invented_quotes(rationale, text)):
-        if (phrase := _plain(rationale[start:end])) in theirs and phrase not in own:
+        if (phrase := _plain(rationale[start:end])) in theirs and phrase not in spoken:
             letters[start:end] = "\0" * (end - start)
     return re.sub(r"\0[\0\s]*(?<=\0)", WITHHELD, "".join(letters))
 
 
 def _plain(text: str) -> str:
-    """Spaces at both ends keep `cook` from being found in `cookie`."""
+    """The words alone, with a space at both ends to keep `cook` from being found in `cookie`."""
     return f" {' '.join(tokenize(text))} ".replace("'", "")
 
 

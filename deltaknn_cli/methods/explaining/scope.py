@@ -12,7 +12,7 @@ from deltaknn_cli.methods.language.lexicon import language_named, language_of, t
 
 LENGTH_FACTOR = 2
 ENOUGH_WORDS = 8
-"""For a verdict, however long the training texts are. A very impaired speaker says little."""
+"""This many words are always enough for a verdict, as a very impaired speaker says little."""
 IMPLAUSIBLE = 0.01
 TASK_NAMES = {"cookie": "a Cookie Theft description"}
 """By the task's gem."""
@@ -30,19 +30,20 @@ def reasons_to_withhold(
 
 
 def cautions(transcript: Transcript, norms: TrainingNorms, task: Task) -> list[str]:
-    found, count = unfamiliar_source(transcript, norms.sources), len(tokenize(transcript.text))
+    """The ways in which a text is unlike the training texts, short of getting no verdict."""
+    notes, count = unfamiliar_source(transcript, norms.sources), len(tokenize(transcript.text))
     low, high = norms.lengths or (count, count)
     if not low / LENGTH_FACTOR <= count <= high * LENGTH_FACTOR:
-        found.append(
+        notes.append(
             f"This text is much {'shorter' if count < low else 'longer'} than the training "
             f"texts: it has {count} words, and most of theirs have {low:.0f} to {high:.0f}."
         )
     if norms.without_fillers and not has_fillers(transcript, task):
-        found.append(
+        notes.append(
             "This text has no fillers, such as uh or um, which the training texts have. If they "
             "were left out in typing, the speaker looks more fluent than they are."
         )
-    return found
+    return notes
 
 
 def _out_of_scope(text: str, norms: TrainingNorms, task: Task) -> str | None:
@@ -64,7 +65,10 @@ def _out_of_scope(text: str, norms: TrainingNorms, task: Task) -> str | None:
 
 
 def _in_another_language(words: Sequence[str], languages: Sequence[str]) -> bool:
-    """Common words name the language. Slang can mislead them, so all its words must agree."""
+    """Whether the text is in none of these languages.
+
+    Common words name the language. Slang can mislead them, so all its words must agree.
+    """
     if not languages or (code := language_of(words).code) in languages:
         return False
 
@@ -77,7 +81,7 @@ def _in_another_language(words: Sequence[str], languages: Sequence[str]) -> bool
 def _typed_without_fillers(
     transcripts: Sequence[Transcript], norms: TrainingNorms, task: Task
 ) -> str | None:
-    """Whether more of these texts lack fillers than would if all were of the most fluent label."""
+    """A reason to withhold, if more of these texts lack fillers than the most fluent label's do."""
     if norms.without_fillers is None:
         return None
     without, texts = norms.without_fillers

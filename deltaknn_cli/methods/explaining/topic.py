@@ -27,19 +27,22 @@ KEY_WORD, RARE = 0.1, 1e-4
 """A word is strange if fewer training speakers than this use it, and it is this rare."""
 STRANGE_WORDS, STRANGE_WORDS_IF_VAGUE = 5, 8
 VAGUE = 0.22
-"""The share of pronouns in a text."""
+"""A text is vague if more than this share of its words are pronouns."""
 UNITS_THAT_HINT, UNITS_THAT_SETTLE = 2, 6
 STANDARD_ERRORS = 1.5
 
 
 @dataclass(frozen=True)
 class TopicVocabulary:
-    """A word's familiarity is the share of the training speakers who use it."""
+    """The specific words of the training texts, each with its familiarity.
+
+    A word's familiarity is the share of the training speakers who use it.
+    """
 
     language: str
     familiarities: dict[str, float]
     mean: float
-    """Of the specific words in a training text, each judged without its own speaker."""
+    """The mean familiarity of a training text's words, each judged without its own speaker."""
     word_variance: float
     speaker_variance: float
 
@@ -70,19 +73,21 @@ class TopicVocabulary:
         return cls(language, familiarities, mean, variance, max(beyond_words, 0))
 
     def excludes(self, text: str, task: Task) -> bool:
-        """Whether it has several strange words, and all its specific words are under half as
-        familiar as is usual, beyond the noise.
+        """Whether the text is about something else.
+
+        It is if it has several strange words, and its specific words are under half as familiar as
+        is usual, beyond the noise.
         """
         language, words = language_named(self.language), tokenize(text)
         units = _naming_units(specific := _specific_words(text, self.language), task)
-        found = {
+        familiarities = {
             word: max(self.familiarities.get(word, 0), FAMILIARITY_OF_A_UNIT * (word in units))
             for word in specific
         }
         # A word that is said again is the subject. One that is said often may be perseveration.
         strange = sum(
             min(words.count(word), 2)
-            for word, familiarity in found.items()
+            for word, familiarity in familiarities.items()
             if familiarity < KEY_WORD and language.frequencies[word] < RARE
         )
         named = sum(map(bool, mentions(text, task.information_units).values()))
@@ -90,12 +95,14 @@ class TopicVocabulary:
         enough = STRANGE_WORDS_IF_VAGUE if vague or named >= UNITS_THAT_HINT else STRANGE_WORDS
         if strange < enough or named >= UNITS_THAT_SETTLE:
             return False
-        error = sqrt(self.word_variance / len(found) + self.speaker_variance)
-        return fmean(found.values()) < min(self.mean / 2, self.mean - STANDARD_ERRORS * error)
+        error = sqrt(self.word_variance / len(familiarities) + self.speaker_variance)
+        return fmean(familiarities.values()) < min(
+            self.mean / 2, self.mean - STANDARD_ERRORS * error
+        )
 
 
 def _specific_words(text: str, code: str) -> set[str]:
-    """Fragments, fillers and made-up words are no sign of any topic."""
+    """The words that could show a topic: no everyday word, fragment, filler or made-up word."""
     language = language_named(code)
     return {
         word
@@ -107,6 +114,7 @@ def _specific_words(text: str, code: str) -> set[str]:
 
 
 def _naming_units(words: Collection[str], task: Task) -> set[str]:
+    """Those of the words that name one of the task's information units."""
     listed = ". ".join(words)
-    found = mentions(listed, task.information_units).values()
-    return {listed[start:end] for spans in found for start, end in spans}
+    spans_by_unit = mentions(listed, task.information_units).values()
+    return {listed[start:end] for spans in spans_by_unit for start, end in spans}

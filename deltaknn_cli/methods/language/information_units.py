@@ -27,12 +27,12 @@ def mentions(
 
 @cache
 def _pattern(phrases: tuple[str, ...]) -> regex.Pattern:
-    choices = "|".join(map(_phrase, sorted(phrases, key=len, reverse=True)))
-    return regex.compile(rf"{EDGE}(?:{choices}){EDGE}", regex.IGNORECASE)
+    alternatives = "|".join(map(_phrase, sorted(phrases, key=len, reverse=True)))
+    return regex.compile(rf"{EDGE}(?:{alternatives}){EDGE}", regex.IGNORECASE)
 
 
 def _phrase(phrase: str) -> str:
-    """`*` ends a stem, and `...` stands for up to four other words of the same sentence."""
+    """A phrase as a pattern. `*` ends a stem, and `...` is up to four words in a sentence."""
     stretches = (
         WITHIN_SENTENCE.join(regex.escape(word).replace(r"\*", r"\w*") for word in stretch.split())
         for stretch in phrase.split("...")

@@ -32,6 +32,8 @@ PRONOUNS = {
 
 @dataclass(frozen=True)
 class Language:
+    """A language's word frequencies, function words and pronouns."""
+
     code: str
     frequencies: Mapping[str, float]
     function_words: frozenset[str]

@@ -21,7 +21,7 @@ from deltaknn_cli.methods.neighbours import concordance
 from deltaknn_cli.methods.priors import offsets
 
 FEWEST_TO_CHECK = 3
-"""Of each label."""
+"""Anchors of each label, without which the model cannot be checked."""
 ONE_SIDED_5_PERCENT = 1.645
 LEAST_INFLUENCE = 0.05
 """Above zero, so that texts with the same anchors keep the model's order."""
@@ -29,59 +29,65 @@ LEAST_INFLUENCE = 0.05
 
 @dataclass(frozen=True)
 class Anchors:
+    """The labelled texts that the model scores beside one target, to correct and check it."""
+
     by: AnchorBy
     counted: tuple[Example, ...]
     added: tuple[Example, ...] = ()
-    """For the check alone, where a label has too few among the counted."""
+    """Further texts for the check alone, where a label has too few among the counted."""
     drawn_from: Mapping[str, int] | None = None
     """How many texts of each label there were to be near, if that is to be corrected for."""
 
     @classmethod
     def nearest(cls, candidates: Sequence[Example], count: int, equal_priors: bool = True) -> Self:
-        """From candidates that are sorted by likeness to the target."""
-        have, added = Counter(each.label for each in candidates[:count]), []
-        for each in candidates[count:]:
-            if have[each.label] < FEWEST_TO_CHECK:
-                have[each.label] += 1
-                added.append(each)
-        drawn_from = Counter(each.label for each in candidates) if equal_priors else None
+        """The first `count` of candidates that are sorted by their similarity to the target."""
+        have, added = Counter(candidate.label for candidate in candidates[:count]), []
+        for candidate in candidates[count:]:
+            if have[candidate.label] < FEWEST_TO_CHECK:
+                have[candidate.label] += 1
+                added.append(candidate)
+        drawn_from = Counter(candidate.label for candidate in candidates) if equal_priors else None
         return cls("neighbours", tuple(candidates[:count]), tuple(added), drawn_from)
 
     @classmethod
     def balanced(cls, candidates: Sequence[Example], count: int, labels: Sequence[str]) -> Self:
         """The first few of each label, and as many of one as of another."""
-        groups = [[each for each in candidates if each.label == label] for label in labels]
+        groups = [
+            [candidate for candidate in candidates if candidate.label == label] for label in labels
+        ]
         share = min(-(-count // len(labels)), *map(len, groups))
-        return cls("balanced", tuple(each for group in groups for each in group[:share]))
+        return cls("balanced", tuple(anchor for group in groups for anchor in group[:share]))
 
     @property
     def asked(self) -> tuple[Example, ...]:
         return self.counted + self.added
 
     def correct(
-        self, target: Probabilities, said: Sequence[Probabilities], task: Task
+        self, target: Probabilities, of_anchors: Sequence[Probabilities], task: Task
     ) -> AnchorCorrection:
-        """`said` is what the model gave each of `asked`."""
-        table = np.array([target, *said])
+        """The target's probabilities, corrected by what the model gave each of `asked`."""
+        table = np.array([target, *of_anchors])
         # A stated probability may be 0, which has no logarithm.
         logs = np.log(table.clip(table.min(where=table > 0, initial=1) / 2))
         truth = np.eye(len(task.labels))[task.indices(self.asked)]
         share, pairs = concordance(logs[1:], truth)
         # The Mann-Whitney statistic's spread, were the model to know nothing.
-        luck = ONE_SIDED_5_PERCENT * sqrt((len(said) + 1) / (12 * max(pairs, 1)))
-        say = influence_for(share)
-        scores, counted = say * logs, len(self.counted)
+        chance_margin = ONE_SIDED_5_PERCENT * sqrt((len(of_anchors) + 1) / (12 * max(pairs, 1)))
+        influence = influence_for(share)
+        scores, counted = influence * logs, len(self.counted)
         counts = np.array([(self.drawn_from or {}).get(label, 1) for label in task.order])
         commonness = counts / counts.mean()
         wanted = (truth[:counted].sum(axis=0) + commonness) / (counted + len(task.labels))
         moved = scores[0] + offsets(scores[1 : 1 + counted], wanted) - np.log(commonness)
         corrected = normalised(softmax(moved).tolist())
-        beats_chance = None if share is None or luck >= 0.5 else share > 0.5 + luck
+        beats_chance = (
+            None if share is None or chance_margin >= 0.5 else share > 0.5 + chance_margin
+        )
         return AnchorCorrection(
-            self.by, self.counted, len(said), share, beats_chance, say, corrected
+            self.by, self.counted, len(of_anchors), share, beats_chance, influence, corrected
         )
 
 
 def influence_for(share: float | None) -> float:
-    """All for a model that ranks every pair rightly, and next to none for one at chance."""
+    """How much the model counts: 1 if it ranks every pair rightly, and next to 0 at chance."""
     return 1.0 if share is None else max(2 * share - 1, LEAST_INFLUENCE)

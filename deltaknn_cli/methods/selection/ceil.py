@@ -24,6 +24,8 @@ STEPS = 50
 
 
 class Ceil(Epr):
+    """Chooses the demonstrations as a set that is both relevant to the text and varied."""
+
     def fit(self, examples: Sequence[Example]) -> None:
         super().fit(examples)
         self.keys = normalize(self.keys)
@@ -38,15 +40,15 @@ class Ceil(Epr):
         return (normalize(project(vectors, self.query)) @ self.keys.T).double() / 2 + 0.5
 
     def _log_determinants(self, relevance: torch.Tensor, sets: Indices) -> torch.Tensor:
-        """Of L = r S r for each row of `sets`, where r = exp((s - max s) / temperature)."""
+        """The log-determinant of each set's L = r S r, with r = exp((s - max s) / temperature)."""
         log_r = (relevance - relevance.max()) / TEMPERATURE
-        likeness = (self.keys[sets] @ self.keys[sets].mT).double() / 2 + 0.5
+        similarity = (self.keys[sets] @ self.keys[sets].mT).double() / 2 + 0.5
         # Two copies of a text would otherwise make the kernel singular.
-        diversity = (likeness + 1e-5 * torch.eye(sets.shape[1])).slogdet().logabsdet
+        diversity = (similarity + 1e-5 * torch.eye(sets.shape[1])).slogdet().logabsdet
         return 2 * log_r[sets].sum(dim=1) + diversity
 
     def _candidates(self, relevance: Floats, allowed: Mask | None = None) -> list[int]:
-        """The nearest hundred may lack a label, so the nearest of each label always take part."""
+        """The nearest hundred texts, with the nearest of each label in case those lack one."""
         nearest = [i for i in best_first(relevance).tolist() if allowed is None or allowed[i]]
         return sorted({*nearest[:CANDIDATES], *self.balanced(nearest)})
 
@@ -56,32 +58,32 @@ class Ceil(Epr):
         chosen: list[int] = []
         for _ in range(self.shots):
             grown = ([*chosen, i] for i in candidates if i not in chosen)
-            sets = np.array([each for each in grown if self.balanced(each) == each])
+            sets = np.array([members for members in grown if self.balanced(members) == members])
             chosen = sets[best_first(self._log_determinants(relevance, sets).numpy())[0]].tolist()
         return [chosen[i] for i in best_first(relevance[chosen].numpy())]
 
     def _sampled_sets(self) -> dict[int, Indices]:
         """For a few training texts, random balanced sets of their candidates."""
         random = np.random.default_rng(SEED)
-        kinship, everyone = RelatedTexts(self.examples), np.arange(len(self.examples))
+        related, everyone = RelatedTexts(self.examples), np.arange(len(self.examples))
         sampled = {}
         for query in random.permutation(len(self.examples))[:QUERIES].tolist():
             relevance = self._relevance(self.vectors[[query]])[0].numpy()
-            candidates = self._candidates(relevance, kinship.strangers(query, everyone))
+            candidates = self._candidates(relevance, related.strangers(query, everyone))
             draws = (self.balanced(random.permutation(candidates).tolist()) for _ in range(SETS))
-            distinct = list({frozenset(each): each for each in draws}.values())
+            distinct = list({frozenset(members): members for members in draws}.values())
             if len(distinct) > 1:
                 sampled[query] = np.array(distinct)
         return sampled
 
     def _ranks(self, sampled: dict[int, Indices]) -> dict[int, torch.Tensor]:
         """For each set, how many of its query's sets made the true label more probable."""
-        questions = [
-            ModelQuery(tuple(self.examples[i] for i in each), self.examples[query].transcript)
+        queries = [
+            ModelQuery(tuple(self.examples[i] for i in members), self.examples[query].transcript)
             for query, sets in sampled.items()
-            for each in sets
+            for members in sets
         ]
-        replies = iter(self.resources.ask(questions))
+        replies = iter(self.resources.ask(queries))
         ranks = {}
         for query, sets in sampled.items():
             [truth] = self.resources.task.indices([self.examples[query]])

@@ -23,7 +23,7 @@ def completed(matrix: DeltaMatrix) -> DeltaLookup:
 
 
 def completion_error(matrix: DeltaMatrix) -> tuple[float, float] | None:
-    """On a tenth of the measured cells, held back: the estimate's RMSE, and that of their mean."""
+    """The RMSE of the estimate, and of a plain mean, on a held-back tenth of the measured cells."""
     count = len(matrix.values)
     held_back = np.zeros(count, bool)
     held_back[np.random.default_rng(0).permutation(count)[: int(count * HELD_BACK)]] = True
@@ -31,17 +31,19 @@ def completion_error(matrix: DeltaMatrix) -> tuple[float, float] | None:
         return None
     rest = DeltaMatrix(matrix.examples, matrix.cells.where(~held_back), matrix.values[~held_back])
     guesses = CompletedMatrix(rest).at(*matrix.cells.where(held_back)), rest.values.mean()
-    error, baseline = (np.sqrt(np.mean((matrix.values[held_back] - each) ** 2)) for each in guesses)
+    error, baseline = (
+        np.sqrt(np.mean((matrix.values[held_back] - guess) ** 2)) for guess in guesses
+    )
     return float(error), float(baseline)
 
 
 class CompletedMatrix:
-    """Holds the estimate as a product of two thin tables, a row of each for each text."""
+    """A delta matrix whose missing cells are estimated, as a product of two thin tables."""
 
     def __init__(self, matrix: DeltaMatrix) -> None:
         self.examples = matrix.examples
         self._matrix = matrix
-        self._kinship = RelatedTexts(matrix.examples)
+        self._related = RelatedTexts(matrix.examples)
         _, labels = np.unique([example.label for example in self.examples], return_inverse=True)
         self._membership = np.eye(labels.max() + 1)[labels]
         rows, columns = matrix.cells
@@ -55,7 +57,7 @@ class CompletedMatrix:
     def at(self, rows: Indices | int, columns: Indices) -> Floats:
         measured = self._matrix.at(rows, columns)
         estimate = np.einsum("...j,...j", self._left[rows], self._right[columns]).clip(-1, 1)
-        missing = np.isnan(measured) & self._kinship.strangers(rows, columns)
+        missing = np.isnan(measured) & self._related.strangers(rows, columns)
         return np.where(missing, estimate, measured)
 
     def _column_means(self, values: Floats) -> tuple[Floats, Floats]:
@@ -67,7 +69,7 @@ class CompletedMatrix:
         return member, (sums + member @ block_means) / (counts + 1)
 
     def _row_shifts(self, residual: Floats) -> tuple[Floats, Floats]:
-        """A push toward one label helps that label's targets as much as it harms the others'."""
+        """Each row's push toward a label, which helps its targets as much as it harms others."""
         rows, columns = self._matrix.cells
         labels = self._membership.shape[1]
         sides = self._membership - 1 / labels
@@ -88,11 +90,15 @@ class CompletedMatrix:
     def _ridge(self, lines: Indices, factors: Floats, values: Floats) -> Floats:
         """A regression on the factors for each line, over its known cells."""
         penalty = PENALTY * np.sqrt(np.mean(values**2)) * np.eye(RANK)
-        gram = np.stack([self._sums(lines, factors * each[:, None]) for each in factors.T], axis=1)
+        gram = np.stack(
+            [self._sums(lines, factors * factor[:, None]) for factor in factors.T], axis=1
+        )
         moments = self._sums(lines, factors * values[:, None])
         return np.linalg.solve(gram + penalty, moments[..., None])[..., 0]
 
     def _sums(self, lines: Indices, table: Floats) -> Floats:
         """The sum of the table's rows for each line of the matrix."""
         size = len(self.examples)
-        return np.column_stack([np.bincount(lines, each, size) for each in table.T]).astype(float)
+        return np.column_stack([np.bincount(lines, column, size) for column in table.T]).astype(
+            float
+        )

@@ -62,5 +62,5 @@ class DeltaKnn(InContextClassifier):
                 true_delta = self._matrix.at(rows, np.array(position[example]))
                 nearest = best_first(similarity)
                 picks = (choose(inner, nearest[:k], self.shots, self.labels) for k in K_CHOICES)
-                gains += [np.nansum(true_delta[list(each)]) for each in picks]
+                gains += [np.nansum(true_delta[list(chosen)]) for chosen in picks]
         return K_CHOICES[int(best_first(gains)[0])]

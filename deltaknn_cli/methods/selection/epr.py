@@ -29,6 +29,8 @@ TEMPERATURE = 0.2
 
 
 class Epr(InContextClassifier):
+    """Chooses demonstrations by a retriever that is trained on the delta matrix."""
+
     def fit(self, examples: Sequence[Example]) -> None:
         measured = self.resources.matrix(examples)
         super().fit(measured.examples)
@@ -49,7 +51,7 @@ class Epr(InContextClassifier):
         return [Selection(self.best(best_first(row))[::-1]) for row in scores.double().numpy()]
 
     def embed(self, transcripts: Sequence[Transcript]) -> torch.Tensor:
-        """Centred, because descriptions of one picture have most of their vector in common."""
+        """Unit vectors, centred since descriptions of one picture have most of theirs in common."""
         return normalize(torch.from_numpy(self.resources.embed(transcripts) - self._centre))
 
 
@@ -71,7 +73,7 @@ def _train(vectors: torch.Tensor, matrix: DeltaLookup) -> bytes:
     query, key = identity(vectors.shape[1]), identity(vectors.shape[1])
     extremes = _extremes(matrix)
     random = np.random.default_rng(SEED)
-    kinship = RelatedTexts(matrix.examples)
+    related = RelatedTexts(matrix.examples)
 
     def loss() -> torch.Tensor:
         targets = random.permutation(list(extremes))[:BATCH]
@@ -80,7 +82,7 @@ def _train(vectors: torch.Tensor, matrix: DeltaLookup) -> bytes:
         )
         shown = np.array(positives + negatives)
         # Neither a text's own participant nor another of its positives may count against it.
-        counted = kinship.strangers(targets[:, None], shown)
+        counted = related.strangers(targets[:, None], shown)
         counted &= [~np.isin(shown, extremes[target][0]) for target in targets]
         np.fill_diagonal(counted, True)
         scores = project(vectors[targets], query) @ project(vectors[shown], key).T

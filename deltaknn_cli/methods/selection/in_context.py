@@ -34,28 +34,28 @@ def balanced(
 
     Shots that are left over go to the best that remain, at most one to a label.
     """
-    each, left_over = divmod(shots, labels)
+    per_label, left_over = divmod(shots, labels)
     chosen: list[int] = []
     taken: Counter[str] = Counter()
     for index in ranking:
         if len(chosen) == shots:
             break
         label = examples[index].label
-        if taken[label] < each + bool(left_over):
-            left_over -= taken[label] == each
+        if taken[label] < per_label + bool(left_over):
+            left_over -= taken[label] == per_label
             taken[label] += 1
             chosen.append(int(index))
     return chosen
 
 
 def require_shots(examples: Sequence[Example], labels: Collection[str], shots: int) -> None:
-    counts, each = Counter(example.label for example in examples), shots // len(labels)
+    counts, per_label = Counter(example.label for example in examples), shots // len(labels)
     have = {label: counts[label] for label in labels}
-    if min(have.values()) < each or sum(min(n, each + 1) for n in have.values()) < shots:
-        found = " and ".join(f"{count} {label}" for label, count in have.items())
+    if min(have.values()) < per_label or sum(min(n, per_label + 1) for n in have.values()) < shots:
+        available = " and ".join(f"{count} {label}" for label, count in have.items())
         raise TooFewTextsError(
-            f"Too few training texts for {shots} shots: that needs {each} of each label and "
-            f"{shots} in all, and there are {found} once the target's own are set aside.",
+            f"Too few training texts for {shots} shots: that needs {per_label} of each label and "
+            f"{shots} in all, and there are {available} once the target's own are set aside.",
             "Lower --shots, ingest more labelled texts, or raise a build's --representatives.",
         )
 
@@ -83,7 +83,7 @@ class InContextClassifier(ABC):
 
     @property
     def index(self) -> NeighbourIndex:
-        """Made on first use, as some methods never look for neighbours."""
+        """The neighbour index. It is made on first use, as some methods never need it."""
         self._index = self._index or best_index(self.resources, self.examples)
         return self._index
 
@@ -94,11 +94,11 @@ class InContextClassifier(ABC):
         return tuple(Demonstration(self.examples[i]) for i in self.balanced(ranking))
 
     def queries(self, transcripts: Sequence[Transcript]) -> list[ModelQuery]:
-        return [question for _, _, asked in self._plans(transcripts) for question in asked]
+        return [query for _, _, asked in self._plans(transcripts) for query in asked]
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         plans = list(self._plans(transcripts))
-        replies = iter(self.resources.ask([question for *_, asked in plans for question in asked]))
+        replies = iter(self.resources.ask([query for *_, asked in plans for query in asked]))
         trials = [
             self._trial(selection, anchors, *islice(replies, len(asked)))
             for selection, anchors, asked in plans
@@ -148,6 +148,6 @@ class InContextClassifier(ABC):
     def _trial(self, selection: Selection, anchors: Anchors, reply: Reply, *others: Reply) -> Trial:
         if not anchors.counted:
             return Trial(reply.probabilities, selection, reply)
-        said = [each.probabilities for each in others]
-        anchoring = anchors.correct(reply.probabilities, said, self.resources.task)
+        of_anchors = [other.probabilities for other in others]
+        anchoring = anchors.correct(reply.probabilities, of_anchors, self.resources.task)
         return Trial(anchoring.corrected, selection, reply, anchoring)

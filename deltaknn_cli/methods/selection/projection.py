@@ -17,7 +17,7 @@ Projection = dict[str, torch.Tensor]
 
 
 def identity(dimensions: int) -> Projection:
-    """`up` starts at zero, so an untrained retriever ranks by similarity."""
+    """A projection that changes nothing yet, so that an untrained retriever ranks by similarity."""
     down = torch.randn(dimensions, RANK, generator=torch.Generator().manual_seed(SEED))
     return {
         "down": down / RANK**0.5,
@@ -33,7 +33,10 @@ def project(vectors: torch.Tensor, projection: Projection) -> torch.Tensor:
 def descend(
     projections: Sequence[Projection], loss: Callable[[], torch.Tensor], steps: int
 ) -> None:
-    parameters = [tensor.requires_grad_() for each in projections for tensor in each.values()]
+    """Trains the projections in place, by so many steps of Adam."""
+    parameters = [
+        tensor.requires_grad_() for projection in projections for tensor in projection.values()
+    ]
     # Adam moves every coordinate alike, so a longer vector would otherwise take longer steps.
     optimiser = torch.optim.Adam(parameters, STEP_LENGTH / len(projections[0]["shift"]) ** 0.5)
     # On tensors this small, threads only wait for each other, above all when a core is busy.

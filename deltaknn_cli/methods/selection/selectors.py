@@ -15,6 +15,8 @@ CONE_CANDIDATES = 30
 
 
 class ZeroShot(InContextClassifier):
+    """Shows the model no demonstration."""
+
     def fit(self, examples: Sequence[Example]) -> None:
         self.shots = 0
         super().fit(examples)
@@ -24,13 +26,19 @@ class ZeroShot(InContextClassifier):
 
 
 class RandomSelection(InContextClassifier):
+    """Shows demonstrations drawn at random, seeded by the text and the run."""
+
     def select(self, transcripts: Sequence[Transcript], run: int) -> list[Selection]:
-        generators = (np.random.default_rng(seed(each.digest, run)) for each in transcripts)
-        return [Selection(self.best(each.permutation(len(self.examples)))) for each in generators]
+        generators = (
+            np.random.default_rng(seed(transcript.digest, run)) for transcript in transcripts
+        )
+        return [
+            Selection(self.best(random.permutation(len(self.examples)))) for random in generators
+        ]
 
 
 class TopK(InContextClassifier):
-    """The most similar texts (Liu et al. 2022)."""
+    """Shows the most similar texts (Liu et al. 2022)."""
 
     anchor_by = "neighbours"
 
@@ -40,27 +48,27 @@ class TopK(InContextClassifier):
 
 
 class ConE(InContextClassifier):
-    """Of the nearest texts, those after which the target is least surprising (Peng et al. 2024)."""
+    """Shows the near texts after which the target is least surprising (Peng et al. 2024)."""
 
     anchor_by = "neighbours"
 
     def select(self, transcripts: Sequence[Transcript], run: int) -> list[Selection]:
         similarities = self.index.similarities(transcripts)
         candidates = [self._candidates(best_first(row).tolist()) for row in similarities]
-        questions = [
+        queries = [
             ModelQuery((self.examples[i],), transcript)
-            for transcript, own in zip(transcripts, candidates, strict=True)
-            for i in own
+            for transcript, indices in zip(transcripts, candidates, strict=True)
+            for i in indices
         ]
-        surprisals = iter(self.resources.surprisal(questions))
+        surprisals = iter(self.resources.surprisal(queries))
         rankings = (
-            [own[i] for i in best_first(-np.array(list(islice(surprisals, len(own)))))]
-            for own in candidates
+            [indices[i] for i in best_first(-np.array(list(islice(surprisals, len(indices)))))]
+            for indices in candidates
         )
         return [Selection(self.best(ranking)) for ranking in rankings]
 
     def _candidates(self, nearest: list[int]) -> list[int]:
-        """The nearest 30 may lack a label, so the nearest of each label always take part."""
+        """The nearest 30 texts, with the nearest of each label in case those lack one."""
         if not self.shots:
             return []
         needed = self.balanced(nearest)

@@ -15,6 +15,8 @@ LONGEST_WINDOW = 512
 
 
 class Bert(FineTunedClassifier):
+    """A fine-tuned BERT. The class's name is part of the key of its stored weights."""
+
     schedule = TrainingSchedule(epochs=10, batch=8, learning_rate=2e-5, decay="linear")
 
     def __init__(self, resources: Resources, settings: MethodSettings) -> None:
@@ -37,7 +39,7 @@ class Bert(FineTunedClassifier):
         return self.task.order if len(self.task.labels) > 2 else None
 
     def scores(self, transcript: Transcript) -> torch.Tensor:
-        """A long text is read in windows, each weighted by its length."""
+        """A logit for each label. A long text is read in windows, each weighted by its length."""
         limit = getattr(self.model.config, "max_position_embeddings", LONGEST_WINDOW)
         windows = self.tokenizer(
             transcript.text,

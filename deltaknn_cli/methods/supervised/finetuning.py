@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrainingSchedule:
+    """How long and how fast a model is fine-tuned."""
+
     epochs: int
     batch: int
     learning_rate: float
@@ -34,6 +36,8 @@ class TrainingSchedule:
 
 
 class FineTunedClassifier(ABC):
+    """A pretrained model that is fine-tuned on the training texts, unless that fit is stored."""
+
     schedule: TrainingSchedule
     model: Any
 
@@ -71,8 +75,8 @@ class FineTunedClassifier(ABC):
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         with self._guarded(), torch.inference_mode():
-            scores = [self.scores(each).cpu().double() for each in transcripts]
-        return [Prediction.of(normalised(each.softmax(0).tolist())) for each in scores]
+            scores = [self.scores(transcript).cpu().double() for transcript in transcripts]
+        return [Prediction.of(normalised(logits.softmax(0).tolist())) for logits in scores]
 
     def load(self, kind: Any, **options: object) -> Any:
         folder = checkpoint_folder(self.checkpoint)
@@ -103,7 +107,9 @@ class FineTunedClassifier(ABC):
             len(examples),
         )
         plan = self.schedule
-        trained = {name: each for name, each in self.model.named_parameters() if each.requires_grad}
+        trained = {
+            name: tensor for name, tensor in self.model.named_parameters() if tensor.requires_grad
+        }
         optimiser = torch.optim.AdamW(
             trained.values(), plan.learning_rate, weight_decay=plan.weight_decay
         )
@@ -119,12 +125,14 @@ class FineTunedClassifier(ABC):
                 optimiser.step()
                 decay.step()
                 optimiser.zero_grad()
-        halved = {name: each.detach().cpu().half().contiguous() for name, each in trained.items()}
+        halved = {
+            name: tensor.detach().cpu().half().contiguous() for name, tensor in trained.items()
+        }
         return safetensors.torch.save(halved)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        """Seeded, silent, and plain about running out of memory."""
+        """Runs torch seeded and in silence, and says plainly when memory runs out."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         with warnings.catch_warnings(action="ignore"), torch.random.fork_rng():

@@ -16,7 +16,7 @@ MOST_VALUES = 100
 
 
 class DemographicsBaseline(LinearMethod):
-    """Age, sex and education. Never a cognitive score, which is all but the diagnosis."""
+    """A regression on age, sex and education. A cognitive score would be all but the label."""
 
     lacking = (
         "`demographics` needs age, sex or education, and no training text has any.",
@@ -24,11 +24,13 @@ class DemographicsBaseline(LinearMethod):
     )
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
-        return np.array([_demographics(each.metadata) for each in transcripts])
+        return np.array([_demographics(transcript.metadata) for transcript in transcripts])
 
 
 class SingleFactBaseline(TabularMethod):
-    """A number is one column, and any other fact has a column for each of its values.
+    """A regression on one fact about the person.
+
+    A number is one column, and any other fact has a column for each of its values.
 
     A text without the fact counts as an average one.
     """
@@ -49,9 +51,9 @@ class SingleFactBaseline(TabularMethod):
     def fit(self, examples: Sequence[Example]) -> None:
         self._fact = spelt_among({n for e in examples for n in e.transcript.metadata}, self._fact)
         known = [
-            (each.transcript.metadata[self._fact], each.label)
-            for each in examples
-            if self._fact in each.transcript.metadata
+            (example.transcript.metadata[self._fact], example.label)
+            for example in examples
+            if self._fact in example.transcript.metadata
         ]
         words = any(isinstance(value, str) for value, _ in known)
         self._values = sorted({value for value, _ in known}, key=str) if words else []
@@ -68,11 +70,11 @@ class SingleFactBaseline(TabularMethod):
         super().fit(examples)
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
-        given = [each.metadata.get(self._fact) for each in transcripts]
+        facts = [transcript.metadata.get(self._fact) for transcript in transcripts]
         if not self._values:
-            return np.array([[_number(each)] for each in given])
+            return np.array([[_number(fact)] for fact in facts])
         return np.array(
-            [[np.nan if each is None else each == v for v in self._values] for each in given], float
+            [[np.nan if fact is None else fact == v for v in self._values] for fact in facts], float
         )
 
 

@@ -27,15 +27,18 @@ COUNTER = HashingVectorizer(
 
 
 class WideRegression(LogisticRegression):  # type: ignore[misc]
-    """The best weights are a sum of the rows, so few texts are fitted in as few columns."""
+    """A logistic regression that is quick when the columns far outnumber the texts.
+
+    The best weights are a sum of the rows, so few texts are fitted in as few columns.
+    """
 
     def fit(self, table: Any, truth: Indices, sample_weight: Floats) -> Self:
         if table.shape[0] > FEW_TEXTS:
             super().fit(table, truth, sample_weight)
             return self
-        likeness = safe_sparse_dot(table, table.T, dense_output=True)
+        kernel = safe_sparse_dot(table, table.T, dense_output=True)
         # Two equal texts would make it singular.
-        narrow = np.linalg.cholesky(likeness + 1e-9 * np.eye(len(likeness)))
+        narrow = np.linalg.cholesky(kernel + 1e-9 * np.eye(len(kernel)))
         super().fit(narrow, truth, sample_weight)
         self.coef_: Floats = (table.T @ solve_triangular(narrow.T, self.coef_.T)).T
         self.n_features_in_ = table.shape[1]
@@ -43,8 +46,10 @@ class WideRegression(LogisticRegression):  # type: ignore[misc]
 
 
 class NgramRegression(LinearMethod):
+    """A regression on the tf-idf of a text's character 4-grams."""
+
     def table(self, transcripts: Sequence[Transcript]) -> Any:
-        return sparse.vstack([_counts(each.text) for each in transcripts], format="csr")
+        return sparse.vstack([_counts(transcript.text) for transcript in transcripts], format="csr")
 
     def scaling(self) -> list[tuple[str, Any]]:
         seen = CommonColumnFilter(self.settings.fewest_people)
@@ -59,11 +64,11 @@ class NgramRegression(LinearMethod):
         return Ridge(alpha=ALPHA)
 
     def word_contributions(self, transcript: Transcript) -> Floats:
-        """A gram's part is split among its occurrences, and then among their letters."""
+        """Each gram's part, split among its occurrences and then among their letters' words."""
         words = transcript.text.lower().split()
         grams = [[gram] for gram in COUNTER.build_analyzer()(_padded(transcript.text))]
-        found = FeatureHasher(input_type="string", alternate_sign=False).transform(grams)
-        occurrences = self.pipeline["seen"].transform(found)
+        hashed = FeatureHasher(input_type="string", alternate_sign=False).transform(grams)
+        occurrences = self.pipeline["seen"].transform(hashed)
         [weighed] = self.pipeline[:-1].transform(self.table([transcript])).toarray()
         parts = occurrences @ (
             self.slopes * (weighed / occurrences.sum(axis=0).A1.clip(1))[:, None]
@@ -73,17 +78,19 @@ class NgramRegression(LinearMethod):
         )
         covered = np.lib.stride_tricks.sliding_window_view(owners, GRAM)
         places, _ = letters = np.nonzero(covered >= 0)
-        shares = np.zeros((len(words), parts.shape[1]))
-        np.add.at(shares, covered[letters], parts[places] / np.bincount(places)[places, None])
-        return shares
+        contributions = np.zeros((len(words), parts.shape[1]))
+        np.add.at(
+            contributions, covered[letters], parts[places] / np.bincount(places)[places, None]
+        )
+        return contributions
 
 
 def _padded(text: str) -> str:
-    """The padding gives even `a` a gram."""
+    """The text between two marks, which give even `a` a gram."""
     return f"^ {' '.join(text.split())} $"
 
 
 @lru_cache(maxsize=20_000)
 def _counts(text: str) -> Any:
-    """Hashed, so that a text is counted once for all folds."""
+    """The text's hashed gram counts, which all folds share."""
     return COUNTER.transform([_padded(text)])

@@ -16,6 +16,8 @@ LOG_ODDS_VARIANCE = 40
 
 
 class HiddenStateProbe(LinearMethod):
+    """A regression on the mean of the model's states as it reads the text."""
+
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return self.resources.states(transcripts).astype(np.float64)
 
@@ -29,12 +31,12 @@ class HiddenStateProbe(LinearMethod):
         return Ridge(alpha=columns / 2)
 
     def word_contributions(self, transcript: Transcript) -> Floats:
-        """The score is a mean over tokens, and each token goes to the word in which it ends."""
+        """Each token's part of the mean score, given to the word in which the token ends."""
         spans, vectors = self.resources.token_states(transcript)
         parts = self.pipeline["scale"].transform(vectors.astype(np.float64)) @ self.slopes
         ends = [word.end() for word in re.finditer(r"\S+", transcript.text)]
         # The model is given a space before the text.
         owners = np.searchsorted(ends, [end - 1 for _, end in spans]).clip(max=len(ends) - 1)
-        shares = np.zeros((len(ends), parts.shape[1]))
-        np.add.at(shares, owners, parts / len(spans))
-        return shares
+        contributions = np.zeros((len(ends), parts.shape[1]))
+        np.add.at(contributions, owners, parts / len(spans))
+        return contributions

@@ -47,7 +47,7 @@ FITTED = (
 
 
 class Standardiser(StandardScaler):  # type: ignore[misc]
-    """A missing value, or one whose column never varied in training, counts as the mean."""
+    """Standardises and clips each column. A missing value, or a constant column, becomes 0."""
 
     def transform(self, table: Floats) -> Floats:
         standard = np.nan_to_num(super().transform(table)).clip(-FURTHEST, FURTHEST)
@@ -55,7 +55,10 @@ class Standardiser(StandardScaler):  # type: ignore[misc]
 
 
 class MarginSvm(SVC):  # type: ignore[misc]
-    """A fixed sigmoid of the margin. Platt's fitted one can invert the verdicts on few texts."""
+    """A support vector machine whose probability is a fixed sigmoid of the margin.
+
+    Platt's fitted sigmoid can invert the verdicts on few texts.
+    """
 
     def predict_proba(self, table: Floats) -> Floats:
         margins = self.decision_function(table)
@@ -90,7 +93,7 @@ class CommonColumnFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class PrincipalComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """The few directions in which centred rows differ most. They leave no room to remember one."""
+    """Keeps the first few principal components, which leave no room to remember one person."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -104,7 +107,10 @@ class PrincipalComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc
 
 
 class TabularMethod(ABC):
-    """Standardises the columns, and weights the labels equally. A number is standardised too."""
+    """A method that makes a row of numbers for each text, and fits a scikit-learn model to them.
+
+    It standardises the columns and any number to predict, and weights the labels equally.
+    """
 
     lacking: tuple[str, ...] = ()
     """The problem and its fix, for a method whose table can be empty."""
@@ -138,7 +144,9 @@ class TabularMethod(ABC):
         if self.lacking and np.isnan(table).all():
             raise DeltaKnnError(*self.lacking)
         self.pipeline = self._pipeline(table.shape[1])
-        given = {"seen__people": groups(examples)} if "seen" in self.pipeline.named_steps else {}
+        fit_arguments = (
+            {"seen__people": groups(examples)} if "seen" in self.pipeline.named_steps else {}
+        )
         if self.settings.target:
             values = true_values(examples)
             self.unit = np.array([values.mean(), values.std() or 1])
@@ -146,10 +154,10 @@ class TabularMethod(ABC):
         else:
             # scikit-learn takes the last class for the positive one, and a task has it first.
             truth = len(self.task.labels) - 1 - true_labels(examples, self.task)
-            given["model__sample_weight"] = compute_sample_weight("balanced", truth)
+            fit_arguments["model__sample_weight"] = compute_sample_weight("balanced", truth)
         quietly = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
         with quietly, np.errstate(invalid="ignore"):
-            self.pipeline.fit(table, truth, **given)
+            self.pipeline.fit(table, truth, **fit_arguments)
 
     def predict(self, transcripts: Sequence[Transcript]) -> list[Prediction]:
         if not transcripts:
@@ -166,7 +174,7 @@ class TabularMethod(ABC):
 
 
 class LinearMethod(TabularMethod):
-    """Its fit is a few arrays, which can be kept and sent without a pickle."""
+    """A tabular method whose fit is a few arrays, which can be kept and sent without a pickle."""
 
     def weights(self) -> Arrays:
         fitted = {
@@ -197,7 +205,7 @@ class LinearMethod(TabularMethod):
 
 
 class MeanBaseline(TabularMethod):
-    """The floor for any other method: it ignores the text."""
+    """Predicts the training mean and ignores the text: the floor for any other method."""
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return np.zeros((len(transcripts), 1))
@@ -207,12 +215,14 @@ class MeanBaseline(TabularMethod):
 
 
 class LengthBaseline(LinearMethod):
+    """A regression on the number of words alone."""
+
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
-        return np.log1p([[_word_count(each.text)] for each in transcripts])
+        return np.log1p([[_word_count(transcript.text)] for transcript in transcripts])
 
 
 class TimingRegression(LinearMethod):
-    """Speech rate and pauses. A text without times counts as an average one."""
+    """A regression on speech rate and pauses. A text without times counts as an average one."""
 
     lacking = (
         "`timing` needs the times of words or pauses, and no training text has any.",
@@ -221,20 +231,28 @@ class TimingRegression(LinearMethod):
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         measured = map(timing_measures, transcripts)
-        return np.log1p([[each.get(name, np.nan) for name in TIMING_TITLES] for each in measured])
+        return np.log1p(
+            [[timing.get(name, np.nan) for name in TIMING_TITLES] for timing in measured]
+        )
 
 
 class FeatureMethod(TabularMethod):
+    """A method whose columns are the measures of the language."""
+
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         # Counts and rates are skewed; shares are too small for the logarithm to change them.
-        return np.log1p([list(features(each.text, self.task).values()) for each in transcripts])
+        return np.log1p(
+            [list(features(transcript.text, self.task).values()) for transcript in transcripts]
+        )
 
 
 class FeatureRegression(FeatureMethod, LinearMethod):
-    pass
+    """A regression on the measures of the language."""
 
 
 class SvmMethod(TabularMethod):
+    """A method whose model is a support vector machine with a radial kernel."""
+
     def classifier(self, columns: int) -> Any:
         return MarginSvm()
 
@@ -243,10 +261,12 @@ class SvmMethod(TabularMethod):
 
 
 class FeatureSvm(FeatureMethod, SvmMethod):
-    pass
+    """A support vector machine on the measures of the language."""
 
 
 class FeatureForest(FeatureMethod):
+    """A random forest on the measures of the language."""
+
     def classifier(self, columns: int) -> Any:
         return RandomForestClassifier(100, min_samples_leaf=2, random_state=SEED)
 
@@ -255,6 +275,8 @@ class FeatureForest(FeatureMethod):
 
 
 class FeatureNetwork(FeatureMethod):
+    """A small neural network on the measures of the language."""
+
     def classifier(self, columns: int) -> Any:
         return MLPClassifier((10,), "tanh", solver="lbfgs", alpha=2, random_state=SEED)
 
@@ -265,6 +287,8 @@ class FeatureNetwork(FeatureMethod):
 
 
 class EmbeddingSvm(SvmMethod):
+    """A support vector machine on sentence embeddings."""
+
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return self.resources.embed(transcripts).astype(np.float64)
 

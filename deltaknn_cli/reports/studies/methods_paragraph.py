@@ -28,29 +28,31 @@ def methods_paragraph(reviewed: ReviewedEvaluation) -> str:
 
 
 def _design(reviewed: ReviewedEvaluation) -> Iterator[str]:
-    evaluation, made = reviewed.evaluation, reviewed.evaluation.split
-    people = len({each.transcript.participant for each in made.targets})
+    evaluation, split = reviewed.evaluation, reviewed.evaluation.split
+    people = len({each.transcript.participant for each in split.targets})
     yield (
-        f"We predicted {evaluation.settings.target or 'the label'} from {len(made.targets)} "
+        f"We predicted {evaluation.settings.target or 'the label'} from {len(split.targets)} "
         f"transcripts of {people} people ({_visits(reviewed.cohort)})."
     )
-    if made.left_out:
-        yield f"Another {made.left_out} lacked a label or fact that was needed, and were left out."
+    if split.left_out:
+        yield (
+            f"Another {split.left_out} lacked a label or fact that was needed, and were left out."
+        )
     if evaluation.screener:
         yield (
             "The screener was applied unchanged, and only the other methods were trained."
             if len(evaluation.methods) > 1
             else "Nothing was fitted to them."
         )
-    if made.seed is not None:
+    if split.seed is not None:
         stratified = "" if evaluation.settings.target else "stratified "
         yield (
-            f"We used {stratified}{len(made.folds)}-fold cross-validation (seed {made.seed}), kept "
-            "each person in one fold, and pooled the held-out predictions."
+            f"We used {stratified}{len(split.folds)}-fold cross-validation (seed {split.seed}), "
+            "kept each person in one fold, and pooled the held-out predictions."
         )
-    elif made.fact:
+    elif split.fact:
         yield (
-            f"We held out each of {len(made.folds)} values of {made.fact} in turn, trained on "
+            f"We held out each of {len(split.folds)} values of {split.fact} in turn, trained on "
             "other people only, and pooled the held-out predictions."
         )
     elif reviewed.training_cohort:

@@ -169,5 +169,5 @@ def _telling(shares: WordAttribution) -> list[tuple[str, int]]:
     return [
         (f"Toward {name}: {', '.join(words)}", sign)
         for name, sign in sides
-        if (words := shares.telling(sign))
+        if (words := shares.strongest_words(sign))
     ]

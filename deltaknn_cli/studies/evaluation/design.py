@@ -18,6 +18,8 @@ SCREENER = "screener"
 
 @dataclass(frozen=True, kw_only=True)
 class DesignFlags:
+    """The flags that say which methods are compared, and how people are held out."""
+
     methods: Annotated[
         Sequence[str] | None, Flag("The methods to compare.", metavar="A,B", read=comma_separated)
     ] = None
@@ -43,6 +45,8 @@ class DesignFlags:
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationDesign(DesignFlags):
+    """The design's flags, with the settings of the methods and of the models."""
+
     settings: MethodSettings = field(default_factory=MethodSettings)
     build_options: BuildOptions = field(default_factory=BuildOptions)
 
@@ -54,8 +58,8 @@ class EvaluationDesign(DesignFlags):
             raise UsageError(f"{' and '.join(ways)} cannot be used together.", "Keep one.")
 
     def spelt_as_in(self, documents: Iterable[Document]) -> Self:
-        """`--target MMSE` means the fact that is stored as `mmse`."""
-        facts = {name for each in documents for name in each.transcript.metadata}
+        """The design with its facts spelt as they are stored: `--target MMSE` means `mmse`."""
+        facts = {name for document in documents for name in document.transcript.metadata}
         target, hold_out = (
             typed and spelt_among(facts, typed) for typed in (self.settings.target, self.hold_out)
         )
@@ -64,6 +68,8 @@ class EvaluationDesign(DesignFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class ReviewOptions:
+    """The further questions that a reviewer may ask of an evaluation."""
+
     against: Annotated[
         str | None,
         Flag(

@@ -1,4 +1,4 @@
-"""Does it travel? A frozen screener, tested on people whom it never saw."""
+"""External validation: a frozen screener, tested on people whom it never saw."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -29,14 +29,16 @@ TEXTS_AT_ONCE = 50
 
 @dataclass(frozen=True)
 class ExternalPredictions:
+    """What a screener predicted for another cohort, and what that cost."""
+
     screener: Screener
-    said: list[Prediction]
+    predictions: list[Prediction]
     call_counts: CallCounts
     warnings: list[str]
 
     def joining(self, evaluation: Evaluation) -> Evaluation:
-        """`evaluation` is of the methods that it is compared with, on the same texts."""
-        result = MethodResult.of(evaluation.outcome.scorer(evaluation.targets), self.said)
+        """The evaluation of other methods on the same texts, with the screener added."""
+        result = MethodResult.of(evaluation.outcome.scorer(evaluation.targets), self.predictions)
         described = {**evaluation.provenance.methods, SCREENER: screener_described(self.screener)}
         return replace(
             evaluation,
@@ -50,15 +52,17 @@ class ExternalPredictions:
 
 @dataclass(frozen=True)
 class ExternalTest:
+    """A screener, and the cohort that it is to be tested on."""
+
     dataset: OpenDataset
     """The cohort that it is tested on."""
     screener: Screener
 
     @classmethod
-    def of(cls, dataset: OpenDataset, given: str, design: EvaluationDesign) -> "ExternalTest":
+    def of(cls, dataset: OpenDataset, name: str, design: EvaluationDesign) -> "ExternalTest":
         cohort = replace(dataset, name=design.test or dataset.name)
-        made = cls(cohort, repository.find(dataset.store, given))
-        screener, task = made.screener, cohort.task
+        test = cls(cohort, repository.find(dataset.store, name))
+        screener, task = test.screener, cohort.task
         if (asked := design.settings.target) and fold(asked) != fold(screener.method.target or ""):
             raise UsageError(
                 f"The screener {screener.name} predicts {screener.method.target or 'a label'}, "
@@ -72,7 +76,7 @@ class ExternalTest:
                 f"and the dataset {cohort.name!r} has {', '.join(task.order)}.",
                 f"Ingest the cohort with the screener's --task, which is {screener.task.name}.",
             )
-        return made
+        return test
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -81,7 +85,7 @@ class ExternalTest:
     @cached_property
     def seen(self) -> set[str]:
         """The participants whom it learnt from, by name or by a version of one of their texts."""
-        people = {each.transcript.participant for each in self.examples}
+        people = {example.transcript.participant for example in self.examples}
         if saw := self._memory:
             stored = [document.transcript for document in self.dataset.documents]
             texts = [*stored, *self._learnt]
@@ -100,21 +104,23 @@ class ExternalTest:
             )
         return seen
 
-    def run(self, targets: Sequence[Example], choices: BuildOptions) -> ExternalPredictions:
+    def run(self, targets: Sequence[Example], build_options: BuildOptions) -> ExternalPredictions:
         progress, transcripts = self.dataset.progress, transcripts_of(targets)
-        said: list[Prediction] = []
-        with applying.resources_of(self.screener, self.dataset, choices) as resources:
+        predictions: list[Prediction] = []
+        with applying.resources_of(self.screener, self.dataset, build_options) as resources:
             if "embedder" in self.screener.models:
                 resources.embed([*transcripts_of(self.screener.examples), *transcripts])
             classifier = applying.classifier_of(self.screener, resources)
             progress.start(f"{self.screener.name}, texts", len(targets))
             for start in range(0, len(targets), TEXTS_AT_ONCE):
-                said += classifier.predict(transcripts[start : start + TEXTS_AT_ONCE])
-                progress.advance(steps=len(said) - start)
-            cautions = list(self._cautions(targets, said))
-            return ExternalPredictions(self.screener, said, resources.call_counts, cautions)
+                predictions += classifier.predict(transcripts[start : start + TEXTS_AT_ONCE])
+                progress.advance(steps=len(predictions) - start)
+            cautions = list(self._cautions(targets, predictions))
+            return ExternalPredictions(self.screener, predictions, resources.call_counts, cautions)
 
-    def _cautions(self, targets: Sequence[Example], said: Sequence[Prediction]) -> Iterator[str]:
+    def _cautions(
+        self, targets: Sequence[Example], predictions: Sequence[Prediction]
+    ) -> Iterator[str]:
         name, transcripts = self.screener.name, transcripts_of(targets)
         if self.seen:
             yield f"Left out, because {name} learnt from them: {some(sorted(self.seen))}."
@@ -128,12 +134,20 @@ class ExternalTest:
         for text, reason in zip(transcripts, reasons, strict=True):
             if reason:
                 about[f"Counted here, but `classify` gives no verdict: {reason}."].append(text.id)
-        for each in transcripts:
+        for transcript in transcripts:
             members, sources = self.screener.method.members, self.screener.norms.sources
-            for warning in (*about_missing(each, members), *unfamiliar_source(each, sources)):
-                about[warning].append(each.id)
+            for warning in (
+                *about_missing(transcript, members),
+                *unfamiliar_source(transcript, sources),
+            ):
+                about[warning].append(transcript.id)
         yield from (f"{some(ids)}: {warning}" for warning, ids in about.items())
-        masses = [r.label_mass for each in said for r in each.replies if r.label_mass is not None]
+        masses = [
+            reply.label_mass
+            for prediction in predictions
+            for reply in prediction.replies
+            if reply.label_mass is not None
+        ]
         yield from filter(None, [mass_warning(fmean(masses) if masses else None)])
 
     @cached_property
@@ -143,6 +157,6 @@ class ExternalTest:
     @property
     def _learnt(self) -> list[Transcript]:
         store = self.dataset.store
-        datasets = sorted({each.dataset for each in store.screeners.all()})
-        stored = (each.transcript for name in datasets for each in store.documents.of(name))
+        datasets = sorted({entry.dataset for entry in store.screeners.all()})
+        stored = (document.transcript for name in datasets for document in store.documents.of(name))
         return list(filter(self._memory, stored))

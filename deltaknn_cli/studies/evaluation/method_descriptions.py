@@ -12,9 +12,11 @@ from deltaknn_cli.methods.supervised import ngram, probe, tabular
 from deltaknn_cli.workflows.screening.screener import Screener
 
 
-def described(name: str, settings: MethodSettings, labels: int, said: Iterable[Prediction]) -> str:
-    """`settings` are those in force. What a method settled for itself is read from `said`."""
-    first, number = next(iter(said)), settings.target
+def described(
+    name: str, settings: MethodSettings, labels: int, predictions: Iterable[Prediction]
+) -> str:
+    """A method in a sentence, from the settings in force and what its predictions show it chose."""
+    first, number = next(iter(predictions)), settings.target
     orders = {None: "the method's own order", "reversed": "reversed order"}
     sentence = method_named(name).description.format(
         regression="ridge regression" if number else "class-balanced logistic regression",
@@ -27,7 +29,7 @@ def described(name: str, settings: MethodSettings, labels: int, said: Iterable[P
         gram=ngram.GRAM,
         shots=settings.shots_among(labels),
         order=orders.get(settings.order, f"the order {settings.order}"),
-        demographics=listed(each for each in ("age", "sex", "education") if each != number),
+        demographics=listed(fact for fact in ("age", "sex", "education") if fact != number),
         members=listed(first.member_predictions),
         fact=name.removeprefix(FACT),
         bert=settings.bert_model,
@@ -40,7 +42,7 @@ def described(name: str, settings: MethodSettings, labels: int, said: Iterable[P
 
 
 def screener_described(screener: Screener) -> str:
-    models = listed(each.name for each in screener.models.values())
+    models = listed(model.name for model in screener.models.values())
     rule = ""
     if (threshold := screener.threshold) is not None:
         rule = f", which gives {screener.task.positive} from a probability of {threshold:.2f}"

@@ -41,7 +41,7 @@ LIBRARIES = (
 
 @dataclass(frozen=True)
 class Provenance:
-    """Each entry is a sentence for a reader. One that does not apply is empty."""
+    """How an evaluation was made, as sentences for a reader. One that does not apply is empty."""
 
     date: str
     task: str
@@ -65,7 +65,7 @@ class Provenance:
     what_found_the_neighbours: str = ""
 
     def by_title(self) -> dict[str, str]:
-        """As a page and the JSON list them: `Training data`, or `Method ngram`."""
+        """The entries under their titles in a page and in the JSON, such as `Training data`."""
         entries: dict[str, str] = {}
         for name, value in asdict(self).items():
             if name == "methods":
@@ -132,37 +132,45 @@ def _decision(settings: MethodSettings, task: Task) -> str:
 def _with_fitted_choices(
     record: Provenance, predictions: Predictions, split: Split, settings: MethodSettings
 ) -> Provenance:
-    """What each fold settled for itself, which a prediction shows by its neighbours."""
-    ks, likenesses = [], list[NeighbourSpace]()
+    """The record with the k and the space of neighbours that each fold chose for itself."""
+    ks, spaces_by_fold = [], list[NeighbourSpace]()
     for name, by_text in predictions.items():
         selections = [by_text[fold.held_out[0]].trials[0].selection for fold in split.folds]
         counts = [len(selection.neighbours) for selection in selections]
         if settings.k == "auto" and any(counts):
             ks.append(f"{name} {', '.join(map(str, counts))}")
-        likenesses = likenesses or [
-            each.neighbour_space for each in selections if each.neighbour_space
+        spaces_by_fold = spaces_by_fold or [
+            selection.neighbour_space for selection in selections if selection.neighbour_space
         ]
     return replace(
         record,
         the_k_chosen_in_each_fold="; ".join(ks),
-        what_found_the_neighbours=_spaces_used(likenesses),
+        what_found_the_neighbours=_spaces_used(spaces_by_fold),
     )
 
 
 def _spaces_used(by_fold: Sequence[NeighbourSpace]) -> str:
-    """Every method makes the same choice, as it rests on the training texts alone."""
-    used = Counter(each.space for each in by_fold).most_common()
-    said = listed(f"{SPACES[space]} in {count} of {len(by_fold)} folds" for space, count in used)
-    if not (votes := [dict(each.votes) for each in by_fold if each.votes]):
-        return said
-    means = (f"{fmean(own[space] for own in votes):.2f} for {SPACES[space]}" for space in votes[0])
-    return f"{said}, by how well the neighbours' vote ranked the training texts: {listed(means)}"
+    """Says what found the neighbours. Every method chooses alike, by the training texts alone."""
+    used = Counter(chosen.space for chosen in by_fold).most_common()
+    sentence = listed(
+        f"{SPACES[space]} in {count} of {len(by_fold)} folds" for space, count in used
+    )
+    if not (votes := [dict(chosen.votes) for chosen in by_fold if chosen.votes]):
+        return sentence
+    means = (
+        f"{fmean(vote[space] for vote in votes):.2f} for {SPACES[space]}" for space in votes[0]
+    )
+    return (
+        f"{sentence}, by how well the neighbours' vote ranked the training texts: {listed(means)}"
+    )
 
 
 def prompt_outline(resources: StoredResources) -> str:
     """The full prompt, with placeholders where transcripts stand."""
     prompt = resources.recipe.prompt
-    context = tuple(Example(Transcript("", "<demonstration>", ""), each) for each in prompt.labels)
+    context = tuple(
+        Example(Transcript("", "<demonstration>", ""), label) for label in prompt.labels
+    )
     [chat] = prompt.chats(context, ["<target>"])
     answer = "\n".join([*(f"{lead} ..." for lead in prompt.reasoning_leads), prompt.answer_cue])
     messages = [*chat.messages, ("assistant", answer)]
@@ -173,7 +181,8 @@ def _with_recipe(record: Provenance, resources: StoredResources) -> Provenance:
     recipe, build, replies = resources.recipe, resources.settings, resources.dataset.store.replies
     sampling = f"temperature {recipe.sampling.temperature}, top-k {recipe.sampling.top_k}"
     made_in = (
-        ", ".join(map(" ".join, each.items())) for each in replies.environments(recipe.digest)
+        ", ".join(map(" ".join, environment.items()))
+        for environment in replies.environments(recipe.digest)
     )
     matrix = ""
     if resources.build:
@@ -195,7 +204,12 @@ def _with_recipe(record: Provenance, resources: StoredResources) -> Provenance:
 
 def _counts(examples: Collection[Example]) -> str:
     def of(label: str) -> str:
-        own = [each.transcript.participant for each in examples if each.label == label]
-        return f"{label}: " * bool(label) + f"{len(own)} texts from {len(set(own))} participants"
+        speakers = [
+            example.transcript.participant for example in examples if example.label == label
+        ]
+        return (
+            f"{label}: " * bool(label)
+            + f"{len(speakers)} texts from {len(set(speakers))} participants"
+        )
 
-    return "; ".join(map(of, sorted({each.label for each in examples})))
+    return "; ".join(map(of, sorted({example.label for example in examples})))

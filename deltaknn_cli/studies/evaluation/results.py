@@ -42,23 +42,23 @@ class OutcomeVariable:
 
     @property
     def metric(self) -> str:
-        """The one that tests and cautions go by."""
+        """The metric that tests and cautions go by."""
         return "rmse" if self.target else "auc"
 
     @property
     def headline(self) -> tuple[str, str]:
-        """The two that are shown where there is no room for all."""
+        """The two metrics that are shown where there is no room for all."""
         if self.target:
             return "rmse", "mae"
         return "accuracy" if len(self.task.labels) == 2 else "balanced_accuracy", "auc"
 
     @property
     def within_groups(self) -> tuple[str, ...]:
-        """Those that do not move with a group's share of patients."""
+        """The metrics that do not move with a group's share of patients."""
         return self.headline if self.target else ("auc", "sensitivity", "specificity")
 
     def title(self, metric: str) -> str:
-        """Among three labels or more, it says whose sensitivity or specificity is meant."""
+        """A metric's title. Among three labels or more, it says whose sensitivity is meant."""
         is_of_one = len(self.task.labels) > 2 and metric in ("sensitivity", "specificity")
         return TITLES[metric] + f" for {self.task.positive}" * is_of_one
 
@@ -70,13 +70,15 @@ class OutcomeVariable:
         return LabelScorer(self.task, self.task.indices(examples), groups(examples), inflation)
 
     def advantage(self, difference: Estimate) -> int:
-        """In `metric`: 1 for better beyond the noise, -1 for worse, and otherwise 0."""
+        """Judges a difference in `metric`: 1 if clearly better, -1 if clearly worse, else 0."""
         higher = (difference.low > 0) - (difference.high < 0)
         return -higher if self.target else higher
 
 
 @dataclass(frozen=True)
 class AbstentionRates:
+    """The share of texts that a method answered, and its error rate on them."""
+
     coverage: float
     error_when_answered: float | None
 
@@ -91,19 +93,24 @@ class AnchorCheck:
 
 @dataclass(frozen=True)
 class MethodResult:
+    """One method's held-out predictions, and their metrics."""
+
     predictions: tuple[Prediction, ...]
     """One for each of the evaluation's targets."""
     scores: Scores
     """The mean over runs, as in the paper."""
     of_predictions: Scores
-    """Of each text's mean probabilities, which are what is printed. One run gives the same."""
+    """The metrics of each text's mean probabilities over runs, which are what is printed."""
 
     @classmethod
     def of(cls, scorer: LabelScorer | NumberScorer, predictions: Sequence[Prediction]) -> Self:
         scores = scorer.of(predictions)
         if len(predictions[0].trials) == 1:
             return cls(tuple(predictions), scores, scores)
-        means = [replace(each, trials=(Trial(each.probabilities),)) for each in predictions]
+        means = [
+            replace(prediction, trials=(Trial(prediction.probabilities),))
+            for prediction in predictions
+        ]
         return cls(tuple(predictions), scores, scorer.of(means))
 
     @property
@@ -112,34 +119,45 @@ class MethodResult:
 
     @property
     def runs_differ(self) -> bool:
-        return any(each.sd > 1e-9 for each in self.metrics.values())
+        return any(estimate.sd > 1e-9 for estimate in self.metrics.values())
 
     @cached_property
     def probabilities(self) -> Floats:
-        return np.array([each.probabilities for each in self.predictions])
+        return np.array([prediction.probabilities for prediction in self.predictions])
 
     @cached_property
     def ranking(self) -> Floats:
-        return ranking(self.probabilities, [each.baseline for each in self.predictions])
+        return ranking(self.probabilities, [prediction.baseline for prediction in self.predictions])
 
     @property
     def values(self) -> Floats:
-        return np.array([each.value for each in self.predictions])
+        return np.array([prediction.value for prediction in self.predictions])
 
     @property
     def anchor_check(self) -> AnchorCheck | None:
-        checks = [t.anchoring for each in self.predictions for t in each.trials if t.anchoring]
-        if not (shares := [each.concordance for each in checks if each.concordance is not None]):
+        checks = [
+            trial.anchoring
+            for prediction in self.predictions
+            for trial in prediction.trials
+            if trial.anchoring
+        ]
+        if not (
+            concordances := [check.concordance for check in checks if check.concordance is not None]
+        ):
             return None
-        return AnchorCheck(fmean(shares), fmean(bool(each.beats_chance) for each in checks))
+        return AnchorCheck(fmean(concordances), fmean(bool(check.beats_chance) for check in checks))
 
     @property
     def replies_repaired(self) -> int:
-        return sum(reply.repaired for each in self.predictions for reply in each.replies)
+        return sum(
+            reply.repaired for prediction in self.predictions for reply in prediction.replies
+        )
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The results of several methods on the same held-out texts, and how they were obtained."""
+
     task: Task
     settings: MethodSettings
     split: Split
@@ -177,6 +195,7 @@ class Evaluation:
 
     @property
     def reference(self) -> str | None:
+        """The method that the others are compared with, if there is one."""
         usual = (FLOOR,) if self.settings.target else (SCREENER, PAPERS_METHOD)
         return self.against or next((name for name in usual if name in self.methods), None)
 
@@ -195,12 +214,13 @@ class Evaluation:
         return reweighted(self.methods[method].probabilities, counts / self._priors(method))
 
     def in_a_clinic(self, method: str, prevalence: float) -> Floats:
+        """Each text's probabilities, where this share of people has the positive label."""
         probabilities = self.methods[method].probabilities
         return at_prevalence(probabilities, self.task, prevalence, self._priors(method))
 
     def _priors(self, method: str) -> tuple[float, ...]:
-        own = self.screener if method == SCREENER else None
-        return own.priors if own else (1,) * len(self.task.labels)
+        screener = self.screener if method == SCREENER else None
+        return screener.priors if screener else (1,) * len(self.task.labels)
 
     def predicted_labels(self, method: str) -> Indices:
         """Each text's label, whether or not the method was sure enough to give it."""
@@ -209,11 +229,11 @@ class Evaluation:
 
     def confusion(self, method: str) -> dict[str, dict[str, int]]:
         """Texts by their true label, and then by the label that they were given."""
-        order, said = self.task.order, self.predicted_labels(method)
+        order, predicted = self.task.order, self.predicted_labels(method)
         return {
             true: {
-                given: int(np.sum((self.truth == row) & (said == column)))
-                for column, given in enumerate(order)
+                called: int(np.sum((self.truth == row) & (predicted == column)))
+                for column, called in enumerate(order)
             }
             for row, true in enumerate(order)
         }
@@ -221,6 +241,8 @@ class Evaluation:
     def abstention(self, method: str) -> AbstentionRates | None:
         if not self.settings.abstain:
             return None
-        answered = np.array([not each.uncertain for each in self.methods[method].predictions])
+        answered = np.array(
+            [not prediction.uncertain for prediction in self.methods[method].predictions]
+        )
         wrong = (self.predicted_labels(method) != self.truth)[answered]
         return AbstentionRates(float(answered.mean()), float(wrong.mean()) if len(wrong) else None)

@@ -25,24 +25,26 @@ def resources_of(dataset: OpenDataset, design: EvaluationDesign) -> StoredResour
     return replace(resources_for(dataset, design.build_options), largest_fit=LARGEST_FOLD_FIT)
 
 
-def evaluate_on(resources: StoredResources, design: EvaluationDesign, made: Split) -> Evaluation:
-    names, settings = _names(design), method_settings(resources, design, made.folds)
+def evaluate_on(resources: StoredResources, design: EvaluationDesign, split: Split) -> Evaluation:
+    names, settings = _names(design), method_settings(resources, design, split.folds)
     needs = {need for name in names for need in needs_of(name, settings)}
-    about_sources = require_alike_sources([*made.targets, *made.only_training])
+    about_sources = require_alike_sources([*split.targets, *split.only_training])
     matrix = resources.whole_matrix if "matrix" in needs else None
     if needs & {"embedder", "neighbours"}:
-        resources.embed_ahead(transcripts_of(made.targets))
-    predictions = cross_predict(resources, names, settings, made.folds)
-    said = {name: [own[each] for each in made.targets] for name, own in predictions.items()}
-    scorer = OutcomeVariable(resources.task, settings.target).scorer(made.targets)
+        resources.embed_ahead(transcripts_of(split.targets))
+    predictions = cross_predict(resources, names, settings, split.folds)
+    in_order = {
+        name: [by_text[target] for target in split.targets] for name, by_text in predictions.items()
+    }
+    scorer = OutcomeVariable(resources.task, settings.target).scorer(split.targets)
     return Evaluation(
         resources.task,
         settings,
-        made,
-        {name: MethodResult.of(scorer, own) for name, own in said.items()},
-        (*made.warnings, *_cautions(resources, settings, names, needs, made), *about_sources),
+        split,
+        {name: MethodResult.of(scorer, predicted) for name, predicted in in_order.items()},
+        (*split.warnings, *_cautions(resources, settings, names, needs, split), *about_sources),
         resources.call_counts,
-        provenance(resources, made, settings, predictions),
+        provenance(resources, split, settings, predictions),
         prompt_outline(resources) if "llm" in needs else None,
         matrix,
     )
@@ -51,12 +53,12 @@ def evaluate_on(resources: StoredResources, design: EvaluationDesign, made: Spli
 def cost_on(
     resources: StoredResources, design: EvaluationDesign, splits: Sequence[Split]
 ) -> CallCounts:
-    """Where one call's answer decides the next call, as in ConE, the count is an estimate."""
+    """The model calls to come. Where one answer decides the next call, as in ConE, an estimate."""
     settings = method_settings(resources, design, splits[0].folds)
     asking = [name for name in _names(design) if "llm" in needs_of(name, settings)]
     with resources.dry_run() as dry_run:
-        for made in splits:
-            cross_predict(dry_run, asking, settings, made.folds)
+        for split in splits:
+            cross_predict(dry_run, asking, settings, split.folds)
         return dry_run.call_counts
 
 
@@ -82,9 +84,9 @@ def _cautions(
     settings: MethodSettings,
     names: Sequence[str],
     needs: Collection[str],
-    made: Split,
+    split: Split,
 ) -> Iterator[str]:
-    fewest = min(len(fold.training) for fold in made.folds)
+    fewest = min(len(fold.training) for fold in split.folds)
     if "knn-vote" in names and settings.neighbours != "auto" and settings.neighbours >= fewest:
         yield f"With {fewest} training texts, all are neighbours and knn-vote is blind. Lower --k."
     if "llm" in needs:

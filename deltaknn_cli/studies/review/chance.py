@@ -48,28 +48,33 @@ class SpreadAcrossRepeats:
 
 @dataclass(frozen=True)
 class PermutationTest:
+    """The p-value from shuffling the labels, and which kind of test gave it."""
+
     p_value: float
     """One-sided, and not corrected for the number of methods."""
     test: str
 
 
-def redrawn(made: Split, repeats: int) -> Iterator[Split]:
-    """The draws after the first."""
-    return (made.redrawn((made.seed or 0) + step) for step in range(1, repeats))
+def redrawn(split: Split, repeats: int) -> Iterator[Split]:
+    """The splits for each draw of the folds after the first."""
+    return (split.redrawn((split.seed or 0) + step) for step in range(1, repeats))
 
 
 def repeat(
     resources: StoredResources, evaluation: Evaluation, repeats: int
 ) -> dict[str, dict[str, SpreadAcrossRepeats]]:
+    """The spread of each method's metrics over several draws of the folds."""
     scorer = evaluation.outcome.scorer(evaluation.targets)
-    found = {name: [result.metrics] for name, result in evaluation.methods.items()}
-    for made in redrawn(evaluation.split, repeats):
-        predicted = cross_predict(resources, list(found), evaluation.settings, made.folds)
-        for name, own in predicted.items():
-            found[name].append(scorer.of([own[each] for each in evaluation.targets]).estimates)
+    by_method = {name: [result.metrics] for name, result in evaluation.methods.items()}
+    for split in redrawn(evaluation.split, repeats):
+        predicted = cross_predict(resources, list(by_method), evaluation.settings, split.folds)
+        for name, by_text in predicted.items():
+            by_method[name].append(
+                scorer.of([by_text[target] for target in evaluation.targets]).estimates
+            )
     return {
-        name: {metric: _spread([each[metric].value for each in draws]) for metric in draws[0]}
-        for name, draws in found.items()
+        name: {metric: _spread([draw[metric].value for draw in draws]) for metric in draws[0]}
+        for name, draws in by_method.items()
     }
 
 
@@ -80,25 +85,26 @@ def _spread(values: list[float]) -> SpreadAcrossRepeats:
 def permute(
     resources: StoredResources, evaluation: Evaluation, name: str, count: int, seed: int
 ) -> PermutationTest:
-    outcome, made = evaluation.outcome, evaluation.split
+    """Tests one method against `count` shuffles of the labels between people."""
+    outcome, split = evaluation.outcome, evaluation.split
     predictions = evaluation.methods[name].predictions
-    observed = _merit(outcome, made.targets, predictions)
+    observed = _merit(outcome, split.targets, predictions)
     progress = resources.dataset.progress
     progress.start(f"{name}, shuffles", count)
     if refit := _is_cheap_to_refit(name, evaluation.settings):
         settings = replace(evaluation.settings, abstain=None)
-        by_chance = _ShuffledRefit(resources, name, settings, made, seed).spread_over(
+        by_chance = _ShuffledRefit(resources, name, settings, split, seed).spread_over(
             resources, count
         )
     else:
-        shuffles = (shuffled(made.targets, np.random.default_rng([seed, n])) for n in range(count))
-        by_chance = ([_merit(outcome, each, predictions)] for each in shuffles)
+        shuffles = (shuffled(split.targets, np.random.default_rng([seed, n])) for n in range(count))
+        by_chance = ([_merit(outcome, examples, predictions)] for examples in shuffles)
     merits: list[float] = []
     for batch in by_chance:
         merits += batch
         progress.advance(steps=len(batch))
     chance, test = np.array(merits), REFITTED if refit else FIXED
-    if not refit and len(made.folds) > 1 and _learns(name, evaluation):
+    if not refit and len(split.folds) > 1 and _learns(name, evaluation):
         # Two folds each learn from the other's labels, so a fluke in the pair is counted twice.
         chance, test = chance.mean() + math.sqrt(2) * (chance - chance.mean()), WIDENED
     as_good = int(np.sum(~(chance < observed - 1e-9)))
@@ -108,12 +114,12 @@ def permute(
 def _learns(name: str, evaluation: Evaluation) -> bool:
     if name != "zero-shot":
         return name != SCREENER
-    anchored = any(each.anchoring for each in evaluation.methods[name].predictions)
+    anchored = any(prediction.anchoring for prediction in evaluation.methods[name].predictions)
     return anchored or evaluation.settings.calibrate
 
 
 def _is_cheap_to_refit(name: str, settings: MethodSettings) -> bool:
-    """With other labels, a prompt is another prompt, and needs the model again."""
+    """Whether a method can be fitted to other labels without the model: a prompt shows them."""
     if name == SCREENER:
         return False
     return not (method_named(name).checkpoint or "llm" in needs_of(name, settings))
@@ -121,6 +127,8 @@ def _is_cheap_to_refit(name: str, settings: MethodSettings) -> bool:
 
 @dataclass(frozen=True)
 class _ShuffledRefit:
+    """Fits a method again to shuffled labels, and gives its merit under each shuffle."""
+
     resources: Resources
     name: str
     settings: MethodSettings
@@ -128,7 +136,7 @@ class _ShuffledRefit:
     seed: int
 
     def spread_over(self, resources: StoredResources, count: int) -> Iterator[list[float]]:
-        """Each shuffle has its own seed, so the number of cores changes no result."""
+        """The merits in batches, on several cores if slow. Each shuffle has its own seed."""
         started = time.monotonic()
         yield self(range(1))
         slow = (time.monotonic() - started) * count > SECONDS_WORTH_MORE_CORES
@@ -154,42 +162,51 @@ class _ShuffledRefit:
         new = {a: b for side in sides for a, b in zip(side, shuffled(side, random), strict=True)}
         folds = self.split.relabelled(new).folds
         try:
-            said = [predict_fold(self.resources, self.name, self.settings, each) for each in folds]
+            by_fold = [
+                predict_fold(self.resources, self.name, self.settings, fold) for fold in folds
+            ]
         except DeltaKnnError:
             # A shuffle that leaves a fold without a label counts against the method.
             return math.nan
         return _merit(
             OutcomeVariable(self.resources.task, self.settings.target),
-            [each for fold in folds for each in fold.held_out],
-            [each for own in said for each in own],
+            [example for fold in folds for example in fold.held_out],
+            [prediction for predictions in by_fold for prediction in predictions],
         )
 
 
 def _merit(
-    outcome: OutcomeVariable, examples: Sequence[Example], said: Sequence[Prediction]
+    outcome: OutcomeVariable, examples: Sequence[Example], predictions: Sequence[Prediction]
 ) -> float:
     """The AUC, or the RMSE made negative."""
     if outcome.target:
-        errors = np.array([p.value for p in said]) - true_values(examples)
+        errors = np.array([prediction.value for prediction in predictions]) - true_values(examples)
         return -math.sqrt(np.mean(errors**2))
-    truth, baselines = outcome.task.indices(examples), [each.baseline for each in said]
-    runs = np.swapaxes([[trial.probabilities for trial in each.trials] for each in said], 0, 1)
+    truth, baselines = (
+        outcome.task.indices(examples),
+        [prediction.baseline for prediction in predictions],
+    )
+    runs = np.swapaxes(
+        [[trial.probabilities for trial in prediction.trials] for prediction in predictions], 0, 1
+    )
     return fmean(auc(truth, ranking(run, baselines))[0] for run in runs)
 
 
 def shuffled(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
-    """Each person gets another's label, or number, for all their texts.
+    """The examples, with each person given another's label or number for all their texts.
 
     Those whose texts differ in it exchange them with others who have as many, in any order.
     """
-    truths = [(each.label, each.value) for each in examples]
+    truths = [(example.label, example.value) for example in examples]
     people, pools = defaultdict(list), defaultdict(list)
     for index, person in enumerate(groups(examples).tolist()):
         people[person].append(index)
-    for own in people.values():
-        pools[len(own) if len({truths[i] for i in own}) > 1 else 1].append(own)
+    for texts in people.values():
+        pools[len(texts) if len({truths[i] for i in texts}) > 1 else 1].append(texts)
     source = np.arange(len(examples))
     for pool in pools.values():
-        for own, donor in zip(pool, random.permutation(len(pool)), strict=True):
-            source[own] = np.resize(random.permutation(pool[donor]), len(own))
-    return [Example(each.transcript, *truths[i]) for each, i in zip(examples, source, strict=True)]
+        for texts, donor in zip(pool, random.permutation(len(pool)), strict=True):
+            source[texts] = np.resize(random.permutation(pool[donor]), len(texts))
+    return [
+        Example(example.transcript, *truths[i]) for example, i in zip(examples, source, strict=True)
+    ]

@@ -26,7 +26,7 @@ MOST_CATEGORIES = 12
 """A fact with more values than this is a name or a note, which a summary must not list."""
 NOTABLE = 0.05
 FEWEST_EXPECTED = 5
-"""In a cell, for the chi-squared test to hold."""
+"""The expected count that each cell needs for the chi-squared test to hold."""
 UNLABELLED = "no label"
 
 PersonDocuments = list[Document]
@@ -34,7 +34,7 @@ PersonDocuments = list[Document]
 
 @dataclass(frozen=True)
 class FactSummary:
-    """One label's people: the mean and SD of a number, or else how many have each value."""
+    """A fact among one label's people: a number's mean and SD, or how many have each value."""
 
     missing: int
     mean: float | None = None
@@ -44,6 +44,8 @@ class FactSummary:
 
 @dataclass(frozen=True)
 class FactComparison:
+    """A fact's summary for each label, and the test of whether the labels differ in it."""
+
     by_label: dict[str, FactSummary]
     test: str | None
     p_value: float | None
@@ -52,6 +54,8 @@ class FactComparison:
 
 @dataclass(frozen=True)
 class CohortDescription:
+    """A paper's Table 1: the people and visits of each label, and their facts."""
+
     people: dict[str, int]
     """Someone whose diagnosis changed is counted under each."""
     visits: dict[str, int]
@@ -64,45 +68,56 @@ class CohortDescription:
 
 def describe(documents: Sequence[Document], task: Task) -> CohortDescription:
     people: dict[str, dict[str, PersonDocuments]] = {label: {} for label in task.order}
-    for each in documents:
-        own = people.setdefault(each.label or UNLABELLED, {})
-        own.setdefault(each.transcript.participant, []).append(each)
-    found = {name for each in documents for name in each.transcript.metadata} | {*ALWAYS_SHOWN}
-    others = sorted(found - {*FACT_TITLES, *NOT_OF_THE_PERSON})
+    for document in documents:
+        by_person = people.setdefault(document.label or UNLABELLED, {})
+        by_person.setdefault(document.transcript.participant, []).append(document)
+    recorded = {name for document in documents for name in document.transcript.metadata} | {
+        *ALWAYS_SHOWN
+    }
+    others = sorted(recorded - {*FACT_TITLES, *NOT_OF_THE_PERSON})
     facts = {
         name: _fact(
-            {label: [_values(p, name) for p in own.values()] for label, own in people.items()}
+            {
+                label: [_values(person, name) for person in by_person.values()]
+                for label, by_person in people.items()
+            }
         )
         for name in (*FACT_TITLES, *others)
-        if name in found
+        if name in recorded
     }
     return CohortDescription(
-        {label: len(own) for label, own in people.items()},
-        {label: sum(map(len, own.values())) for label, own in people.items()},
+        {label: len(by_person) for label, by_person in people.items()},
+        {label: sum(map(len, by_person.values())) for label, by_person in people.items()},
         {name: fact for name, fact in facts.items() if fact},
     )
 
 
 def _values(person: PersonDocuments, name: str) -> list[str | float]:
     if name == "words":
-        return [len(tokenize(each.transcript.text)) for each in person]
-    return [facts[name] for each in person if name in (facts := each.transcript.metadata)]
+        return [len(tokenize(document.transcript.text)) for document in person]
+    return [facts[name] for document in person if name in (facts := document.transcript.metadata)]
 
 
 def _fact(values: Mapping[str, Sequence[Sequence[str | float]]]) -> FactComparison | None:
-    """A person counts once: by the mean of their visits, or their commonest value."""
-    known = {label: [each for each in own if each] for label, own in values.items()}
-    missing = {label: len(values[label]) - len(own) for label, own in known.items()}
-    if any(isinstance(value, str) for own in known.values() for each in own for value in each):
+    """Compares one fact. A person counts once, by their visits' mean or commonest value."""
+    known = {label: [visits for visits in people if visits] for label, people in values.items()}
+    missing = {label: len(values[label]) - len(people) for label, people in known.items()}
+    if any(
+        isinstance(value, str) for people in known.values() for visits in people for value in visits
+    ):
         return _categories(known, missing)
-    means = {label: [fmean(map(float, each)) for each in own] for label, own in known.items()}
+    means = {
+        label: [fmean(map(float, visits)) for visits in people] for label, people in known.items()
+    }
     summaries = {
         label: FactSummary(
-            missing[label], fmean(own) if own else None, stdev(own) if own[1:] else None
+            missing[label],
+            fmean(numbers) if numbers else None,
+            stdev(numbers) if numbers[1:] else None,
         )
-        for label, own in means.items()
+        for label, numbers in means.items()
     }
-    samples = [own for own in means.values() if own]
+    samples = [numbers for numbers in means.values() if numbers]
     if len(samples) < 2 or len(set().union(*samples)) < 2:
         return FactComparison(summaries, None, None, False)
     return _tested(summaries, "Kruskal-Wallis", stats.kruskal(*samples).pvalue)
@@ -112,21 +127,22 @@ def _categories(
     known: Mapping[str, Sequence[Sequence[str | float]]], missing: Mapping[str, int]
 ) -> FactComparison | None:
     counts = {
-        label: Counter(mode(sorted(map(str, each))) for each in own) for label, own in known.items()
+        label: Counter(mode(sorted(map(str, visits))) for visits in people)
+        for label, people in known.items()
     }
     if len(names := sorted(set().union(*counts.values()))) > MOST_CATEGORIES:
         return None
     summaries = {
-        label: FactSummary(missing[label], counts={name: own[name] for name in names})
-        for label, own in counts.items()
+        label: FactSummary(missing[label], counts={name: counter[name] for name in names})
+        for label, counter in counts.items()
     }
-    table = [[own[name] for name in names] for own in counts.values() if own]
+    table = [[counter[name] for name in names] for counter in counts.values() if counter]
     if min(len(table), len(names)) < 2:
         return FactComparison(summaries, None, None, False)
     if len(table) == len(names) == 2:
         return _tested(summaries, "Fisher's exact", stats.fisher_exact(table).pvalue)
-    if (found := stats.chi2_contingency(table)).expected_freq.min() >= FEWEST_EXPECTED:
-        return _tested(summaries, "chi-squared", found.pvalue)
+    if (chi_squared := stats.chi2_contingency(table)).expected_freq.min() >= FEWEST_EXPECTED:
+        return _tested(summaries, "chi-squared", chi_squared.pvalue)
     simulated = stats.fisher_exact(table, method=stats.MonteCarloMethod(rng=0))
     return _tested(summaries, "Fisher's exact", simulated.pvalue)
 

@@ -35,6 +35,8 @@ BANDS = {
 
 @dataclass(frozen=True)
 class GainOverDemographics:
+    """How well demographics predict alone, and together with each method's score."""
+
     facts: list[str]
     alone: Scores
     together: dict[str, Scores]
@@ -46,6 +48,8 @@ class GainOverDemographics:
 
 @dataclass(frozen=True)
 class SubgroupResult:
+    """The size of one subgroup, such as an age band, and each method's metrics within it."""
+
     people: int
     texts: int
     labels: dict[str, int]
@@ -53,20 +57,26 @@ class SubgroupResult:
 
 
 class _DemographicsWithScores(DemographicsBaseline):
+    """The regression on demographics, with a method's held-out scores as further columns."""
+
     scores: Mapping[Transcript, Floats] = {}
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
-        further = [self.scores.get(each, ()) for each in transcripts]
+        further = [self.scores.get(transcript, ()) for transcript in transcripts]
         return np.hstack([super().table(transcripts), np.array(further)])
 
 
 def speech_added(resources: Resources, evaluation: Evaluation) -> GainOverDemographics | None:
-    """Pre-validation: a held-out score is used like any other measurement, at no model call.
+    """What each method adds to demographics, by pre-validation and at no model call.
 
     None if too few people have demographics, or one of the labels, to cross-validate a regression.
     """
-    targets, made = evaluation.targets, evaluation.split
-    facts = [name for name in DEMOGRAPHICS if any(name in e.transcript.metadata for e in targets)]
+    targets, split = evaluation.targets, evaluation.split
+    facts = [
+        name
+        for name in DEMOGRAPHICS
+        if any(name in target.transcript.metadata for target in targets)
+    ]
     model, scorer = (
         _DemographicsWithScores(resources, evaluation.settings),
         evaluation.outcome.scorer(targets),
@@ -74,16 +84,16 @@ def speech_added(resources: Resources, evaluation: Evaluation) -> GainOverDemogr
 
     def scored(columns: Floats) -> Scores:
         model.scores = dict(zip(transcripts_of(targets), columns, strict=True))
-        said: dict[Example, Prediction] = {}
+        predictions: dict[Example, Prediction] = {}
         for training, held_out in folds:
             model.fit(training)
-            said.update(zip(held_out, model.predict(transcripts_of(held_out)), strict=True))
-        return scorer.of([said[each] for each in targets])
+            predictions.update(zip(held_out, model.predict(transcripts_of(held_out)), strict=True))
+        return scorer.of([predictions[target] for target in targets])
 
     if not facts:
         return None
     try:
-        folds = (made if len(made.folds) > 1 else cross_validation(targets, None)).folds
+        folds = (split if len(split.folds) > 1 else cross_validation(targets, None)).folds
         alone = scored(np.empty((len(targets), 0)))
     except DeltaKnnError:
         return None
@@ -100,12 +110,12 @@ def _columns(evaluation: Evaluation, method: str) -> Floats:
 
 
 def subgroups(evaluation: Evaluation) -> dict[str, SubgroupResult]:
-    """Each value that was held out, each sex, and each band of age and of education."""
+    """The results for each held-out value, each sex, and each band of age and of education."""
     members = defaultdict(list)
     for index, target in enumerate(evaluation.targets):
         for place in _groups_of(target, evaluation.split.fact):
             members[place].append(index)
-    return {name: _subgroup(evaluation, own) for (*_, name), own in sorted(members.items())}
+    return {name: _subgroup(evaluation, indices) for (*_, name), indices in sorted(members.items())}
 
 
 def _groups_of(example: Example, held_out: str | None) -> Iterator[tuple[int, float, str]]:
@@ -121,12 +131,12 @@ def _groups_of(example: Example, held_out: str | None) -> Iterator[tuple[int, fl
 
 def _subgroup(evaluation: Evaluation, members: list[int]) -> SubgroupResult:
     examples = [evaluation.targets[i] for i in members]
-    scorer, labels = evaluation.outcome.scorer(examples), [each.label for each in examples]
+    scorer, labels = evaluation.outcome.scorer(examples), [example.label for example in examples]
     methods = {
         name: scorer.of([result.predictions[i] for i in members]).estimates
         for name, result in evaluation.methods.items()
     }
-    people = len({each.transcript.participant for each in examples})
+    people = len({example.transcript.participant for example in examples})
     if evaluation.settings.target:
         return SubgroupResult(people, len(examples), {}, methods)
     if len(set(labels)) > 1 and fewest_people(examples) < FEWEST_FOR_AN_AUC:

@@ -13,25 +13,27 @@ def of_results(evaluation: Evaluation, added: GainOverDemographics | None) -> It
     if not evaluation.settings.target and len(set(evaluation.truth)) < 2:
         yield "The evaluated texts all have one label, so nothing shows how well they are ranked."
         return
-    standing = {name: against_chance(evaluation, name) for name in evaluation.of_speech}
+    versus_chance = {name: against_chance(evaluation, name) for name in evaluation.of_speech}
     floor = "the mean" if evaluation.settings.target else "chance"
-    if level := [name for name, own in standing.items() if own == 0]:
+    if level := [name for name, verdict in versus_chance.items() if verdict == 0]:
         yield f"No better than {floor}, within the noise: {_scored(evaluation, level)}."
-    if worse := [name for name, own in standing.items() if own < 0]:
+    if worse := [name for name, verdict in versus_chance.items() if verdict < 0]:
         yield f"Worse than {floor}: {_scored(evaluation, worse)}."
     if not evaluation.settings.target:
-        yield from _of_missed_labels(evaluation, [n for n, own in standing.items() if own > 0])
+        yield from _of_missed_labels(
+            evaluation, [n for n, verdict in versus_chance.items() if verdict > 0]
+        )
     rivals = {"demographics": added.alone} if added else {}
     rivals |= {
         name: result.scores
         for name, result in evaluation.methods.items()
-        if name not in (*standing, FLOOR)
+        if name not in (*versus_chance, FLOOR)
     }
-    yield from _of_rivals(evaluation, rivals, standing)
+    yield from _of_rivals(evaluation, rivals, versus_chance)
 
 
 def against_chance(evaluation: Evaluation, name: str) -> int:
-    """1 for better beyond the noise, -1 for worse, and otherwise 0."""
+    """1 if the method is better than chance beyond the noise, -1 if worse, and otherwise 0."""
     scores, outcome = evaluation.methods[name].scores, evaluation.outcome
     if outcome.target:
         return outcome.advantage(scores.less(evaluation.methods[FLOOR].scores)["rmse"])
@@ -41,8 +43,12 @@ def against_chance(evaluation: Evaluation, name: str) -> int:
 def _of_missed_labels(evaluation: Evaluation, names: list[str]) -> Iterator[str]:
     misses = []
     for name in names:
-        found = evaluation.methods[name].of_predictions.sensitivities.items()
-        if poor := [f"{label} {each.value:.2f}" for label, each in found if each.value < 0.5]:
+        sensitivities = evaluation.methods[name].of_predictions.sensitivities.items()
+        if poor := [
+            f"{label} {estimate.value:.2f}"
+            for label, estimate in sensitivities
+            if estimate.value < 0.5
+        ]:
             misses.append(f"{name} ({', '.join(poor)})")
     if misses:
         yield (
@@ -52,17 +58,17 @@ def _of_missed_labels(evaluation: Evaluation, names: list[str]) -> Iterator[str]
 
 
 def _of_rivals(
-    evaluation: Evaluation, rivals: Mapping[str, Scores], standing: Mapping[str, int]
+    evaluation: Evaluation, rivals: Mapping[str, Scores], versus_chance: Mapping[str, int]
 ) -> Iterator[str]:
-    """A method that is at chance has been named already, unless a rival clearly beats it."""
+    """Warns where a baseline that sees no language does as well as a method, or better."""
     outcome = evaluation.outcome
     for rival, scores in rivals.items():
         leads = {
             name: outcome.advantage(scores.less(evaluation.methods[name].scores)[outcome.metric])
-            for name in standing
+            for name in versus_chance
         }
         beaten = [name for name, lead in leads.items() if lead > 0]
-        matched = [name for name, lead in leads.items() if lead == 0 and standing[name] > 0]
+        matched = [name for name, lead in leads.items() if lead == 0 and versus_chance[name] > 0]
         parts = [f"as well as {listed(matched)}, within the noise"] * bool(matched)
         parts += [f"better than {listed(beaten)}"] * bool(beaten)
         if parts:

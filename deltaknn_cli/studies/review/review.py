@@ -17,14 +17,17 @@ from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 @dataclass(frozen=True)
 class ReviewedEvaluation:
-    """Each table is by method, and is empty where its question was not asked or has no meaning."""
+    """An evaluation with the answers to a reviewer's questions.
+
+    Each table is by method, and is empty where its question was not asked or has no meaning.
+    """
 
     evaluation: Evaluation
     review_options: ReviewOptions
     seed: int
     cohort: CohortDescription
     training_cohort: CohortDescription | None
-    """Where other people than the evaluated were trained on."""
+    """The people who were trained on, if they are not those who were evaluated."""
     speech_added: demographics.GainOverDemographics | None
     subgroups: dict[str, demographics.SubgroupResult]
     repeats: dict[str, dict[str, chance.SpreadAcrossRepeats]]
@@ -71,9 +74,11 @@ def review(
 
 
 def _cohort(dataset: OpenDataset, examples: Sequence[Example]) -> CohortDescription:
-    """From the documents, since an example for a number has lost its label and that number."""
-    ids = {each.transcript.id for each in examples}
-    return describe([d for d in dataset.documents if d.transcript.id in ids], dataset.task)
+    """Describes the examples' documents, as an example for a number has lost its label."""
+    ids = {example.transcript.id for example in examples}
+    return describe(
+        [document for document in dataset.documents if document.transcript.id in ids], dataset.task
+    )
 
 
 def _calibration(evaluation: Evaluation, method: str) -> dict[str, Estimate]:

@@ -17,10 +17,12 @@ from deltaknn_cli.workflows.screening.screener import Screener
 
 @dataclass(frozen=True)
 class BuildAndFitResult:
+    """The matrix that was built, and the screener or the reason why there is none."""
+
     matrix: BuildResult
     screener: Screener | None = None
     screener_calls: int = 0
-    """Of a dry run, about how many are to come."""
+    """The calls that the screener took or, in a dry run, about how many it will take."""
     why_no_screener: str | None = None
     overruled_by: str | None = None
     """The user's own screener, which `classify` goes on applying."""
@@ -28,14 +30,14 @@ class BuildAndFitResult:
 
 def build_and_fit(
     dataset: OpenDataset,
-    choices: BuildOptions,
+    build_options: BuildOptions,
     resume: bool = False,
     shard: Shard | None = None,
     dry_run: bool = False,
     fit: bool = True,
 ) -> BuildAndFitResult:
     shard = shard or Shard()
-    with resources_to_build(dataset, choices, resume, dry_run) as resources:
+    with resources_to_build(dataset, build_options, resume, dry_run) as resources:
         matrix = build_with(resources, resume, shard, dry_run)
         if not fit:
             return BuildAndFitResult(matrix)
@@ -72,6 +74,6 @@ def _why_not(resources: StoredResources, shard: Shard) -> str | None:
 
 
 def _calls_to_come(resources: StoredResources) -> int:
-    """About: each text is read once, and judged once with its anchors."""
+    """About how many calls the screener needs: each text is read once, and judged with anchors."""
     settings, texts = resources.settings, len(resources.dataset.examples)
     return texts * (1 + (1 + min(settings.anchors, texts // 2)) * settings.distinct_runs)

@@ -48,6 +48,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class FitOptions:
+    """What screener to fit, and what to call it."""
+
     name: str | None = None
     methods: tuple[str, ...] = ()
     sensitivity: float | None = None
@@ -95,6 +97,8 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class FitCost:
+    """The model calls that fitting a screener would take."""
+
     members: tuple[str, ...]
     texts: int
     calls_to_compute: int
@@ -214,7 +218,11 @@ def _usual_members(
     trainings: Sequence[Sequence[Example]],
     shareable: bool,
 ) -> list[str]:
-    """Weights that outnumber the people can give them away in ways that no one test shows."""
+    """The default members that can run.
+
+    A shareable screener has no flexible one: weights that outnumber the people can give them away
+    in ways that no one test shows.
+    """
     entries = {name: method_named(name) for name in USUAL_MEMBERS}
     safe = [name for name, entry in entries.items() if entry.linear and not entry.flexible]
     members, left_out = runnable(safe if shareable else USUAL_MEMBERS, resources, method, trainings)
@@ -224,8 +232,8 @@ def _usual_members(
 
 
 def _warn_if_too_few_for(sensitivity: float, examples: Sequence[Example], positive: str) -> None:
-    """A threshold at the lowest of n scores still misses one new patient in n + 1."""
-    patients = sum(each.label == positive for each in examples)
+    """Warns if the sensitivity is out of reach: the lowest of n scores misses one in n + 1."""
+    patients = sum(example.label == positive for example in examples)
     if (best := patients / (patients + 1)) < sensitivity:
         log.warning(
             f"With {patients} texts labelled {positive}, no threshold can be expected to find more "
@@ -250,7 +258,7 @@ def _models(resources: StoredResources, method: MethodSettings) -> dict[ModelRol
 def _build_to_keep(
     resources: StoredResources, models: dict[ModelRole, RequiredModel], shareable: bool
 ) -> BuildSettings:
-    """A shareable screener names no folder or server of this site."""
+    """The build's settings to keep in a screener. A shareable one names no folder or server."""
     settings = resources.settings
     if shareable:
         return BuildSettings(models["model"].name if models else None, layout=settings.layout)
@@ -268,7 +276,7 @@ def _other_inputs(
     return (
         groups(examples).tolist(),
         "times" in needs and list(map(timing_measures, transcripts)),
-        "demographics" in needs and [dict(each.metadata) for each in transcripts],
+        "demographics" in needs and [dict(transcript.metadata) for transcript in transcripts],
         "matrix" in needs and build and (build.imported_from, build.fraction),
     )
 
@@ -277,8 +285,8 @@ def _examples_to_keep(examples: Sequence[Example], method: MethodSettings) -> tu
     if all(method_named(name).linear for name in method.members):
         return ()
     return tuple(
-        replace(each, transcript=replace(each.transcript, metadata={}, times=None))
-        for each in examples
+        replace(example, transcript=replace(example.transcript, metadata={}, times=None))
+        for example in examples
     )
 
 
@@ -288,16 +296,20 @@ def _arrays(
     method: MethodSettings,
     examples: Sequence[Example],
 ) -> Arrays:
-    owned = {
+    by_owner = {
         name: member.weights()
         for name, member in stack.frozen.members.items()
         if isinstance(member, Restorable)
     }
     if "matrix" in needs_of(STACKED, method):
         matrix, places = resources.matrix(examples), {e: i for i, e in enumerate(examples)}
-        members = np.array([places[each] for each in matrix.examples])
-        owned[MATRIX] = {"members": members, "values": matrix.values, **matrix.cells._asdict()}
-    return {f"{owner}/{name}": array for owner, own in owned.items() for name, array in own.items()}
+        members = np.array([places[example] for example in matrix.examples])
+        by_owner[MATRIX] = {"members": members, "values": matrix.values, **matrix.cells._asdict()}
+    return {
+        f"{owner}/{name}": array
+        for owner, arrays in by_owner.items()
+        for name, array in arrays.items()
+    }
 
 
 def _name_for(dataset: OpenDataset, options: FitOptions) -> str:

@@ -31,7 +31,7 @@ def record_of(
     method: MethodSettings,
     examples: list[Example],
 ) -> TrackRecord:
-    """`stack` was fitted to `examples`. Nothing here asks the model."""
+    """The record of a stack that was fitted to `examples`. Nothing here asks the model."""
     evaluation = _evaluation(stack, resources, method, examples)
     outcome, result = evaluation.outcome, evaluation.methods[SCREENER]
     scorer, metric = outcome.scorer(examples), outcome.metric
@@ -44,7 +44,7 @@ def record_of(
         alone = figure([prediction.member_predictions[name] for prediction in stack.out_of_fold])
         return MemberRecord(alone, figure(stack.cross_blended(others)) if others else None)
 
-    rivals = {name: own for name, own in evaluation.methods.items() if name != SCREENER}
+    rivals = {name: rival for name, rival in evaluation.methods.items() if name != SCREENER}
     floor = rivals.pop(FLOOR, None)
     return TrackRecord(
         texts=len(examples),
@@ -73,7 +73,7 @@ def _evaluation(
     method: MethodSettings,
     examples: list[Example],
 ) -> Evaluation:
-    """Beside the methods that see nothing of what was said, on the same folds."""
+    """The stack's evaluation, beside the methods that see nothing of what was said."""
     folds, settings = inner_folds(examples, method.seed), MethodSettings(target=method.target)
     blind = [name for name, entry in METHODS.items() if entry.confounder and entry.default]
     blind = [name for name in blind if name not in method.members]
@@ -91,10 +91,14 @@ def _evaluation(
 
 
 def _model_discriminates(result: MethodResult, examples: list[Example]) -> bool:
-    """By how it ranked the anchors, which no neighbour's label had a part in."""
+    """Whether the model ranked the anchors above chance, with no help from neighbours' labels."""
     checks = (prediction.anchoring for prediction in result.predictions)
-    if not (shares := [c.concordance for c in checks if c and c.concordance is not None]):
+    if not (
+        concordances := [
+            check.concordance for check in checks if check and check.concordance is not None
+        ]
+    ):
         return False
     people = fewest_people(examples)
-    low, _ = newcombe(fmean(shares), [(people, people)] * 2)
+    low, _ = newcombe(fmean(concordances), [(people, people)] * 2)
     return low > CHANCE

@@ -25,7 +25,7 @@ FEWEST_TO_SHARE = 5
 """A shareable screener keeps no feature that fewer people have."""
 COMPONENTS = (None, 8, 4, 2, 1)
 DRAWS = 4
-"""Of the folds, so that one lucky draw does not let a file out."""
+"""The folds are drawn this often, so that one lucky draw does not let a file out."""
 
 log = logging.getLogger(__name__)
 
@@ -33,20 +33,20 @@ log = logging.getLogger(__name__)
 def shareable_settings(
     resources: Resources, method: MethodSettings, examples: Sequence[Example]
 ) -> tuple[MethodSettings, float]:
-    """The fullest of these settings whose members remember nobody, and the most that one does.
+    """The fullest settings whose members remember nobody, and the highest memory among them.
 
     If every member remembers, they are all kept, and the screener cannot be exported.
     """
     method = replace(method, fewest_people=FEWEST_TO_SHARE)
     narrow = [name for name in method.members if not method_named(name).flexible]
     memories = {
-        name: memory(name, resources, method, examples)
+        name: membership_auc(name, resources, method, examples)
         for name in method.members
         if name not in narrow
     }
     for components in COMPONENTS if narrow else ():
         method = replace(method, components=components)
-        memories |= {name: memory(name, resources, method, examples) for name in narrow}
+        memories |= {name: membership_auc(name, resources, method, examples) for name in narrow}
         if all(memories[name] <= MOST_MEMORY for name in narrow):
             break
     kept = [name for name in method.members if memories[name] <= MOST_MEMORY] or method.members
@@ -55,27 +55,33 @@ def shareable_settings(
     return replace(method, members=tuple(kept)), max(memories[name] for name in kept)
 
 
-def memory(
+def membership_auc(
     name: str, resources: Resources, method: MethodSettings, examples: Sequence[Example]
 ) -> float:
-    """Each fold's fit is compared on its own people and on those held out from it.
+    """How well a method's confidence tells the people that it was fitted to from those held out.
 
-    It has fewer people than the screener will, so this errs on the safe side.
+    A fold has fewer people than the screener will, so this errs on the safe side.
     """
-    member, own, others = make_member(name, resources, method), list[Floats](), list[Floats]()
+    member, trained_on, others = (
+        make_member(name, resources, method),
+        list[Floats](),
+        list[Floats](),
+    )
     for draw in range(DRAWS):
         for fold in inner_folds(examples, (method.seed + draw) % 2**32):
             member.fit(fold.training)
-            for found, side in ((own, fold.training), (others, fold.held_out)):
+            for tables, side in ((trained_on, fold.training), (others, fold.held_out)):
                 predictions = member.predict(transcripts_of(side))
-                found.append(_sureness(predictions, side, resources.task))
-    members, strangers = np.vstack(own), np.vstack(others)
+                tables.append(_confidence(predictions, side, resources.task))
+    members, strangers = np.vstack(trained_on), np.vstack(others)
     surer = mannwhitneyu(members, strangers).statistic
     return float(np.max(surer) / len(members) / len(strangers))
 
 
-def _sureness(predictions: Sequence[Prediction], examples: Sequence[Example], task: Task) -> Floats:
-    """A column for someone who knows the truth, and one for someone who does not."""
+def _confidence(
+    predictions: Sequence[Prediction], examples: Sequence[Example], task: Task
+) -> Floats:
+    """The method's confidence in each text: in its true label, and in its likeliest one."""
     if predictions[0].value is not None:
         values = np.array([prediction.value for prediction in predictions])
         return np.column_stack([-np.abs(values - true_values(examples))])

@@ -18,7 +18,7 @@ from deltaknn_cli.studies.statistics.intervals import (
 )
 
 SUREST = 0.001
-"""A unanimous vote has infinite log-odds."""
+"""Probabilities are kept this far from 0 and 1, as a unanimous vote has infinite log-odds."""
 
 
 def predictive_values(
@@ -61,7 +61,7 @@ def log_odds(probability: Floats) -> Floats:
 
 
 def _slope(cases: Mask, scores: Floats, people: float) -> Estimate:
-    """Wald's interval. There is no slope unless the two groups' scores overlap."""
+    """The calibration slope, with Wald's interval. It exists only if the groups' scores overlap."""
     ours, theirs = scores[cases].round(9), scores[~cases].round(9)
     if not (len(ours) and len(theirs) and ours.min() < theirs.max() and theirs.min() < ours.max()):
         return Estimate(math.nan, math.nan, *UNKNOWN)
@@ -82,6 +82,8 @@ def net_benefit(cases: Mask, probability: Floats, threshold: float, prevalence: 
 
 
 class CalibrationBin(NamedTuple):
+    """Texts of similar probability: their number, mean probability and share of cases."""
+
     texts: int
     predicted: float
     observed: float
@@ -91,7 +93,7 @@ def calibration_bins(cases: Mask, probability: Floats, count: int = 5) -> list[C
     """Groups of equal size, as far as ties allow."""
     edges = np.quantile(probability, np.arange(1, count) / count)
     place = np.searchsorted(edges, probability)
-    members = (place == each for each in np.unique(place))
+    members = (place == number for number in np.unique(place))
     return [
         CalibrationBin(int(m.sum()), float(probability[m].mean()), float(cases[m].mean()))
         for m in members

@@ -40,32 +40,33 @@ def effective_people(participants: Indices) -> float:
 
 
 def wilson(share: float, people: float, observed_sd: float = 0) -> Interval:
+    """Wilson's interval for a share."""
     if not people:
         return UNKNOWN
     return _score_interval(share, lambda true: true * (1 - true) / people, observed_sd)
 
 
 def newcombe(auc: float, groups: list[tuple[float, float]], observed_sd: float = 0) -> Interval:
-    """For the mean AUC of each label against the rest, given the people on both sides of each.
+    """The interval for the mean AUC of each label against the rest, given the people on each side.
 
-    Of two labels, this is method 5 of Newcombe (2006). As probabilities sum to one, the AUCs of
-    K labels hold K - 1 separate pieces of evidence.
+    Of two labels, this is method 5 of Newcombe (2006). As probabilities sum to one, the AUCs of K
+    labels hold K - 1 separate pieces of evidence.
     """
 
     def variance(true: float) -> float:
-        return float(np.mean([auc_variance(true, *each) for each in groups])) / (len(groups) - 1)
+        return float(np.mean([auc_variance(true, *sizes) for sizes in groups])) / (len(groups) - 1)
 
     return _score_interval(auc, variance, observed_sd)
 
 
 def auc_variance(auc: float, cases: float, others: float) -> float:
-    """Hanley and McNeil's, made symmetrical in the two groups."""
+    """Hanley and McNeil's variance of an AUC, made symmetrical in the two groups."""
     shared = ((cases + others) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))
     return auc * (1 - auc) * (1 + shared) / (cases * others)
 
 
 def of_error(error: float, people: float, observed_sd: float) -> Interval:
-    """Student's, on the logarithm, since a mean of errors is positive and skewed."""
+    """The interval for a mean error: Student's, on the logarithm, since errors are skewed."""
     if people < 2:
         return UNKNOWN
     reach = stats.t.ppf(0.975, people - 1) * observed_sd * math.sqrt(people / (people - 1))
@@ -74,7 +75,7 @@ def of_error(error: float, people: float, observed_sd: float) -> Interval:
 
 
 def of_difference(one: Estimate, other: Estimate, correlation: float) -> Interval:
-    """Newcombe's (1998) for paired data, which is made from the two estimates' own intervals."""
+    """Newcombe's (1998) interval for a paired difference, made from the two estimates' own."""
 
     def reach(first: float, second: float) -> float:
         return math.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0))

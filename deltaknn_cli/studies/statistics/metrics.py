@@ -38,17 +38,19 @@ ResampledMetrics = dict[str, Floats]
 
 @dataclass(frozen=True)
 class Scores:
+    """Every metric of some predictions, with the resamples from which differences are judged."""
+
     estimates: dict[str, Estimate]
     sensitivities: dict[str, Estimate]
-    """Of each label."""
+    """The sensitivity for each label."""
     runs: Sequence[ResampledMetrics]
 
     def less(self, other: "Scores") -> dict[str, Estimate]:
-        """Paired differences. Both must be of the same texts, and so of the same resamples."""
+        """Each metric less the other's, paired. Both must be of the same texts."""
         return {name: self._difference(other, name) for name in self.estimates}
 
     def _difference(self, other: "Scores", name: str) -> Estimate:
-        ours, theirs = (_by_run(each.runs, name) for each in (self, other))
+        ours, theirs = (_by_run(scores.runs, name) for scores in (self, other))
         resampled = np.array([ours.mean(axis=0)[1:], theirs.mean(axis=0)[1:]])
         resampled = resampled[:, np.isfinite(resampled).all(axis=0)]
         varies = resampled.size and (np.ptp(resampled, axis=1) > 1e-12).all()
@@ -62,7 +64,10 @@ class Scores:
 
 
 class _Scorer:
-    """Every variance is multiplied by `inflation`, as if there were fewer people."""
+    """Estimates metrics, with intervals from resampling people.
+
+    Every variance is multiplied by `inflation`, as if there were fewer people.
+    """
 
     def __init__(self, participants: Indices, inflation: float) -> None:
         self._participants = np.unique(participants, return_inverse=True)[1]
@@ -87,7 +92,7 @@ class _Scorer:
 
     @cached_property
     def _weights(self) -> Floats:
-        """A resample is a weight for each text: how often its participant was drawn."""
+        """A weight for each text in each resample: how often its participant was drawn."""
         count = int(self._participants.max()) + 1
         draws = np.random.default_rng(SEED).multinomial(count, [1 / count] * count, RESAMPLES)
         return np.vstack([np.ones(count), draws])[:, self._participants]
@@ -99,7 +104,10 @@ class _Scorer:
 
 
 class LabelScorer(_Scorer):
-    """Labels are places in `task.order`. Sensitivity and specificity are the positive label's."""
+    """Scores predicted labels against the true ones, which are places in `task.order`.
+
+    Sensitivity and specificity are the positive label's.
+    """
 
     def __init__(
         self, task: Task, truth: Indices, participants: Indices, inflation: float = 1
@@ -110,14 +118,14 @@ class LabelScorer(_Scorer):
         self._present: list[int] = np.unique(truth).tolist()
 
     def __call__(
-        self, probabilities: ArrayLike, said: Indices | None = None, baselines: ArrayLike = ()
+        self, probabilities: ArrayLike, predicted: Indices | None = None, baselines: ArrayLike = ()
     ) -> Scores:
         """Takes a row of probabilities for each text, or such a table for each run.
 
-        `said` is the likeliest label unless given. `baselines` are as for `ranking`.
+        `predicted` is the likeliest label unless given. `baselines` are as for `ranking`.
         """
         runs = [
-            self._measure(run, run.argmax(axis=1) if said is None else said, baselines)
+            self._measure(run, run.argmax(axis=1) if predicted is None else predicted, baselines)
             for run in np.array(probabilities, np.float64, ndmin=3)
         ]
         sensitivities = {
@@ -129,7 +137,7 @@ class LabelScorer(_Scorer):
             (self._count(self._truth == i), self._count(self._truth != i)) for i in self._present
         ]
         # A mean over labels is as sure as if each label had the harmonic mean of their people.
-        evenly = len(sides) ** 2 / sum(1 / own for own, _ in sides)
+        evenly = len(sides) ** 2 / sum(1 / cases for cases, _ in sides)
 
         def brier(value: float, sd: float) -> Interval:
             low, high = intervals.of_error(value, self._people, sd)
@@ -150,11 +158,19 @@ class LabelScorer(_Scorer):
 
     def of(self, predictions: Sequence[Prediction]) -> Scores:
         """The mean over the predictions' runs."""
-        by_text = [[trial.probabilities for trial in each.trials] for each in predictions]
-        said = None
+        by_text = [
+            [trial.probabilities for trial in prediction.trials] for prediction in predictions
+        ]
+        predicted = None
         if predictions[0].threshold is not None:
-            said = np.array([self._task.order.index(self._task.label_of(p)) for p in predictions])
-        return self(np.swapaxes(by_text, 0, 1), said, [each.baseline for each in predictions])
+            predicted = np.array(
+                [self._task.order.index(self._task.label_of(p)) for p in predictions]
+            )
+        return self(
+            np.swapaxes(by_text, 0, 1),
+            predicted,
+            [prediction.baseline for prediction in predictions],
+        )
 
     def _share(self, runs: Sequence[ResampledMetrics], name: str, among: Mask | slice) -> Estimate:
         return self._estimate(
@@ -162,21 +178,26 @@ class LabelScorer(_Scorer):
         )
 
     def _measure(
-        self, probabilities: Floats, said: Indices, baselines: ArrayLike
+        self, probabilities: Floats, predicted: Indices, baselines: ArrayLike
     ) -> ResampledMetrics:
         truth, labels = self._truth, range(probabilities.shape[1])
-        right = said == truth
+        right = predicted == truth
         recalls = [self._mean(right, truth == label) for label in labels]
-        is_true, is_said = np.eye(len(labels))[truth], np.eye(len(labels))[said]
+        is_true, is_predicted = np.eye(len(labels))[truth], np.eye(len(labels))[predicted]
         with np.errstate(invalid="ignore"):
-            f1 = 2 * self._weights @ (is_true * is_said) / (self._weights @ (is_true + is_said))
+            f1 = (
+                2
+                * self._weights
+                @ (is_true * is_predicted)
+                / (self._weights @ (is_true + is_predicted))
+            )
         # Halved, so that of two labels it is the usual Brier score.
         squared = ((probabilities - is_true) ** 2).sum(axis=1) / 2
         return {
             "accuracy": self._mean(right),
             "auc": auc(truth, ranking(probabilities, baselines), self._weights),
             "sensitivity": recalls[self._positive],
-            "specificity": self._mean(said != self._positive, truth != self._positive),
+            "specificity": self._mean(predicted != self._positive, truth != self._positive),
             "brier": self._mean(squared),
             "balanced_accuracy": _mean_of_known(recalls),
             "macro_f1": _mean_of_known(list(f1.T)),
@@ -184,6 +205,8 @@ class LabelScorer(_Scorer):
 
 
 class NumberScorer(_Scorer):
+    """Scores predicted numbers against the true ones."""
+
     def __init__(self, truth: Floats, participants: Indices, inflation: float = 1) -> None:
         super().__init__(participants, inflation)
         self._truth = truth
@@ -193,14 +216,14 @@ class NumberScorer(_Scorer):
         runs = [{"rmse": np.sqrt(self._mean(errors**2)), "mae": self._mean(np.abs(errors))}]
         estimates = {
             name: self._estimate(
-                runs, name, lambda each, sd: intervals.of_error(each, self._people, sd)
+                runs, name, lambda error, sd: intervals.of_error(error, self._people, sd)
             )
             for name in NUMBER_METRICS
         }
         return Scores(estimates, {}, runs)
 
     def of(self, predictions: Sequence[Prediction]) -> Scores:
-        return self(np.array([each.value for each in predictions]))
+        return self(np.array([prediction.value for prediction in predictions]))
 
 
 def ranking(probabilities: Floats, baselines: ArrayLike = ()) -> Floats:
@@ -222,7 +245,7 @@ def auc(truth: Indices, scores: Floats, weights: Floats | None = None) -> Floats
     weights = np.ones((1, len(truth))) if weights is None else weights
     # Of two, the second's scores are the first's reversed, but for rounding.
     labels = [0] if scores.shape[1] == 2 else range(scores.shape[1])
-    return _mean_of_known([_area(truth == each, scores[:, each], weights) for each in labels])
+    return _mean_of_known([_area(truth == label, scores[:, label], weights) for label in labels])
 
 
 def _area(cases: Mask, scores: Floats, weights: Floats) -> Floats:

@@ -20,19 +20,23 @@ MOST_ORDERED_SHOTS = 5
 
 @dataclass(frozen=True)
 class AblationSetting:
+    """What one value of an ablation changes in the evaluation."""
+
     build_options: BuildOptions = field(default_factory=BuildOptions)
     settings: dict[str, Any] = field(default_factory=dict)
     people: int | None = None
-    """To train on, in each fold."""
+    """How many people each fold trains on."""
 
 
 @dataclass(frozen=True)
 class Ablation:
+    """One thing to vary: its usual values and methods, and the setting that each value means."""
+
     axis: str
     in_paper: str | None
     methods: tuple[str, ...]
     values: Callable[[StoredResources, EvaluationDesign, Split], Sequence[object]]
-    variant: Callable[[str], AblationSetting]
+    setting: Callable[[str], AblationSetting]
 
 
 def _orders(resources: StoredResources, design: EvaluationDesign, _: Split) -> list[str]:
@@ -49,7 +53,7 @@ def _at_least(least: int, value: str) -> int:
 
 
 def _encoders(resources: StoredResources, *_: object) -> list[str]:
-    """The paper's layers are the first, the last and the quarters between."""
+    """The build's embedder, and the paper's layers: the first, the last and the quarters."""
     layers = model_sources.hidden_layers(resources.settings)
     quarters = dict.fromkeys(layers[(len(layers) - 1) * n // 4] for n in range(5)) if layers else ()
     states = (f"llm:{pooling}:{layer}" for pooling in ("mean", "end") for layer in quarters)
@@ -108,7 +112,7 @@ STUDIES = {
         "People trained on",
         None,
         ("ngram",),
-        lambda _, __, made: sizes(made),
+        lambda _, __, split: sizes(split),
         lambda value: AblationSetting(people=_at_least(1, value)),
     ),
 }

@@ -12,7 +12,7 @@ from deltaknn_cli.methods.selection.in_context import TooFewTextsError
 from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.evaluation.run import cost_on, evaluate_on, resources_of
-from deltaknn_cli.studies.splits import Split, split
+from deltaknn_cli.studies.splits import Split, make_split
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.sweeps.ablations import STUDIES, Ablation, AblationSetting
 from deltaknn_cli.studies.sweeps.learning_curve import with_people
@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Sweep:
+    """An ablation's evaluation at each of its values."""
+
     name: str
     ablation: Ablation
     evaluations: dict[str, Evaluation]
@@ -45,15 +47,26 @@ class Sweep:
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(w for each in self.evaluations.values() for w in each.warnings))
+        return list(
+            dict.fromkeys(
+                warning
+                for evaluation in self.evaluations.values()
+                for warning in evaluation.warnings
+            )
+        )
 
     def spread(self, method: str) -> dict[str, float]:
-        """Across the values, as in the paper's Table 3."""
-        found = [
-            each.methods[method].metrics[self.summarised].value
-            for each in self.evaluations.values()
+        """The range, mean and SD of a method's results across the values (the paper's Table 3)."""
+        results = [
+            evaluation.methods[method].metrics[self.summarised].value
+            for evaluation in self.evaluations.values()
         ]
-        return {"min": min(found), "mean": fmean(found), "sd": pstdev(found), "max": max(found)}
+        return {
+            "min": min(results),
+            "mean": fmean(results),
+            "sd": pstdev(results),
+            "max": max(results),
+        }
 
     @property
     def summarised(self) -> str:
@@ -61,7 +74,7 @@ class Sweep:
 
     @property
     def growth(self) -> "LearningCurveGain | None":
-        """Of a learning curve: what the last doubling of people brought."""
+        """What the last doubling of people brought, if this is a learning curve."""
         if self.name != "size" or len(self.evaluations) < 2:
             return None
         *smaller, largest = sorted(self.evaluations, key=int)
@@ -73,12 +86,14 @@ class Sweep:
 
 @dataclass(frozen=True)
 class LearningCurveGain:
+    """How much each method gained between two numbers of people."""
+
     people_before: int
     people_after: int
     gains: dict[str, dict[str, Estimate]]
 
 
-def study(
+def run_sweep(
     dataset: OpenDataset, name: str, design: EvaluationDesign, values: Sequence[str] = ()
 ) -> Sweep:
     with resources_of(dataset, design) as base:
@@ -86,7 +101,7 @@ def study(
     return Sweep(name, STUDIES[name], evaluations, skipped)
 
 
-def study_cost(
+def sweep_cost(
     dataset: OpenDataset, name: str, design: EvaluationDesign, values: Sequence[str] = ()
 ) -> CallCounts:
     with resources_of(dataset, design) as base:
@@ -95,28 +110,28 @@ def study_cost(
 
 
 def _evaluate(
-    resources: StoredResources, design: EvaluationDesign, made: Split, plan: BuildPlan | None
+    resources: StoredResources, design: EvaluationDesign, split: Split, plan: BuildPlan | None
 ) -> Evaluation:
     if plan:
         build.prepare(resources, plan)
         build.carry_out(resources, plan)
-    return evaluate_on(resources, design, made)
+    return evaluate_on(resources, design, split)
 
 
 def _cost(
-    resources: StoredResources, design: EvaluationDesign, made: Split, plan: BuildPlan | None
+    resources: StoredResources, design: EvaluationDesign, split: Split, plan: BuildPlan | None
 ) -> CallCounts:
     if not plan or not plan.rows:
-        return cost_on(resources, design, [made])
+        return cost_on(resources, design, [split])
     # With no matrix yet to select by, such a method is taken to cost one call for each
     # text and each of its anchors.
     selecting = _using_the_matrix(design)
     others = [name for name in design.methods or () if name not in selecting]
     settings = design.settings.under(resources.settings)
     shots, anchors = settings.shots_among(len(resources.task.labels)), settings.anchors or 0
-    texts = sum(len(f.held_out) * (1 + min(anchors, len(f.training) - shots)) for f in made.folds)
+    texts = sum(len(f.held_out) * (1 + min(anchors, len(f.training) - shots)) for f in split.folds)
     calls = len(selecting) * texts * (design.runs or resources.settings.runs)
-    rest = cost_on(resources, replace(design, methods=others), [made]) if others else CallCounts()
+    rest = cost_on(resources, replace(design, methods=others), [split]) if others else CallCounts()
     return CallCounts(plan.calls_missing + calls, plan.calls_stored) + rest
 
 
@@ -134,21 +149,23 @@ def _for_each_value(
     design = replace(design, methods=design.methods or _usual_methods(base, ablation, design))
     if _using_the_matrix(design):
         base.dataset.require_build()
-    made = split(base.dataset, design)
-    values = values or [str(value) for value in ablation.values(base, design, made)]
-    variants = {value: _variant(ablation, value) for value in values}
+    split = make_split(base.dataset, design)
+    values = values or [str(value) for value in ablation.values(base, design, split)]
+    settings = {value: _setting(ablation, value) for value in values}
     designs = {
-        value: replace(design, settings=replace(design.settings, **variant.settings))
-        for value, variant in variants.items()
+        value: replace(design, settings=replace(design.settings, **setting.settings))
+        for value, setting in settings.items()
     }
-    for variant in variants.values():
-        _check_installed(base, variant.build_options)
+    for setting in settings.values():
+        _check_installed(base, setting.build_options)
     outcomes, skipped = {}, {}
-    for value, variant in variants.items():
+    for value, setting in settings.items():
         log.info("%s %s", ablation.axis, value)
         try:
-            own = with_people(made, variant.people, design.seed) if variant.people else made
-            outcomes[value] = _with_choices(base, variant.build_options, designs[value], own, work)
+            sized = with_people(split, setting.people, design.seed) if setting.people else split
+            outcomes[value] = _with_options(
+                base, setting.build_options, designs[value], sized, work
+            )
         except (TooFewTextsError, PromptTooLongError) as error:
             skipped[value] = error.problem
     if not outcomes:
@@ -170,37 +187,39 @@ def _using_the_matrix(design: EvaluationDesign) -> list[str]:
     return [name for name in design.methods or () if "matrix" in needs_of(name, design.settings)]
 
 
-def _variant(ablation: Ablation, value: str) -> AblationSetting:
+def _setting(ablation: Ablation, value: str) -> AblationSetting:
     try:
-        return ablation.variant(value)
+        return ablation.setting(value)
     except ValueError:
         raise UsageError(
             f"--values {value} does not suit this study.", "`deltaknn study --help` has examples."
         ) from None
 
 
-def _check_installed(base: StoredResources, choices: BuildOptions) -> None:
-    """A misspelt name should stop the study now, not hours in."""
-    if choices.model:
-        model_sources.model_source(base.dataset, choices.over(base.settings))
-    if choices.embedder:
-        model_sources.embedder_source(base.dataset, choices.over(base.settings))
+def _check_installed(base: StoredResources, build_options: BuildOptions) -> None:
+    """Finds the named models now, so that a misspelt name does not stop the study hours in."""
+    if build_options.model:
+        model_sources.model_source(base.dataset, build_options.over(base.settings))
+    if build_options.embedder:
+        model_sources.embedder_source(base.dataset, build_options.over(base.settings))
 
 
-def _with_choices(
+def _with_options(
     base: StoredResources,
-    choices: BuildOptions,
+    build_options: BuildOptions,
     design: EvaluationDesign,
-    made: Split,
+    split: Split,
     work: Work[Result],
 ) -> Result:
-    if (settings := choices.over(base.settings)) == base.settings:
-        return work(base, design, made, None)
+    if (settings := build_options.over(base.settings)) == base.settings:
+        return work(base, design, split, None)
     # Two models at once might not fit in memory.
     base.model.close()
     varied = replace(base, settings=settings)
     plan = (
-        plan_build(varied, Shard()) if _using_the_matrix(design) and not choices.embedder else None
+        plan_build(varied, Shard())
+        if _using_the_matrix(design) and not build_options.embedder
+        else None
     )
     with replace(varied, build=plan.build if plan else base.build) as resources:
-        return work(resources, design, made, plan)
+        return work(resources, design, split, plan)

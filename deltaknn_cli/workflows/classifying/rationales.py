@@ -71,7 +71,7 @@ def _request_for(verdict: Verdict, task: Task) -> RationaleRequest:
         f"{measure.title} {measure.value:.3g}" for measure in verdict.evidence.measures
     )
     facts = f"Measured in this text: {measured}."
-    if telling := attribution.telling(1 if attribution.toward == label else -1):
+    if telling := attribution.strongest_words(1 if attribution.toward == label else -1):
         facts += f"\nThe words that weighed most: {', '.join(telling)}."
     return RationaleRequest(verdict.transcript, label, facts)
 

@@ -162,7 +162,7 @@ class ModelCheckup:
     def _memory(self) -> str:
         weights, scheduler = self._engine.weights, self._engine.scheduler
         assert scheduler.cache
-        footprint, room = scheduler.footprint, scheduler.cache.shape.room
+        footprint, room = scheduler.footprint, scheduler.cache.config.capacity
         return (
             f"{gigabytes(weights.size)} of weights and "
             f"{footprint.bytes_for(room) / 1e6:,.0f} MB of cache "

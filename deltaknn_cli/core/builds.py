@@ -37,6 +37,11 @@ class Build:
         ]
 
 
+def settings_of(build: Build | None) -> BuildSettings:
+    """A build's settings, or the defaults where there is no build."""
+    return build.settings if build else BuildSettings()
+
+
 def budget_fraction(settings: BuildSettings, texts: int) -> float:
     """The share of the matrix's cells to compute."""
     if settings.budget == "auto":

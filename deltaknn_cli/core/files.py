@@ -35,6 +35,11 @@ def replacing(path: Path, mode: int = PRIVATE) -> Iterator[Path]:
             draft.replace(path.resolve())
 
 
+def require_folder_for(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise DeltaKnnError(f"There is no folder {path.parent}.", "Make it first.")
+
+
 def require_writable(path: Path) -> None:
     with _draft_of(path):
         pass

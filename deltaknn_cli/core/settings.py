@@ -83,6 +83,14 @@ class Runtime:
     allow_remote: Annotated[bool, Flag("Let transcripts go to another machine.", MODELS)] = False
 
 
+def check_prevalence(prevalence: float | None) -> None:
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise UsageError(
+            f"--prevalence is a share between 0 and 1, and {prevalence:g} is not.",
+            "For one person in ten, give 0.1.",
+        )
+
+
 def _k(typed: str) -> int | str:
     if not (typed == "auto" or (typed.isdecimal() and len(typed) < 10)):
         raise UsageError(f"--k {typed} is not a number of neighbours.", "Give 1 or more, or auto.")

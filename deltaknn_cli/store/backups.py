@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
 from deltaknn_cli.core.errors import DeltaKnnError
-from deltaknn_cli.core.files import discard_drafts, require_writable
+from deltaknn_cli.core.files import discard_drafts, require_folder_for, require_writable
 from deltaknn_cli.store.database import Database
 from deltaknn_cli.store.schema import backups, datasets, documents, locations, texts
 
@@ -49,8 +49,7 @@ def note_location(database: Database) -> None:
 def make(database: Database, destination: Path) -> None:
     if destination.exists():
         raise DeltaKnnError(f"{destination} already exists.", "Choose another name for the copy.")
-    if not destination.parent.is_dir():
-        raise DeltaKnnError(f"There is no folder {destination.parent}.", "Make it first.")
+    require_folder_for(destination)
     require_writable(destination)
     # Listed first, so that no interruption leaves a copy that the store does not know of.
     if database.writable:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 
 import msgspec
 import numpy as np
@@ -12,7 +11,7 @@ from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.matrix import Cells, DeltaMatrix
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Example
-from deltaknn_cli.store.database import Database, text_ids
+from deltaknn_cli.store.database import Database, dataset_id_of, text_ids, timestamp
 from deltaknn_cli.store.schema import builds, datasets, imported_cells, representatives, texts
 
 NEWEST_FIRST = sa.select(builds, datasets.c.name).join(datasets).order_by(builds.c.id.desc())
@@ -51,9 +50,7 @@ class BuildRepository:
         """Makes this the last build. It takes the place of one with the same settings."""
         with self._database.transaction(write=True) as connection:
             identity = {
-                "dataset_id": connection.scalar(
-                    sa.select(datasets.c.id).where(datasets.c.name == build.dataset)
-                ),
+                "dataset_id": dataset_id_of(build.dataset),
                 "recipe": build.recipe,
                 "imported_from": build.imported_from,
             }
@@ -61,7 +58,7 @@ class BuildRepository:
                 if _settings(row.settings).key() == build.settings.key():
                     connection.execute(builds.delete().filter_by(id=row.id))
             identity["settings"] = msgspec.json.encode(build.settings).decode()
-            started = build.started or datetime.now().isoformat(" ", "seconds")
+            started = build.started or timestamp()
             build_id = connection.scalar(
                 builds.insert()
                 .values(**identity, fraction=build.fraction, started=started)

@@ -5,6 +5,7 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +138,15 @@ class Database:
             if (kind := exact if exact in FAILURES else exact.split("_")[0]) not in FAILURES:
                 raise
             raise self.failure(kind) from None
+
+
+def timestamp() -> str:
+    """The time, as the store writes it."""
+    return datetime.now().isoformat(" ", "seconds")
+
+
+def dataset_id_of(name: str) -> sa.ScalarSelect[int]:
+    return sa.select(schema.datasets.c.id).filter_by(name=name).scalar_subquery()
 
 
 def text_ids(connection: sa.Connection) -> dict[str, int]:

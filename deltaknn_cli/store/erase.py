@@ -1,13 +1,12 @@
 """Erasing texts, with everything that was made from them."""
 
 import logging
-from datetime import datetime
 
 import sqlalchemy as sa
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.store import schema
-from deltaknn_cli.store.database import Database, erase_unused_texts
+from deltaknn_cli.store.database import Database, dataset_id_of, erase_unused_texts, timestamp
 from deltaknn_cli.store.personal_data import PersonalData
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def erase(database: Database, data: PersonalData) -> dict[str, int]:
         connection.execute(
             schema.screeners.update()
             .where(schema.screeners.c.name.in_(data.screeners))
-            .values(content=None, retired=datetime.now().isoformat(" ", "seconds"))
+            .values(content=None, retired=timestamp())
         )
         connection.exec_driver_sql(f"{REWRITE_DUE} = 1")
         after = _row_counts(connection)
@@ -75,8 +74,7 @@ def rewrite(database: Database) -> bool:
 def _ungroup(connection: sa.Connection, dataset: str, name: str) -> None:
     """Takes an erased name off anyone who was put under it for sharing a text."""
     documents = schema.documents
-    place = sa.select(schema.datasets.c.id).filter_by(name=dataset).scalar_subquery()
-    theirs = documents.update().filter_by(dataset_id=place, participant=name)
+    theirs = documents.update().filter_by(dataset_id=dataset_id_of(dataset), participant=name)
     connection.execute(theirs.values(participant=documents.c.given_participant))
 
 

@@ -1,14 +1,13 @@
 """Screeners, each with the people whom it learnt from, so that `forget` can retire it."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.store.database import Database, text_ids
+from deltaknn_cli.store.database import Database, dataset_id_of, text_ids, timestamp
 from deltaknn_cli.store.schema import datasets, screener_origins, screener_people, screeners
 
 
@@ -89,9 +88,9 @@ class ScreenerRepository:
                     "Run the same command again.",
                 )
             connection.execute(screeners.delete().filter_by(name=name))
-            dataset_id = connection.scalar(sa.select(datasets.c.id).filter_by(name=dataset))
+            dataset_id = connection.scalar(sa.select(dataset_id_of(dataset)))
             known = {"name": name, "dataset_id": dataset_id}
-            fitted = datetime.now().isoformat(" ", "seconds")
+            fitted = timestamp()
             new = {"fitted": fitted, "content": content, "automatic": automatic, **known}
             screener_id = connection.execute(screeners.insert(), new).lastrowid
             origin = screener_origins.insert().prefix_with("OR REPLACE")

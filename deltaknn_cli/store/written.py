@@ -6,11 +6,11 @@ A row's `owner` is a participant, a text's digest or a recording's.
 from collections.abc import Iterable
 from pathlib import Path
 
-import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
 from deltaknn_cli.store.database import Database
-from deltaknn_cli.store.schema import screener_people, screeners, written_files
+from deltaknn_cli.store.schema import written_files
+from deltaknn_cli.store.screeners import ScreenerRepository
 
 TRANSCRIPTION, SCREENER = "transcription", "screener"
 
@@ -29,9 +29,7 @@ class WrittenFileLog:
 
     def note_screener(self, path: Path, name: str) -> None:
         """Notes a screener's file under its people, as it outlives a new fit of that name."""
-        learnt = sa.select(screener_people.c.participant, screener_people.c.text_digest)
-        with self._database.transaction() as connection:
-            rows = connection.execute(learnt.join(screeners).where(screeners.c.name == name)).all()
+        rows = ScreenerRepository(self._database).people(name)
         self._note(path, SCREENER, {owner for row in rows for owner in row})
 
     def _note(self, path: Path, kind: str, owners: Iterable[str]) -> None:

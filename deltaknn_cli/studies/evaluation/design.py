@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.flags import AnyPath, Flag, comma_separated
-from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.settings import MethodSettings, check_prevalence
 from deltaknn_cli.core.transcripts import Document, spelt_among
 from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
@@ -95,11 +95,7 @@ class ReviewOptions:
     def __post_init__(self) -> None:
         if self.against and not (self.screener and self.against == SCREENER):
             method_named(self.against)
-        if self.prevalence is not None and not 0 < self.prevalence < 1:
-            raise UsageError(
-                f"--prevalence is a share between 0 and 1, and {self.prevalence:g} is not.",
-                "For one person in ten, give 0.1.",
-            )
+        check_prevalence(self.prevalence)
 
     def require_fit_for(self, design: EvaluationDesign) -> None:
         if (self.repeats or 1) > 1 and (design.test or design.hold_out):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.builds import Build, settings_of
 from deltaknn_cli.core.matrix import DeltaLookup, DeltaMatrix
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.spreadsheets import Cell
@@ -61,8 +61,7 @@ def import_matrix(dataset: OpenDataset, path: Path, build_options: BuildOptions)
     """Makes a table the dataset's last build. No reply is touched."""
     matrix = MatrixFile(path, dataset.task, dataset.examples).matrix()
     origin = f"{path.name}, sha256 {sha256(path)}, on {datetime.now():%Y-%m-%d %H:%M:%S}"
-    last = dataset.last_build
-    settings = last.settings if last else BuildSettings()
+    settings = settings_of(dataset.last_build)
     settings = build_options.over(replace(settings, preset="paper", **PAPERS_METHOD))
     model = locate(build_options.model).name if build_options.model else settings.model
     settings = replace(settings, model=model, representatives=None)

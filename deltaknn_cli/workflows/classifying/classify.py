@@ -12,7 +12,7 @@ import numpy as np
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.predictions import Prediction, normalised
 from deltaknn_cli.core.protocols import Classifier, Need, word_contributions_of
-from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.settings import MethodSettings, check_prevalence
 from deltaknn_cli.core.transcript_sources import MARKED
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of, unrelated
 from deltaknn_cli.methods.catalogue import STACKED, make_classifier, method_named, needs_of
@@ -64,11 +64,7 @@ class ClassifyOptions:
                 "A screener is frozen, so it takes no --method and none of a method's settings.",
                 "Leave out one or the other.",
             )
-        if self.prevalence is not None and not 0 < self.prevalence < 1:
-            raise UsageError(
-                f"--prevalence is a share between 0 and 1, and {self.prevalence:g} is not.",
-                "For one person in ten, give 0.1.",
-            )
+        check_prevalence(self.prevalence)
 
     @property
     def names_a_method(self) -> bool:

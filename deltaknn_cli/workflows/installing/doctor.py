@@ -9,7 +9,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.builds import Build, settings_of
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.files import bundled
 from deltaknn_cli.core.pretrained import checkpoint_folder
@@ -46,7 +46,7 @@ def examine(
 ) -> Iterator[CheckResult]:
     """Runs every check. A model that the user named is also tried out."""
     store, last = _store(path, dataset)
-    settings = build_options.over(last.settings if last else BuildSettings())
+    settings = build_options.over(settings_of(last))
     yield from (built := _build_and_device())
     yield _memory(settings)
     model = None

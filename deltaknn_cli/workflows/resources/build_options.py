@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from deltaknn_cli.core.builds import Build
+from deltaknn_cli.core.builds import Build, settings_of
 from deltaknn_cli.core.conversation import Layout
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError
 from deltaknn_cli.core.flags import Flag
@@ -170,8 +170,7 @@ class BuildOptions(RecipeFlags):
 def resources_for(dataset: OpenDataset, build_options: BuildOptions) -> StoredResources:
     """The resources of the last build, or of the defaults if there is none."""
     build = dataset.last_build
-    settings = build_options.over(build.settings if build else BuildSettings())
-    return StoredResources(dataset, settings, build)
+    return StoredResources(dataset, build_options.over(settings_of(build)), build)
 
 
 def settings_to_build(

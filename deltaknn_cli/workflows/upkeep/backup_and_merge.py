@@ -10,6 +10,7 @@ from pathlib import Path
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.consent import WithdrawalRegister
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
+from deltaknn_cli.core.files import require_folder_for
 from deltaknn_cli.core.transcripts import Change, Document
 from deltaknn_cli.readers.formats import FORMATS
 from deltaknn_cli.store import backups, personal_data, restore
@@ -197,8 +198,7 @@ def _note_what_stays_behind(store: Store, shard: Store) -> None:
 def _start(path: Path, shards: Sequence[Path], withdrawn: Iterable[WithdrawalRegister]) -> None:
     """Makes a new store by restoring the first shard, less whoever has withdrawn from any."""
     marks = [mark for register in withdrawn for mark in register.marks]
-    if not path.parent.is_dir():
-        raise DeltaKnnError(f"There is no folder {path.parent}.", "Make it first.")
+    require_folder_for(path)
     for other in shards[1:]:
         with open_store(other, if_older="leave") as shard:
             marks += withdrawn_since(shard.database).marks

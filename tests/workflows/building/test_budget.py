@@ -90,11 +90,11 @@ def test_representatives_alone_are_built_on_and_shown(cli, engine, tmp_path):
     assert {shown["id"] for shown in verdict["demonstrations"]} < members
 
 
-def test_representatives_of_one_label_are_refused_before_any_call(cli, engine, monkeypatch):
-    cli.ingest(cohort(12))
-    monkeypatch.setattr(
-        "deltaknn_cli.workflows.resources.stored_resources.representatives", lambda *_: [0]
-    )
+def test_representatives_of_one_label_are_refused_before_any_call(cli, engine):
+    """Two tight clusters of patients, and one control at the edge of the first."""
+    texts = [f"{topic * 20}{end}" for topic in ("boy ", "sink ") for end in "abcd"]
+    rows = [{"id": f"p{n}", "text": text, "label": "P"} for n, text in enumerate(texts)]
+    cli.ingest([*rows, {"id": "h", "text": "boy " * 20 + "jar " * 5, "label": "H"}])
     assert "Raise --representatives" in cli.fails("build-matrix", "--representatives", 2)
     assert engine.calls == []
 

@@ -19,11 +19,13 @@ _INSTRUCTION = re.compile(
 
 
 class UnusableRecordingError(DeltaKnnError):
-    """One recording's fault, which need not stop the others."""
+    """An error about one recording, which need not stop the others."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecognitionOptions:
+    """The flags that choose the speech model and tell it about the recordings."""
+
     asr_model: Annotated[
         str | None,
         Flag("The speech model. Default: whisper-small, or else any pulled.", RECORDINGS, "NAME"),
@@ -55,6 +57,8 @@ class RecognitionOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class AudioOptions(RecognitionOptions):
+    """The flags with which `ingest` and `classify` take recordings and mark pauses."""
+
     audio: Annotated[bool, Flag("Transcribe the recordings in folders too.", RECORDINGS)] = False
     pauses: Annotated[
         bool, Flag("Mark timed pauses in the text: (.), (..) or (...).", RECORDINGS)
@@ -63,6 +67,8 @@ class AudioOptions(RecognitionOptions):
 
 @dataclass(frozen=True)
 class RecognisedWord:
+    """One word as the recogniser heard it, with its time in seconds and its voice."""
+
     start: float
     end: float
     text: str
@@ -81,6 +87,8 @@ class RecognisedWord:
 
 @dataclass(frozen=True)
 class RecognisedSpeech:
+    """All that the recogniser heard in one recording."""
+
     words: tuple[RecognisedWord, ...]
     """In order of time. Those of one stretch of speech touch, so any gap is a silence."""
     recogniser: str
@@ -94,7 +102,10 @@ Sentence = list[RecognisedWord]
 
 
 def sentences(words: Iterable[RecognisedWord]) -> list[Sentence]:
-    """Each voice's, in the order in which they begin. Only an overlap does not end another's."""
+    """Groups each voice's words into sentences, in the order in which they begin.
+
+    Another voice's words end a sentence, unless they overlap it.
+    """
     result: list[Sentence] = []
     unfinished: dict[int, Sentence] = {}
     for word in words:
@@ -110,7 +121,7 @@ def sentences(words: Iterable[RecognisedWord]) -> list[Sentence]:
 
 
 def is_prompt(sentence: Sentence) -> bool:
-    """A question or, in English, an examiner's instruction."""
+    """Whether a sentence is a question or, in English, an examiner's instruction."""
     text = " ".join(word.text for word in sentence)
     return sentence[-1].ends_question or bool(_INSTRUCTION.search(text))
 

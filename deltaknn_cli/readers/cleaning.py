@@ -34,7 +34,7 @@ def one_line(text: str) -> str:
 
 
 def without_symbols(word: str, instead: str = "") -> str:
-    """A spoken word less a notation's signs. Accents and vowel signs are parts of its letters."""
+    """A spoken word without a notation's symbols. Accents and vowel signs stay."""
     return _SYMBOL.sub(
         lambda sign: sign[0] if unicodedata.category(sign[0])[0] == "M" else instead, word
     )
@@ -45,7 +45,7 @@ def folded_words(text: str) -> list[str]:
 
 
 def word_count(text: str) -> int:
-    """Where there are no spaces, two characters count as a word."""
+    """The number of words. Where there are no spaces, two characters count as a word."""
     if text.isascii():
         return len(text.split())
     spaced, characters = _UNSPACED.subn("", text)

@@ -1,4 +1,4 @@
-"""What looks wrong only beside the other documents: missing labels, and odd facts."""
+"""Warnings that only the documents together show: missing labels, and odd facts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ def warn_of_missing_labels(entries: Sequence[DocumentEntry], inputs: InputCollec
 
 
 def warnings_of(entries: Sequence[DocumentEntry], documents: Sequence[Document]) -> tuple[str, ...]:
-    """Each doubt once, with all the places that raise it."""
+    """The entries' warnings, each given once with all the places that raise it."""
     places = defaultdict(list)
     for entry in entries:
         for doubt, place in entry.warnings.items():
@@ -79,7 +79,10 @@ def _half_numbers(documents: Sequence[Document]) -> Iterator[str]:
 def follow_ups_in_doubt(
     entries: Sequence[DocumentEntry], documents: Sequence[Document], known: StoredDataset
 ) -> Iterator[DeltaKnnError]:
-    """A new visit may be filed beside the one whose folder was found to be wrong."""
+    """Errors for new visits whose folder contradicts a corrected diagnosis.
+
+    A new visit may be filed beside the one whose folder was found to be wrong.
+    """
     stored = (known.documents[id_] for id_ in known.corrected if id_ in known.documents)
     corrected = {(Path(d.file).parent, d.transcript.participant): d for d in stored}
     by_folder = {

@@ -1,4 +1,4 @@
-"""Every file read once, with problems collected rather than raised one by one."""
+"""Reads every input file once, and collects the problems so that all are reported together."""
 
 import re
 from collections import Counter
@@ -50,6 +50,8 @@ _NAME_COLUMNS = "name its columns in a header row, or use --id-column and --text
 
 
 class InputCollector:
+    """Collects the transcripts, side-table rows, skipped files and errors under some paths."""
+
     def __init__(self, options: ReadOptions, labeller: Labeller, topic: Iterable[str] = ()) -> None:
         """`topic` has words that the task's transcripts are likely to hold."""
         self.options, self.labeller = options, labeller
@@ -91,7 +93,10 @@ class InputCollector:
             self.errors.append(unreadable(error))
 
     def collect(self, paths: Sequence[Path]) -> None:
-        """Tables come last, since one whose ids are those of files is about these files."""
+        """Reads all the files.
+
+        Tables come last, since one whose ids are those of files is about these files.
+        """
         labels = self.options.labels_file
         sheets = []
         finds = with_namesakes(list(find_files(paths, self.options.gem, self.options.transcribed)))
@@ -177,7 +182,7 @@ class InputCollector:
             self.skipped.append(SkippedInput(where, reason))
 
     def _add_table(self, table: InputTable, file: InputFile) -> str | None:
-        """Gives the reason, if the table is of no use."""
+        """Adds a table's transcripts or side rows, or returns the reason for skipping it."""
         kinds = set(map(kind_of, table.columns))
         if table.export and table.export.skipped_as:
             return table.export.skipped_as
@@ -255,7 +260,10 @@ class InputCollector:
         self._waiting.append((SpeechExtractor(entry, parsed, self.options), file))
 
     def _add_batch(self) -> None:
-        """Files are one batch and the rows of tables another, each read in the light of all."""
+        """Extracts the speech of all the transcripts that are waiting.
+
+        Files are one batch and the rows of tables another, each read in the light of all.
+        """
         waiting, self._waiting = self._waiting, []
         # One recording in several formats is no sign that a line is common.
         recordings = {extractor.entry.id: extractor.turns for extractor, _ in waiting}
@@ -296,7 +304,10 @@ class InputCollector:
             self.transcripts.append(entry)
 
     def _read_name(self, entry: DocumentEntry) -> str | None:
-        """A dataset's pattern is for further files, not for tables or what was read without it."""
+        """Applies the name pattern, and returns the file's task if that is another one.
+
+        A dataset's pattern is for further files, not for tables or what was read without it.
+        """
         stored = self.options.known.documents.get(entry.id)
         is_exempt = entry.row or (stored and stored.transcript.participant == entry.id)
         if not self._pattern or (is_exempt and self.options.name_pattern is None):
@@ -304,7 +315,10 @@ class InputCollector:
         return self._pattern.apply(entry, self.options.gem)
 
     def _check_named_speaker(self) -> None:
-        """A name need only fit one file, as each participant may have their own."""
+        """Refuses a --speaker that no file has.
+
+        A name need only fit one file, as each participant may have their own.
+        """
         if self.options.speaker and self._speakers and not self._has_the_speaker:
             raise DeltaKnnError(
                 f"No transcript has the speaker {some(list(map(repr, self.options.speaker)))}, "
@@ -313,7 +327,10 @@ class InputCollector:
             )
 
     def _check_named_columns(self) -> None:
-        """A name need only fit one table, as transcripts and labels may be in two."""
+        """Refuses a flag that names a column that no table has.
+
+        A name need only fit one table, as transcripts and labels may be in two.
+        """
         names = list(dict.fromkeys(name for table in self._tables for name in table.columns))
         present = {
             fold(name) for name in (*names, *(self._pattern.fields if self._pattern else ()))
@@ -338,7 +355,7 @@ def _first_row(sheet: Sheet) -> Sequence[str]:
 
 
 def _is_codebook(sheet: Sheet, file: InputFile, headers: Counter[str]) -> bool:
-    """By its name, or because it lists the columns of another table."""
+    """Whether a sheet is a codebook, by its name or because it lists another table's columns."""
     if _CODEBOOK.search(f"{file.path.stem if file.depth else ''} {sheet.name}"):
         return True
     header, listed = set(_first_row(sheet)), {row[0] for row in sheet.rows[1:] if row and row[0]}
@@ -347,7 +364,7 @@ def _is_codebook(sheet: Sheet, file: InputFile, headers: Counter[str]) -> bool:
 
 
 def _holds_notes(path: Path) -> bool:
-    """Neither a table, nor any turn by a participant."""
+    """Whether a file has neither a table nor any turn by a participant."""
     try:
         contents = read_file(path)
     except DeltaKnnError:

@@ -1,4 +1,4 @@
-"""What a file holds, and the document in the making that it leads to."""
+"""What a reader gives for a file, turns or sheets, and the entry that becomes a document."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ QUESTIONS_OF_A_KIND = 3
 
 
 class LineStyle(Enum):
-    """What a file's own structure says of a line."""
+    """How a file lays a line out: in bold, as a heading, in a table and so on."""
 
     PLAIN = auto()
     BOLD = auto()
@@ -26,7 +26,7 @@ class LineStyle(Enum):
 
 
 class Turn(NamedTuple):
-    """A block of a file: a line or a cue at first, and a speaker's turn in the end."""
+    """A speaker's turn. Until speakers are worked out, it is one line or cue of a file."""
 
     text: str
     speaker: str = ""
@@ -45,6 +45,8 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class ParsedTranscript:
+    """One transcript as its format gives it: every speaker's turns, and what its headers say."""
+
     turns: Sequence[Turn]
     transcribed: bool = True
     """False for bare text, which may be writing rather than speech."""
@@ -72,6 +74,8 @@ class RecognisedTranscript(ParsedTranscript):
 
 @dataclass(frozen=True)
 class Sheet:
+    """The cells of one worksheet or CSV file, as text, before any header is looked for."""
+
     rows: Sequence[Sequence[str]]
     name: str = ""
     is_delimited: bool = False
@@ -99,7 +103,7 @@ class LabelSource(IntEnum):
 
 @dataclass(frozen=True)
 class LabelClaim:
-    """A label as some source spells it."""
+    """The label that one source gives a document, spelt as it was there."""
 
     value: str
     where: str
@@ -109,7 +113,7 @@ class LabelClaim:
 
 @dataclass
 class DocumentEntry:
-    """What one file or one row says about a document."""
+    """What one file or one row says about a document that is not yet labelled or stored."""
 
     id: str
     path: Path

@@ -1,4 +1,4 @@
-"""The files under the given paths, less the litter."""
+"""Finds the input files under the given paths, and says why the others are skipped."""
 
 import os
 import re
@@ -65,6 +65,8 @@ _ANY_RECORDING = re.compile(
 
 @dataclass(frozen=True)
 class InputFile:
+    """A file that was found, and where it lies."""
+
     path: Path
     folders: tuple[str, ...]
     """The names that may give its label, outermost first."""
@@ -74,7 +76,10 @@ class InputFile:
     """Another numbered folder has a file of this name."""
 
     def id(self, gem: str | None) -> str:
-        """aTrain, Zoom and many labs make a folder for each recording, with the same names."""
+        """The document's id: the file's stem, or else its folder's name.
+
+        aTrain, Zoom and many labs make a folder for each recording, with the same names.
+        """
         stem = self.path.stem
         if self.has_namesake or _ANY_RECORDING.fullmatch(stem) or names_the_task(stem, gem):
             folder = absolute(self.path).parent
@@ -108,7 +113,10 @@ def find_files(
 
 
 def with_namesakes(finds: Sequence[SearchResult]) -> list[SearchResult]:
-    """A name with no number in it, alone in each of several people's folders, names nobody."""
+    """Marks the files whose name is shared with other people's files.
+
+    A name with no number in it, alone in each of several people's folders, names nobody.
+    """
     stems = defaultdict(set)
     for item in finds:
         if (
@@ -130,7 +138,10 @@ def with_namesakes(finds: Sequence[SearchResult]) -> list[SearchResult]:
 
 
 def of_one_task(finds: Sequence[SearchResult], gem: str | None) -> Iterator[SearchResult]:
-    """Beside `p7_cookie.txt`, the file `p7_fluency.txt` is the same person at another task."""
+    """Skips the files of other tasks.
+
+    Beside `p7_cookie.txt`, the file `p7_fluency.txt` is the same person at another task.
+    """
     places = {
         place
         for item in finds
@@ -162,7 +173,10 @@ def _words_in_place(file: InputFile) -> Iterator[tuple[str, tuple[object, ...]]]
 
 
 def _is_no_task(word: str, file: InputFile) -> bool:
-    """A folder of just `cookie.txt` and `anna.txt` is no one person's."""
+    """Whether a word of a name is no task.
+
+    A folder of just `cookie.txt` and `anna.txt` is no one person's.
+    """
     is_someones = any(map(str.isdigit, file.path.stem + absolute(file.path).parent.name))
     return is_occasion(word) or not is_someones
 
@@ -172,7 +186,7 @@ def is_named_like_notes(path: Path) -> bool:
 
 
 def absolute(path: Path) -> Path:
-    """Without `..`, but with links as the user sees them."""
+    """The absolute path without `..`, but with links as the user sees them."""
     return Path(os.path.normpath(path.absolute()))
 
 
@@ -217,7 +231,10 @@ def unreadable(error: OSError) -> DeltaKnnError:
 
 
 def _folders_around(path: Path) -> tuple[str, ...]:
-    """Folders further up, such as a project named `dementia`, say nothing about a file."""
+    """The nearest folders, whose names may give a label.
+
+    Folders further up, such as a project named `dementia`, say nothing about a file.
+    """
     folder = absolute(path) if path.is_dir() else absolute(path).parent
     if folder.name.casefold() in (*PITT_TASKS, "transcripts", "transcription"):
         return folder.parent.name, folder.name

@@ -50,7 +50,7 @@ def check_unpacked_size(archive: ZipFile) -> None:
 
 
 def check_xml_size(archive: ZipFile) -> None:
-    """For a word processor's file, before a library builds a tree of it."""
+    """Refuses a word processor's file that is too large, before a library builds a tree of it."""
     check_unpacked_size(archive)
     parts = [archive.read(name) for name in archive.namelist() if name.endswith(".xml")]
     paragraphs = sum(part.count(tag) for part in parts for tag in (b":p>", b":p/>")) // 2
@@ -64,7 +64,10 @@ def check_text(text: str, source: object) -> None:
 
 
 def limited_turns(turns: Iterable[Turn], source: object) -> Iterator[Turn]:
-    """Counts as they come, since a short file can spell out a great many words."""
+    """Passes the turns on, up to the limits.
+
+    Counts as they come, since a short file can spell out a great many words.
+    """
     characters = words = 0
     for count, turn in enumerate(turns, 1):
         check(characters := characters + len(turn.text), MAX_CHARACTERS, "characters", source)

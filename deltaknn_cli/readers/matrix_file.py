@@ -26,6 +26,8 @@ _HEADER_ROW = re.compile(
 
 
 class MatrixFile:
+    """Reads a delta matrix from a CSV file, and checks its ids and labels against a dataset."""
+
     def __init__(self, path: Path, task: Task, examples: Sequence[Example]) -> None:
         self._path = path
         self._task = task
@@ -35,7 +37,7 @@ class MatrixFile:
         self._positions = {spell(id_): i for spell in (as_text, str) for i, id_ in enumerate(ids)}
 
     def matrix(self) -> DeltaMatrix:
-        """Read a row at a time, as the table of a sampled matrix is mostly empty."""
+        """The matrix, read a row at a time, as the table of a sampled one is mostly empty."""
         header, rows = self._table()
         columns = np.array(self._located(header[len(HEADER) :]), np.intp)
         ids, parts = [], [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]

@@ -24,7 +24,7 @@ Answers = Mapping[str, tuple[str, ...]]
 
 
 class ConsentFilter(Protocol):
-    """Keeps out those who have withdrawn."""
+    """A filter that keeps out the documents of those who have withdrawn."""
 
     def left_out(self, documents: Sequence[Document]) -> set[str]: ...
 
@@ -33,7 +33,7 @@ class ConsentFilter(Protocol):
 
 @dataclass(frozen=True)
 class StoredDataset:
-    """What a dataset holds already."""
+    """What the store already holds of the dataset that files are read into."""
 
     documents: Mapping[str, Document] = field(default_factory=dict)
     corrected: frozenset[str] = frozenset()
@@ -163,6 +163,8 @@ class CohortFlags(ReadingFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(CohortFlags):
+    """The user's flags, and all else that bears on how files are read."""
+
     labels_file: Path | None = None
     with_labels: bool = True
     """`classify` reads no labels, so none can make it refuse a file."""
@@ -194,7 +196,7 @@ class ReadOptions(CohortFlags):
             )
 
     def answered(self, choice: Choice) -> Self:
-        """As if the choice's flag had been given too."""
+        """These options as if the choice's flag had been given too."""
         name = "mapping" if choice.flag == "map" else choice.flag.replace("-", "_")
         value: Any = True if choice.value is None else choice.value
         if isinstance(before := getattr(self, name), Mapping):
@@ -205,7 +207,7 @@ class ReadOptions(CohortFlags):
         return replace(self, **{name: value})
 
     def with_known_answers(self) -> Self:
-        """The dataset's answers, in the place of the flags that were not given."""
+        """These options with the dataset's earlier answers for the flags that were not given."""
         known = self.known.answers
         kept = (kind for kind in known.get("keep", ()) if kind not in self.leave_out)
         left_out = (kind for kind in known.get("leave-out", ()) if kind not in self.keep)
@@ -243,6 +245,8 @@ class ReadOptions(CohortFlags):
 
 @dataclass(frozen=True)
 class SkippedInput:
+    """A file, sheet or row that was not read, and why."""
+
     path: str
     reason: str
 
@@ -262,6 +266,8 @@ class Assumption:
 
 @dataclass(frozen=True)
 class ReadResult:
+    """The documents that were read, with what was skipped, assumed or warned of."""
+
     documents: tuple[Document, ...]
     skipped: tuple[SkippedInput, ...] = ()
     guesses: tuple[Assumption, ...] = ()

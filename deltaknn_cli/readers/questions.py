@@ -12,7 +12,10 @@ SHOWN_LETTERS = 110
 
 
 class QuestionKind(StrEnum):
-    """All but the last two are the kinds that `--keep` and `--leave-out` take."""
+    """What a question to the user is about.
+
+    All but the last two are the kinds that `--keep` and `--leave-out` take.
+    """
 
     NOTES = "notes"
     DIAGNOSES = "diagnoses"
@@ -39,6 +42,8 @@ KINDS = tuple(
 
 @dataclass(frozen=True)
 class _Wording:
+    """How one kind of question is put, and what each answer means."""
+
     problem: str
     leave_out: str = ""
     keep: str = ""
@@ -135,6 +140,8 @@ _WORDINGS = {
 
 @dataclass(frozen=True)
 class UserQuestion:
+    """Something about one place in a file that only the user can settle."""
+
     cause: QuestionKind
     place: str
     shown: str
@@ -157,7 +164,10 @@ def doubts_of(questions: Iterable[UserQuestion]) -> list[Doubt]:
 
 
 def _doubt(cause: QuestionKind, questions: list[UserQuestion]) -> Doubt:
-    """Every file is named, and lines that differ are shown first."""
+    """The questions of one kind as one message.
+
+    Every file is named, and lines that differ are shown first.
+    """
     wording = _WORDINGS[cause]
     places = defaultdict(list)
     for question in questions:

@@ -1,4 +1,4 @@
-"""Paths in, documents out. `ingest` and `classify` both read through here."""
+"""Reads the files under some paths into documents, for both `ingest` and `classify`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -126,7 +126,10 @@ def _reading(
     inputs: InputCollector,
     originals: Mapping[str, Document] | None = None,
 ) -> ReadResult:
-    """`originals` are the stored documents that the entries were made from, if not from files."""
+    """Labels and groups the entries, or raises every error that was collected.
+
+    `originals` are the stored documents that the entries were made from, if not from files.
+    """
     options, labeller = inputs.options, inputs.labeller
     if options.with_labels:
         inputs.errors += labeller.unmapped_codes(entries)
@@ -173,7 +176,7 @@ def _reading(
 
 
 def _left_out(documents: Sequence[Document], inputs: InputCollector) -> dict[str, str]:
-    """The reason, by id."""
+    """The reason for each document that is left out, by its id."""
     options = inputs.options
     copies = exact_copies(documents, options) if options.with_labels else ()
     reasons = dict.fromkeys(copies, ANOTHER_COPY)
@@ -204,7 +207,7 @@ def _document(
 
 
 def _named_by_their_ids(inputs: InputCollector) -> set[str]:
-    """Where a table has both ids and participants, and the two are the same."""
+    """The ids that a table gives as their own participants too."""
     if not any(layout.columns.keys() >= {"id", "participant"} for layout in inputs.layouts):
         return set()
     rows = (*inputs.transcripts, *inputs.side_rows)

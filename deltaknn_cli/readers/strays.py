@@ -1,4 +1,4 @@
-"""What stands among the transcripts and is none, and what may be one but was not read."""
+"""Finds files that are no transcripts, and skipped files that may be."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ _FOR_ANY_DOCUMENT = {suffix for suffix in FORMATS if FORMATS[suffix].holds_other
 
 
 class NonTranscriptFilter:
-    """Tells transcripts from what only stands in their place. `files` were found in folders."""
+    """Tells transcripts from placeholders and other documents. `files` were found in folders."""
 
     def __init__(
         self,
@@ -43,7 +43,10 @@ class NonTranscriptFilter:
         self._usual_words, self._options = usual_words, options
 
     def reason_to_skip(self, extractor: SpeechExtractor) -> str | None:
-        """Where only the user can know, the entry gets a question and there is no reason yet."""
+        """Why this is no transcript, if that is sure.
+
+        Where only the user can know, the entry gets a question and there is no reason yet.
+        """
         entry = extractor.entry
         if not entry.has_speakers and _is_a_placeholder(
             entry.text, extractor.is_spoken, self._usual_words
@@ -70,13 +73,16 @@ class NonTranscriptFilter:
 
 
 def _is_a_placeholder(text: str, spoken: bool, usual_words: float) -> bool:
-    """Such as `refused` or `-99`, where a transcript should be."""
+    """Whether the text is only a word such as `refused` or `-99`."""
     is_expected = spoken or usual_words >= LEAST_TRANSCRIPT_WORDS
     return is_expected and len(text) < 60 and bool(_PLACEHOLDER.fullmatch(text))
 
 
 def _may_be_a_remark(entry: DocumentEntry, spoken: bool, usual_words: float) -> bool:
-    """A few words where the others have many. A patient may say as little, but in a turn."""
+    """Whether a text has a few words where the others have many.
+
+    A patient may say as little, but in a turn.
+    """
     words = word_count(entry.text)
     if entry.has_speakers or not 0 < words <= MOST_REMARK_WORDS or is_plain_speech(entry.text):
         return False
@@ -110,7 +116,7 @@ def _strays(extractors: Sequence[SpeechExtractor], topic: set[str]) -> Iterator[
 def unread_transcripts(
     skipped: Sequence[SkippedInput], entries: Sequence[DocumentEntry]
 ) -> Iterator[UserQuestion]:
-    """Files in a word processor's format, or named as the transcripts are, with no copy read."""
+    """Questions about skipped files that look like transcripts, of which no copy was read."""
     stems = {entry.path.stem for entry in entries} | {entry.id for entry in entries}
     shapes = {_shape(stem) for stem in stems if re.search(r"\d", stem)}
     for file in skipped:

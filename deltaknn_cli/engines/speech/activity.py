@@ -31,11 +31,15 @@ LEVEL_FRAMES = 7
 
 @dataclass(frozen=True)
 class DetectedSpeech:
+    """An audio track, and the stretches of it in which somebody speaks."""
+
     track: AudioTrack
     stretches: list[TimedSpan]
 
 
 class SpeechDetector:
+    """Finds the stretches of speech in a recording, with the Silero voice activity model."""
+
     def __init__(self) -> None:
         with warnings.catch_warnings(action="ignore"):  # Of the loader that it uses.
             self._model = silero_vad.load_silero_vad()
@@ -45,7 +49,7 @@ class SpeechDetector:
         return DetectedSpeech(track, _stretches(self._probabilities(track)))
 
     def speech_by_channel(self, samples: Samples) -> list[DetectedSpeech]:
-        """Each channel's own, if two or more people have a microphone each. Otherwise nothing."""
+        """The speech on each channel, if two or more people have a microphone each."""
         tracks = channels(samples)
         if len(tracks) == 1:
             return []

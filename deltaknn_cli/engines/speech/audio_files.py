@@ -26,7 +26,7 @@ _COPY_AGAIN = "Copy or export it again, as wav, mp3, m4a, flac or mp4."
 
 
 def decode(path: Path) -> tuple[Samples, int]:
-    """The first sound track, and how many there are."""
+    """The samples of the first sound track, and how many tracks there are."""
     if not path.stat().st_size:
         raise UnusableRecordingError(f"{path} is empty.", _COPY_AGAIN)
     try:
@@ -58,7 +58,7 @@ def decode(path: Path) -> tuple[Samples, int]:
 
 
 def _read(stream: av.AudioStream, path: Path, promised: float) -> tuple[Samples, float]:
-    """With the seconds that were read. A video's packets may last longer than their sound."""
+    """The stream's samples and their seconds. A video's packets may outlast their sound."""
     if (channels := stream.channels) > MOST_CHANNELS:
         raise UnusableRecordingError(
             f"{path} has {channels} channels, and the limit is {MOST_CHANNELS}.",
@@ -80,7 +80,7 @@ def _read(stream: av.AudioStream, path: Path, promised: float) -> tuple[Samples,
 
 
 def _frames(stream: av.AudioStream) -> Iterator[tuple[av.AudioFrame, float]]:
-    """Each with its share of its packet's seconds."""
+    """The stream's frames, each with its share of its packet's seconds."""
     assert isinstance(stream.container, av.container.InputContainer)
     for packet in stream.container.demux(stream):
         # Players skip tags and stray bytes too. A real loss shows in the length.
@@ -91,7 +91,7 @@ def _frames(stream: av.AudioStream) -> Iterator[tuple[av.AudioFrame, float]]:
 
 
 def _promised_seconds(stream: av.AudioStream) -> float:
-    """Zero where FFmpeg only guesses the length, from the size of the first frames."""
+    """The length that the header states, or zero where FFmpeg only guesses it."""
     kind = stream.container.format.name
     stated = kind in ("wav", "flac") or "mp4" in kind or (kind == "mp3" and stream.start_time)
     if stated and stream.duration and stream.time_base:
@@ -100,7 +100,10 @@ def _promised_seconds(stream: av.AudioStream) -> float:
 
 
 def _is_cut_wav(path: Path) -> bool:
-    """FFmpeg takes what is left of a WAV file for the whole."""
+    """Whether a WAV file is shorter than it declares.
+
+    FFmpeg takes what is left of a WAV file for the whole.
+    """
     with path.open("rb") as file:
         tag, declared = file.read(4), int.from_bytes(file.read(4), "little")
     return tag == b"RIFF" and path.stat().st_size < declared < UNKNOWN_SIZE

@@ -64,7 +64,10 @@ def is_long_and_wordless(word: RecognisedWord) -> bool:
 
 
 def _peaks_at_the_top(channel: Samples) -> int:
-    """The top is the channel's own, as a clipped recording may since have been lowered."""
+    """How many peaks reach the channel's highest level.
+
+    The top is the channel's own, as a clipped recording may since have been lowered.
+    """
     top = NEAR_PEAK * max(int(channel.max()), -int(channel.min()))
     if top < FULL_SCALE * 10 ** (FAINT_DECIBELS / 20):
         return 0

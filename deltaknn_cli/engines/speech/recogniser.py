@@ -1,4 +1,4 @@
-"""The whole way from a file to timed words with their voices."""
+"""The speech recogniser, which turns a recording into timed words with their voices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -28,6 +28,8 @@ from deltaknn_cli.engines.speech.windows import AudioWindow, windows
 
 
 class Recogniser:
+    """Finds the speech in a recording, has Whisper write it down, and tells the voices apart."""
+
     def __init__(
         self, model: SpeechModel, options: RecognitionOptions, threads: int | None
     ) -> None:
@@ -75,7 +77,7 @@ class Recogniser:
 
 @dataclass
 class _WindowedRecognition:
-    """One recording, which is taken to be all in the language of its first window."""
+    """Whisper's work on one recording, which is all taken to be in its first window's language."""
 
     whisper: Whisper
     language: str | None
@@ -92,7 +94,10 @@ class _WindowedRecognition:
     def _with_second_try(
         self, words: Sequence[RecognisedWord], track: AudioTrack
     ) -> list[RecognisedWord]:
-        """Whisper may skip a sentence, or stop before the window ends."""
+        """Listens again to long stretches without words.
+
+        Whisper may skip a sentence, or stop before the window ends.
+        """
         missed = [word for word in words if quality.is_long_and_wordless(word)]
         if len(missed) == len(words):
             return missed

@@ -15,6 +15,8 @@ DEFAULT_MODELS = ("whisper-small", "whisper-large-v3-turbo", "whisper-base", "wh
 
 @dataclass(frozen=True)
 class SpeechModel:
+    """A Whisper model that is on this machine."""
+
     name: str
     """The same however the model was named, as it is recorded with each transcript."""
     folder: Path
@@ -42,7 +44,10 @@ def speech_model(name: str | None) -> SpeechModel:
 
 
 def readiness() -> str:
-    """For `doctor`. Nothing is amiss without it, as most studies bring their transcripts."""
+    """The line on speech in `doctor`'s report.
+
+    Nothing is amiss without a speech model, as most studies bring their transcripts.
+    """
     try:
         require_extra()
         model = speech_model(None)

@@ -26,7 +26,7 @@ Matrix = NDArray[np.float64]
 
 
 def cepstra(sound: Floats) -> Floats:
-    """A row for each voiced frame, without the coefficient that is only its loudness."""
+    """The mel cepstrum of each voiced frame, without the coefficient that is only loudness."""
     sound = np.pad(sound, (0, max(FRAME - len(sound), 0)))
     bands = spectrogram(sound, window_function(FRAME), FRAME, HOP, power=2.0, mel_filters=FILTERS).T
     power = bands.sum(axis=1)

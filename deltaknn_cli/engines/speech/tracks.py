@@ -25,24 +25,26 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class AudioTrack:
+    """One track of sound: a weighted sum of a recording's channels."""
+
     samples: Samples
     weights: tuple[float, ...]
     """Of each channel."""
 
     def between(self, first: int, stop: int) -> Floats:
-        """In samples."""
+        """The sound between two sample numbers, without rumble."""
         weights = np.array(self.weights, np.float32) / FULL_SCALE
         early = min(first, SETTLING)
         sound = self.samples[first - early : stop] @ weights
         return np.asarray(sosfilt(ABOVE_RUMBLE, sound)[early:], np.float32)
 
     def clip(self, start: float, end: float) -> Floats:
-        """In seconds."""
+        """The sound between two times in seconds."""
         return self.between(round(start * RATE), round(end * RATE))
 
     @cached_property
     def levels(self) -> Floats:
-        """Each frame's, in decibels below full scale."""
+        """The level of each frame, in decibels relative to full scale."""
         blocks = (self.between(at, at + BLOCK) for at in range(0, len(self.samples), BLOCK))
         frames = (np.pad(block, (0, -len(block) % FRAME)).reshape(-1, FRAME) for block in blocks)
         power = np.concatenate([block.var(axis=1) for block in frames])
@@ -54,7 +56,7 @@ class AudioTrack:
         return float(np.sort(self.levels)[-LOUDEST_FRAMES:].mean())
 
     def at_speaking_level(self) -> "AudioTrack":
-        """The models miss words in a quiet recording."""
+        """The same track at a standard loudness. The models miss words in a quiet recording."""
         gain = 10 ** (min(TARGET_DECIBELS - self.loudness, 60) / 20)
         return replace(self, weights=tuple(gain * weight for weight in self.weights))
 
@@ -64,7 +66,10 @@ def channels(samples: Samples) -> list[AudioTrack]:
 
 
 def mixed(samples: Samples) -> AudioTrack:
-    """Channels that are wired out of phase cancel when added, so each takes its louder sign."""
+    """All the channels as one track.
+
+    Channels that are wired out of phase cancel when added, so each takes its louder sign.
+    """
     count = samples.shape[1]
     mix = AudioTrack(samples, (1 / count, *[0] * (count - 1)))
     for at in range(1, count):

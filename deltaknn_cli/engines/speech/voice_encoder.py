@@ -20,6 +20,8 @@ LEVEL = 10 ** (-30 / 20)
 
 
 class VoiceEncoder:
+    """A network that turns a phrase's sound into a vector that stands for its speaker."""
+
     def __init__(self) -> None:
         self._network = torch.nn.ModuleDict(
             {
@@ -35,7 +37,10 @@ class VoiceEncoder:
         )
 
     def embed(self, sound: Floats) -> Vectors:
-        """One unit vector. A short sound is repeated, or it would resemble all short ones."""
+        """The voice in a sound, as a unit vector.
+
+        A short sound is repeated, or it would resemble all short ones.
+        """
         sound = np.resize(sound, max(len(sound), FRAMES_HEARD * HOP))
         sound = sound * (LEVEL / (sound.std() + 1e-9))
         bands = spectrogram(

@@ -63,7 +63,10 @@ def with_voices(
 
 
 def _phrases(sentence: Sentence) -> Iterator[Sentence]:
-    """A sentence has one speaker, unless a pause parts it into pieces that can each be judged."""
+    """Cuts a sentence into phrases that have one speaker each.
+
+    A sentence has one speaker, unless a pause parts it into pieces that can each be judged.
+    """
     first = 0
     for index in range(1, len(sentence)):
         before, after = sentence[first:index], sentence[index:]
@@ -85,7 +88,10 @@ def _sound(phrase: Sentence, track: AudioTrack) -> Floats:
 
 
 def _likeness(vectors: Vectors, seconds: NDArray[np.float64], groups: Groups) -> float:
-    """Mean cosines over pairs of phrases, weighted by their lengths, from each group's sum."""
+    """How alike the groups' voices are, as a share of how like itself each is.
+
+    Mean cosines over pairs of phrases, weighted by their lengths, from each group's sum.
+    """
     if len(set(groups)) == 1:
         return 1.0
     # The last column, as if of vectors that all agree, sums the weights.
@@ -103,8 +109,9 @@ def _on_one_scale(scores: NDArray[np.floating], telling: NDArray[np.bool_]) -> N
 
 
 def _is_dialogue(phrases: Sequence[Sentence], groups: Groups, likeness: float) -> bool:
-    """One person's voice can change more than two people's differ, so sound alone cannot say.
+    """Whether two groups of phrases are two people's.
 
+    One person's voice can change more than two people's differ, so sound alone cannot say.
     Splitting one person would lose much of their text, which is worse than keeping a few prompts.
     """
     alternate = sum(1 for _ in groupby(groups)) >= TURNS_OF_A_DIALOGUE

@@ -37,6 +37,8 @@ ECHOED_WORDS = 6
 
 @dataclass(frozen=True)
 class EncodedWindow:
+    """A window of sound after Whisper's encoder, ready for its decoder."""
+
     states: Any
     mask: Any
     seconds: float
@@ -44,6 +46,8 @@ class EncodedWindow:
 
 @dataclass(frozen=True)
 class WindowText:
+    """The timed words that Whisper wrote for one window."""
+
     words: list[TimedSpan]
     """In seconds from the start of the window."""
     doubt: str
@@ -51,6 +55,8 @@ class WindowText:
 
 
 class Whisper:
+    """A Whisper model, which writes down one window of sound at a time."""
+
     def __init__(self, folder: Path, device: Device) -> None:
         transformers_logging.disable_progress_bar()
         self._device = _available(device)
@@ -105,7 +111,10 @@ class Whisper:
         return str(self._tokenizer.convert_ids_to_tokens(token).strip("<|>"))
 
     def words(self, window: EncodedWindow, language: str) -> WindowText:
-        """The prompt itself can start a loop or be repeated, so a doubtful try is made without."""
+        """Writes down a window.
+
+        The prompt itself can start a loop or be repeated, so a doubtful try is made without.
+        """
         prompted = self._attempt(window, language, PROMPTS.get(language, ""))
         if not prompted.doubt or language not in PROMPTS:
             return prompted
@@ -157,7 +166,10 @@ class Whisper:
             yield word
 
     def _pieces(self, tokens: list[int], ends: list[float]) -> Iterator[TimedSpan]:
-        """A token may hold only some of a character's bytes."""
+        """Decodes the tokens into whole characters.
+
+        A token may hold only some of a character's bytes.
+        """
         start, pending = 0.0, []
         for token, end in zip(tokens, ends, strict=True):
             if token < self._tokenizer.eos_token_id:

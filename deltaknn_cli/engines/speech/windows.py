@@ -19,6 +19,8 @@ SHORTEST_WORD = 0.04
 
 @dataclass(frozen=True)
 class AudioWindow:
+    """Stretches of speech that fit into one of Whisper's windows, without the silences between."""
+
     stretches: Sequence[TimedSpan]
     cuts: Sequence[TimedSpan]
     """The stretches with their margins."""
@@ -31,7 +33,7 @@ class AudioWindow:
         return np.concatenate([track.clip(cut.start, cut.end) for cut in self.cuts])
 
     def placed(self, words: Sequence[TimedSpan]) -> Iterator[RecognisedWord]:
-        """Words that are timed within the window, timed within the recording."""
+        """Moves the words' times from the window's clock to the recording's."""
         starts = accumulate((cut.end - cut.start for cut in self.cuts), initial=0.0)
         shifts = [cut.start - start for cut, start in zip(self.cuts, starts, strict=False)]
         packed = [
@@ -89,7 +91,7 @@ def _homes(words: Sequence[TimedSpan], stretches: Sequence[TimedSpan]) -> list[i
 def _filling(
     stretch: TimedSpan, words: Sequence[TimedSpan], shift: float
 ) -> Iterator[RecognisedWord]:
-    """The words end to end, from the stretch's start to its end."""
+    """Lays the words end to end, from the stretch's start to its end."""
     texts = [word.text for word in words] or [""]
     least = min(SHORTEST_WORD, (stretch.end - stretch.start) / len(texts))
     edges = [stretch.start]

@@ -1,4 +1,4 @@
-"""Keep what was said, and drop what a transcriber or recogniser put around it."""
+"""Removes what a transcriber or a recogniser put around the words that were said."""
 
 import html
 import re
@@ -55,7 +55,7 @@ _SPACED_LETTER = re.compile(rf"[^\W\d_{UNSPACED}\uac00-\ud7af]")
 
 
 class AnnotationCleaner:
-    """One transcript's brackets. Nobody speaks them, but some hold words that were spoken."""
+    """Removes one transcript's bracketed remarks, and keeps brackets that hold speech."""
 
     def __init__(self, turns: Sequence[Turn], spoken: bool, keep_doubtful: bool | None) -> None:
         self._spoken, self._keep_doubtful = spoken, keep_doubtful
@@ -71,7 +71,10 @@ class AnnotationCleaner:
         self._doubtful: set[str] = set()
 
     def clean(self, text: str) -> tuple[str, tuple[Pause, ...]]:
-        """In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay."""
+        """The text without its annotations, and the pauses that they mark.
+
+        In writing `xxx`, `(10:30)` and curly apostrophes are the author's own, so they stay.
+        """
         lengths: list[float | None] = []
 
         def gap(match: re.Match[str]) -> str:
@@ -97,7 +100,7 @@ class AnnotationCleaner:
         return " ".join(text.split()), tuple(pauses)
 
     def doubts(self, turns: Sequence[Turn]) -> Iterator[tuple[Turn, int]]:
-        """Where in cleaned turns there are brackets that may or may not hold speech."""
+        """The places in cleaned turns where brackets may or may not hold speech."""
         for turn in turns if self._doubtful else ():
             doubtful = (f for f in _ANNOTATION.finditer(turn.text) if f[0] in self._doubtful)
             yield from ((turn, match.start()) for match in doubtful)
@@ -141,7 +144,10 @@ def _inside(written: str) -> str:
 
 
 def _is_typed_text(match: re.Match[str], transcript: str) -> bool:
-    """`goin(g)`, `SUM(A1)`, `<|x|>` and `[b]` with its `[/b]` are no remarks."""
+    """Whether brackets are part of the text.
+
+    `goin(g)`, `SUM(A1)`, `<|x|>` and `[b]` with its `[/b]` are no remarks.
+    """
     written, text = match[0], match.string
     beside = text[max(match.start() - 1, 0) : match.start()] + text[match.end() : match.end() + 1]
     is_in_a_word = _SPACED_LETTER.search(beside) and written[0] == "(" and len(written) <= 5
@@ -161,14 +167,17 @@ def _is_no_speech(inside: str) -> bool:
 
 
 def _is_speech(inside: str, following: str) -> bool:
-    """An aside such as `(I think)`, or a false start that is then said again."""
+    """Whether brackets hold an aside such as `(I think)`, or a false start that is said again."""
     words = folded_words(inside)
     is_restarted = bool(words) and words[:1] == folded_words(following[:30])[:1]
     return is_restarted or bool(re.match(r"(?:i|u+[hm]+|e+rm?|[eä]+h+m*|euh|ich|je|yo)\b", inside))
 
 
 def _without_tags(text: str) -> str:
-    """`<UNSURE>words</UNSURE>` were said, and `<UNIN/>` stands for what was not heard."""
+    """The text without XML-like tags.
+
+    `<UNSURE>words</UNSURE>` were said, and `<UNIN/>` stands for what was not heard.
+    """
     closed = {tag["name"] for tag in _TAG.finditer(text) if tag["closes"]}
 
     def untagged(tag: re.Match[str]) -> str:
@@ -180,7 +189,10 @@ def _without_tags(text: str) -> str:
 
 
 def _one_mark(gap: re.Match[str]) -> str:
-    """`a boy, [laughs].` ends as `a boy.`, and `a boy. [laughs].` does too."""
+    """The punctuation mark to keep where an annotation stood.
+
+    `a boy, [laughs].` ends as `a boy.`, and `a boy. [laughs].` does too.
+    """
     return "" if gap.start() == 0 else gap["ended"] or gap["after"]
 
 

@@ -27,6 +27,8 @@ _ENGLISH = {"the", "you", "and", "of", "it", "my", "for", "that"}
 
 
 class BatchStatistics:
+    """Counts over all the transcripts that are read together, which help to read each one."""
+
     def __init__(
         self, dialogues: Sequence[Sequence[Turn]], is_label: Callable[[str], bool]
     ) -> None:
@@ -57,14 +59,17 @@ class BatchStatistics:
         self._diagnoses.update({name for sentence in ends for name in self._named_in(sentence)})
 
     def is_an_examiner(self, name: str) -> bool:
-        """One name is heard with several different people."""
+        """Whether a speaker is heard with several different people, as an examiner is."""
         return (
             len(self._partners[fold(name)]) >= SEVERAL and not is_numbered(name) and len(name) > 1
         )
 
     @cached_property
     def is_free_of_prompts(self) -> bool:
-        """An examiner who was recorded opens more than one text in fifty."""
+        """Whether these texts were made without the examiner's words.
+
+        An examiner who was recorded opens more than one text in fifty.
+        """
         unnamed = (turns for turns in self._sample if len({turn.speaker for turn in turns}) < 2)
         openings = (
             " ".join(turn.text for turn in turns[:MANY])[:OPENING_LETTERS] for turns in unnamed
@@ -76,13 +81,16 @@ class BatchStatistics:
         return self._lines[_shape(line)] >= max(SEVERAL, COMMON_SHARE * self._size)
 
     def is_of_the_form(self, sentence: str) -> bool:
-        """People do end alike, with `That is all`, but not nearly all of them, nor at length."""
+        """Whether nearly all the texts open or close with this sentence.
+
+        People do end alike, with `That is all`, but not nearly all of them, nor at length.
+        """
         count = self._edges[_shape(sentence)]
         is_long = word_count(sentence) >= LEAST_FORM_WORDS
         return is_long and count >= max(2 * SEVERAL, MOST_SHARE * self._size)
 
     def gives_a_label_away(self, sentence: str) -> bool:
-        """It names a diagnosis that many other texts open or close with too."""
+        """Whether a sentence names a diagnosis that many other texts open or close with too."""
         least = max(SEVERAL, COMMON_SHARE * self._size)
         return any(self._diagnoses[name] >= least for name in self._named_in(sentence))
 
@@ -96,7 +104,10 @@ class BatchStatistics:
 
 
 def is_writing(texts: Sequence[str], topic: set[str]) -> bool:
-    """Many English texts with neither fillers nor the picture's words are not the task's speech."""
+    """Whether a table's texts are writing.
+
+    Many English texts with neither fillers nor the picture's words are not the task's speech.
+    """
     sample = texts[:SAMPLE]
     words = [set(folded_words(text)) for text in sample]
     english = sum(not _ENGLISH.isdisjoint(vocabulary) for vocabulary in words)
@@ -116,5 +127,5 @@ def edge_sentences(turns: Sequence[Turn]) -> list[str]:
 
 
 def _shape(line: str) -> str:
-    """A form's line differs from file to file only in its numbers."""
+    """The line with its numbers made alike, as a form's line differs only in them."""
     return re.sub(r"\d+", "0", line.casefold())

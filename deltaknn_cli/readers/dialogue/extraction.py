@@ -1,4 +1,4 @@
-"""From a file's blocks to what its participant said: what each is, whose it is, and a check."""
+"""Extracts the participant's words and their times from a parsed transcript."""
 
 import re
 from collections import Counter
@@ -38,7 +38,10 @@ _CHAT_ASIDE = re.compile(r"%[a-z]{3,5}:|@[A-Z]")
 
 
 class SpeechExtractor:
-    """One recording. Whose words to keep is left until its whole batch has been read."""
+    """Extracts the participant's speech from one transcript.
+
+    It sorts the lines into turns at once. Whose to keep is left until the whole batch is read.
+    """
 
     def __init__(
         self, entry: DocumentEntry, parsed: ParsedTranscript, options: ReadOptions
@@ -62,7 +65,7 @@ class SpeechExtractor:
 
     @property
     def has_a_participant(self) -> bool:
-        """Someone takes turns, as in no other kind of document."""
+        """Whether people take turns in it, as in no other kind of document."""
         names = Counter(turn.speaker for turn in self.turns if turn.speaker)
         return len(names) > 1 or Role.PARTICIPANT in map(role_among_speakers, names)
 
@@ -174,7 +177,10 @@ class SpeechExtractor:
             )
 
     def _without_chat_codes(self, turns: list[Turn]) -> list[Turn]:
-        """CHAT utterances are often pasted into tables and annotation tiers."""
+        """The turns without CHAT codes.
+
+        CHAT utterances are often pasted into tables and annotation tiers.
+        """
         self.entry.guesses["notation"] = "CHAT codes"
         spoken = (as_spoken(turn) for turn in turns if not _CHAT_ASIDE.match(turn.text))
         try:
@@ -186,11 +192,11 @@ class SpeechExtractor:
 
 
 def _is_plain_prose(turn: Turn) -> bool:
-    """Many texts are one passage, with nothing in it to sort."""
+    """Whether a line is a passage with no name, time or notation in it, as many texts are."""
     is_bare = not (turn.speaker or _MAY_BE_NOTATION.search(turn.text))
     return is_bare and word_count(turn.text) > MOST_TITLE_WORDS and not split_lines([turn])[0].name
 
 
 def _with_tabs(text: str) -> str:
-    """On one line, with a tab for each wide gap, which may part a name from its words."""
+    """The text on one line, with a tab for each wide gap, which may part a name from its words."""
     return "\t".join(filter(None, map(one_line, text.replace("   ", "\t").split("\t"))))

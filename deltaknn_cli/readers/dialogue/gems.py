@@ -21,7 +21,10 @@ from deltaknn_cli.readers.questions import QuestionKind, UserQuestion
 def within_gem(
     entry: DocumentEntry, turns: Sequence[Turn], wanted: str | None, are_headings: bool
 ) -> list[Turn]:
-    """Turns outside it are left blank, so that their time is not taken for a pause."""
+    """Keeps the turns in the wanted gem.
+
+    Turns outside it are left blank, so that their time is not taken for a pause.
+    """
     gems = list(dict.fromkeys(gem for turn in turns for gem in turn.gems))
     if not wanted or not gems:
         return list(turns)
@@ -38,7 +41,10 @@ def within_gem(
 
 
 def within_section(entry: DocumentEntry, turns: list[Turn], wanted: str | None) -> list[Turn]:
-    """Headings are gems, where the participant speaks under more than one."""
+    """Keeps the turns under the wanted task's heading.
+
+    Headings are gems, where the participant speaks under more than one.
+    """
     whole = list(continued(turns))
     answers = (
         t
@@ -52,7 +58,10 @@ def within_section(entry: DocumentEntry, turns: list[Turn], wanted: str | None) 
 
 
 def with_other_tasks_marked(turns: Sequence[Turn], participant: str) -> Iterator[Turn]:
-    """With no heading between them, only the examiner's words show that the task has changed."""
+    """Puts a doubt on the answers to another task's instruction.
+
+    With no heading between them, only the examiner's words show that the task has changed.
+    """
     is_other = False
     for turn in turns:
         if turn.speaker == participant:
@@ -66,7 +75,10 @@ def with_other_tasks_marked(turns: Sequence[Turn], participant: str) -> Iterator
 
 
 def _named_like(gems: list[str], wanted: str, are_headings: bool) -> list[str]:
-    """A typist's heading may call the task anything, in any language."""
+    """The gems that are the wanted one.
+
+    A typist's heading may call the task anything, in any language.
+    """
     as_a_word = re.compile(rf"(?<![^\W_]){re.escape(wanted)}", re.IGNORECASE)
     named = [gem for gem in gems if fold(gem) == fold(wanted)] or list(
         filter(as_a_word.search, gems)

@@ -1,4 +1,4 @@
-"""The few things that only a line's words can show, in the languages of `keywords.toml`."""
+"""Tests of what a line says, by the words that `keywords.toml` lists in many languages."""
 
 import re
 import tomllib
@@ -47,7 +47,7 @@ def sentences(text: str) -> list[str]:
 
 
 def _end_of(text: str) -> str:
-    """A time or an event may follow the full stop."""
+    """The last few characters, less any time or event after the full stop."""
     return (_TRAILING.sub("", text[-120:]) if text.endswith(tuple("])）>}#")) else text)[-8:]
 
 
@@ -61,7 +61,7 @@ def is_question(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_instruction(text: str) -> bool:
-    """What only an examiner says."""
+    """Whether the text has words that only an examiner says."""
     return bool(INSTRUCTION.search(text)) or any(map(_FOLLOW_UP.fullmatch, sentences(text)))
 
 
@@ -83,7 +83,7 @@ def has_a_score(text: str) -> bool:
 
 
 def diagnoses_in(text: str) -> list[str]:
-    """Word by word, since most words have been seen before."""
+    """The diagnoses that a text names, looked up word by word so that a cache helps."""
     return list(filter(None, map(_diagnosis_in, text.split())))
 
 
@@ -93,37 +93,37 @@ def _diagnosis_in(word: str) -> str:
 
 
 def is_remark(text: str) -> bool:
-    """It speaks of the participant, the recording or the diagnosis."""
+    """Whether the text speaks of the participant, the recording or the diagnosis."""
     return is_clinical(text) or any(p.search(text) for p in (_REMARK, _PARTICIPANT, PAPERWORK))
 
 
 def is_plain_speech(text: str) -> bool:
-    """It opens as a sentence does, and not as a note on one."""
+    """Whether the text opens as a spoken sentence does, and is no remark."""
     return bool(OPENER.match(text) or _ARTICLE.match(text)) and not is_remark(text)
 
 
 def is_an_event(text: str) -> bool:
-    """Such as `Phone rings.`, typed without brackets."""
+    """Whether a line is an event that was typed without brackets, such as `Phone rings.`"""
     if len(text) > 60 or word_count(text) > 5 or not text[:1].isupper() or is_plain_speech(text):
         return False
     return bool(EVENT.search(re.split(r"\W*$| (?:in|at) ", text)[0]))
 
 
 def is_short_and_open(text: str) -> bool:
-    """As a title and a field's value are, and a sentence is not."""
+    """Whether the text is short and has no full stop, like a title or a field's value."""
     has_initials = re.search(r"\b\w\.$", text[-4:]) and text[-2].isupper()
     return word_count(text) <= MOST_TITLE_WORDS and bool(has_initials or not is_ended(text))
 
 
 def is_capitalised(text: str) -> bool:
-    """Mostly names, codes and numbers."""
+    """Whether the text is mostly names, codes and numbers."""
     words = _TOKEN.findall(text)
     upper = sum(word[0].isupper() or any(map(str.isdigit, word)) for word in words)
     return 3 * upper >= 2 * len(words) > 0 and not any(map(OPENER.fullmatch, words[:1]))
 
 
 def is_formal(text: str, speech: Iterable[str]) -> bool:
-    """In any language, notes have far more long words than speech has."""
+    """Whether the text has far more long words than the speech, as notes do in any language."""
 
     def share(words: list[str]) -> float:
         return mean([len(word) >= LONG_WORD for word in words] or [0])
@@ -134,7 +134,7 @@ def is_formal(text: str, speech: Iterable[str]) -> bool:
 
 
 def goes_on_from(text: str, speech: Iterable[str]) -> bool:
-    """It opens as speech does, or has mostly the words of the speech before it."""
+    """Whether the text opens as speech does, or has mostly the words of the speech before it."""
     words, known = folded_words(text), set(folded_words(" ".join(speech)))
     shared = sum(word in known for word in words)
     return text[:1].islower() or is_plain_speech(text) or 2 * shared >= len(words)

@@ -66,6 +66,8 @@ _TIMES_AND_NAME = re.compile(
 
 
 class SplitLine(NamedTuple):
+    """A line split into the name that opens it and the rest."""
+
     whole: Turn
     """The line, should the name turn out to be none."""
     name: str
@@ -76,7 +78,10 @@ class SplitLine(NamedTuple):
 
 
 def split_lines(turns: Sequence[Turn]) -> list[SplitLine]:
-    """A time such as `10:30` opens a line as a stamp only if others do too, or a name follows."""
+    """Splits each line into its time, its name and the rest.
+
+    A time such as `10:30` opens a line as a stamp only if others do too, or a name follows.
+    """
     turns = [_untabbed(turn) if "\t" in turn.text else turn for turn in turns]
     stamped = sum(bool(_LEADING_STAMP.match(turn.text)) for turn in turns) > 1
     lines = [_parsed(_untimed(turn, stamped)) for turn in turns]
@@ -89,7 +94,10 @@ def split_lines(turns: Sequence[Turn]) -> list[SplitLine]:
 
 @lru_cache(maxsize=4096)
 def looks_like_a_name(prefix: str) -> bool:
-    """`Jo Lee (she/her)`, `zq07` and `Jo's iPad` do; `Look` and `Two things` do not."""
+    """Whether what opens a line looks like a name.
+
+    `Jo Lee (she/her)`, `zq07` and `Jo's iPad` do; `Look` and `Two things` do not.
+    """
     owner = _DEVICE_OR_KIN.sub("", re.sub(r" ?\(.*\)", "", prefix))
     capitals = all(not word[0].islower() for word in _PARTICLE.sub("", owner).split())
     is_short = word_count(owner) <= MOST_NAME_WORDS or "|" in owner
@@ -98,7 +106,7 @@ def looks_like_a_name(prefix: str) -> bool:
 
 
 def _untabbed(turn: Turn) -> Turn:
-    """A tab after a name stands for a colon."""
+    """The line with a colon in the place of a tab after a name."""
     match, text = _TIMES_AND_NAME.match(turn.text), turn.text
     if match and not re.search(STAMP, match["name"]) and _may_be_a_name(match["name"].strip()):
         rest = text[match.end() :]
@@ -133,7 +141,10 @@ def _timed(turn: Turn, stamp: str | None, text: str) -> Turn:
 
 
 def _with_lone_times_joined(lines: list[SplitLine]) -> list[SplitLine]:
-    """If most times on lines of their own have a name on the same side, that is the speaker."""
+    """Joins a time on its own line to the name beside it.
+
+    If most times on lines of their own have a name on the same side, that is the speaker.
+    """
     lone = [
         n for n, line in enumerate(lines) if not line.whole.text and line.whole.start is not None
     ]
@@ -155,7 +166,7 @@ def _with_lone_times_joined(lines: list[SplitLine]) -> list[SplitLine]:
 
 
 def _split(line: SplitLine, names: Collection[str]) -> Iterator[SplitLine]:
-    """A dialogue pasted into one cell has lost its line breaks."""
+    """Splits a line at each speaker's name, as a dialogue in one cell has no line breaks."""
     text, start = line.whole.text, 0
     for match in _INLINE.finditer(text) if line.form is Separator.COLON else ():
         name, before = match["name"], text[start : match.start()].strip()

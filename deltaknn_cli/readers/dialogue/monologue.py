@@ -1,4 +1,4 @@
-"""Where the speech is on a page that names no speaker."""
+"""Finds the speech on a page that names no speaker."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ HEADING_WORDS = 4
 
 
 def place_in_a_monologue(blocks: list[TextBlock]) -> None:
-    """The longest run of prose is the speech. Any other run is a doubt, or part of a note."""
+    """Takes the longest run of prose for the speech. Any other is a doubt, or part of a note."""
     _find_prose(blocks)
     if not any(block.kind is BlockKind.PROSE for block in blocks):
         _doubt_the_longest(blocks)
@@ -48,14 +48,17 @@ def place_in_a_monologue(blocks: list[TextBlock]) -> None:
 
 
 def _doubt_the_longest(blocks: Sequence[TextBlock]) -> None:
-    """A text with words is never called empty unasked."""
+    """Keeps the longest block as a doubt, so that a text with words is never called empty."""
     longest = max(blocks, key=lambda block: word_count(block.content), default=None)
     if longest and word_count(longest.content) >= LEAST_PASSAGE_WORDS:
         longest.kind, longest.doubt = BlockKind.PROSE, QuestionKind.NOTES if blocks[1:] else None
 
 
 def _find_prose(blocks: Sequence[TextBlock]) -> None:
-    """`Transcript: ...` is the speech itself, and a last line with a name is not."""
+    """Corrects which blocks are prose.
+
+    `Transcript: ...` is the speech itself, and a last line with a name is not.
+    """
     for above, block in zip([None, *blocks], blocks, strict=False):
         is_the_body = block.is_named and words.TRANSCRIPT.fullmatch(block.line.name)
         if is_the_body and block.content and not is_value(block.content):
@@ -71,7 +74,7 @@ def _find_prose(blocks: Sequence[TextBlock]) -> None:
 
 
 def _add_plain_headings(blocks: Sequence[TextBlock]) -> None:
-    """A report's parts each open with a word or two, on a line of their own."""
+    """Marks as headings the lines of a word or two that open the parts of a report."""
     headings = [
         block
         for block, below in pairwise(blocks)
@@ -109,7 +112,7 @@ class _ProseRun:
 
     @property
     def is_an_instruction(self) -> bool:
-        """A form's prompt, under a heading of its own."""
+        """Whether it is a form's prompt, under a heading of its own."""
         text = " ".join(block.text for block in self.blocks)
         is_brief = len(words.sentences(text)) <= 2 and self._headings_above > 0
         return is_brief and words.is_instruction(words.sentences(text)[-1])
@@ -119,14 +122,17 @@ class _ProseRun:
         return not self.is_a_note, size / (10 if self.may_be_a_note else 1)
 
     def is_a_section_like(self, main: "_ProseRun") -> bool:
-        """Headings part tasks, and a program's credit among timed lines parts nothing."""
+        """Whether this run is speech as the main one is.
+
+        Headings part tasks, and a program's credit among timed lines parts nothing.
+        """
         headings = {self._headings_above, main._headings_above}
         is_headed = len(headings - {0}) > 1 and self.notes_above == main.notes_above
         return is_headed or self.blocks[0].is_timed
 
 
 def _runs(blocks: Sequence[TextBlock]) -> list[_ProseRun]:
-    """The further lines of a note end where its paragraph does."""
+    """Groups the prose into runs. The further lines of a note end where its paragraph does."""
     runs: list[_ProseRun] = []
     kinds: Counter[BlockKind] = Counter()
     for above, block in zip([None, *blocks], blocks, strict=False):

@@ -1,4 +1,4 @@
-"""Programs' own notations, spelt in the common one, and the furniture of a page taken off."""
+"""Rewrites programs' notations in a common one, and removes line numbers and page headers."""
 
 import re
 from collections import Counter
@@ -58,7 +58,7 @@ _PAGE_NUMBER = re.compile(
 
 
 def in_common_notation(turns: Sequence[Turn]) -> list[Turn]:
-    """Each turn is of one line."""
+    """Rewrites every known notation as `[start - end] Name: words`. Each turn is one line."""
     text = written = "\n".join(turn.text for turn in turns)
     for pattern, rewrite in _REWRITES:
         text = pattern.sub(rewrite, text)
@@ -72,7 +72,7 @@ def in_common_notation(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def without_furniture(turns: Sequence[Turn]) -> list[Turn]:
-    """Less line numbers, page numbers and the lines that recur at the edge of each page."""
+    """The turns without line numbers, page numbers and lines that recur at each page's edge."""
     turns = _without_line_numbers(turns)
     shapes = [re.sub(r"\d+", "0", turn.text) for turn in turns]
     counts = Counter(shapes)
@@ -111,7 +111,7 @@ def _is_running_title(text: str) -> bool:
 
 
 def _without_line_numbers(turns: Sequence[Turn]) -> list[Turn]:
-    """Numbers that open many lines and rise by a steady step."""
+    """The turns without the numbers that open many lines and rise by a steady step."""
     numbered = {n: m for n, turn in enumerate(turns) if (m := _LINE_NUMBER.match(turn.text))}
     steps = [int(b[1]) - int(a[1]) for a, b in pairwise(numbered.values())]
     step, count = next(iter(Counter(steps).most_common(1)), (0, 0))

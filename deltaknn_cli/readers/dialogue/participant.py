@@ -31,6 +31,8 @@ LONG_TURN_WORDS = 25
 
 @dataclass(frozen=True, eq=False)
 class Speaker:
+    """One speaker of a transcript, and how far they behave like an examiner."""
+
     name: str
     aliases: Sequence[str]
     """The role that a header gives, the name in the turns, and the name in the header."""
@@ -48,7 +50,10 @@ class Speaker:
 
     @cached_property
     def instructs(self) -> bool:
-        """A participant who echoes an instruction goes on to describe."""
+        """Whether they give the instructions.
+
+        A participant who echoes an instruction goes on to describe.
+        """
         return any(map(is_instruction, self.turns)) and (self.order == 0 or self.asking >= 0.5)
 
     @cached_property
@@ -69,7 +74,7 @@ class Speaker:
 
 
 class ParticipantFinder:
-    """The speakers of one recording."""
+    """Finds which speaker of one transcript is the participant."""
 
     def __init__(
         self,
@@ -89,7 +94,10 @@ class ParticipantFinder:
         ]
 
     def participant(self, options: ReadOptions) -> str:
-        """Where doubt is left, the entry gets a question, and the likeliest speaker stands in."""
+        """The participant's name.
+
+        Where doubt is left, the entry gets a question, and the likeliest speaker stands in.
+        """
         if wanted := self._called(self._asked_for(options)):
             return max(wanted, key=attrgetter("words")).name
         present = [s for s in self._speakers if not s.is_called(options.examiner)]
@@ -131,7 +139,7 @@ class ParticipantFinder:
         return [speaker for speaker in self._speakers if speaker.is_called(names)] if names else []
 
     def _lead(self, one: Speaker, other: Speaker) -> int:
-        """By how much the one looks more like the examiner of the other than the reverse."""
+        """The points by which `one` looks more like the examiner than `other` does."""
         return self._signs(one, other) - self._signs(other, one)
 
     def _signs(self, one: Speaker, other: Speaker) -> int:
@@ -148,7 +156,10 @@ class ParticipantFinder:
         )
 
     def _by_conduct(self, candidates: list[Speaker]) -> Speaker | None:
-        """Of several who answer, such as a patient and a spouse, one must clearly be the main."""
+        """The speaker who answers the others, if that is clear.
+
+        Of several who answer, such as a patient and a spouse, one must clearly be the main.
+        """
         speaking = [speaker for speaker in candidates if speaker.words][:20] or candidates[:1]
         answering = [
             one
@@ -167,7 +178,7 @@ class ParticipantFinder:
         return addressed if is_examined and is_main else None
 
     def _first_to_answer(self, speakers: list[Speaker]) -> Speaker | None:
-        """After the instruction, if there is one, since a relative may do the greeting."""
+        """The first to speak after the instruction, since a relative may do the greeting."""
         by_name = {speaker.name: speaker for speaker in speakers}
         asked = (n for n, turn in enumerate(self._turns) if INSTRUCTION.search(turn.text))
         later = self._turns[next(asked, 0) :]
@@ -191,7 +202,10 @@ class ParticipantFinder:
         return any(s.words > chosen.words and self._lead(s, chosen) < 1 for s in strangers)
 
     def _as_stored(self, options: ReadOptions) -> str | None:
-        """The stored text is the memory of an answer about one person, and is erased with them."""
+        """The speaker whose words are already stored under this id.
+
+        The stored text is the memory of an answer about one person, and is erased with them.
+        """
         stored = options.known.documents.get(self._entry.id)
         text = without_pause_marks(stored.transcript.text) if stored else None
         return next((s.name for s in self._speakers if " ".join(s.turns) == text), None)

@@ -1,4 +1,4 @@
-"""What a line's place adds to its looks: above the speech, within it, or below it."""
+"""Corrects each line's kind by where it stands: above the speech, within it, or below it."""
 
 import re
 from collections import Counter
@@ -50,7 +50,7 @@ def place(blocks: list[TextBlock]) -> None:
 
 
 def _introduces(blocks: Sequence[TextBlock], index: int) -> bool:
-    """`Patient: Jo Smith` says who the patient is, above the dialogue."""
+    """Whether a line only says who a speaker is, as `Patient: Jo Smith` above the dialogue does."""
     block, below = blocks[index], blocks[index + 1 : index + 2]
     content = block.content
     is_before_more = any(other.kind in _ABOUT for other in below)
@@ -75,7 +75,7 @@ def _introduces(blocks: Sequence[TextBlock], index: int) -> bool:
 
 
 def _is_a_key(block: TextBlock, below: Sequence[TextBlock]) -> bool:
-    """`P: patient` says what an initial stands for, before the examiner has begun."""
+    """Whether a line such as `P: patient` explains an initial, before the examiner has begun."""
     content = block.content.rstrip(",;")
     if word_count(content) > FIELD_WORDS or words.is_assent(content) or words.OPENER.match(content):
         return False
@@ -85,7 +85,7 @@ def _is_a_key(block: TextBlock, below: Sequence[TextBlock]) -> bool:
 
 
 def _add_rare_speakers(blocks: Sequence[TextBlock]) -> None:
-    """One who speaks once is known by standing among the turns, in the same form."""
+    """Marks the turns of those who speak once, known by standing among turns of the same form."""
     turns = [block for block in blocks if block.kind is BlockKind.TURN]
     forms, names = {turn.line.form for turn in turns}, {turn.line.name for turn in turns}
     roles = set(map(role_among_speakers, names))
@@ -109,7 +109,10 @@ def _add_rare_speakers(blocks: Sequence[TextBlock]) -> None:
 
 
 def _add_unnamed_answers(blocks: Sequence[TextBlock]) -> None:
-    """On a form only the prompts have a name, and a heading such as `Response` opens the rest."""
+    """Marks the answers on a form as the participant's turns.
+
+    On a form only the prompts have a name, and a heading such as `Response` opens the rest.
+    """
     turns = (block for block in blocks if block.kind is BlockKind.TURN)
     if {role_among_speakers(turn.line.name) for turn in turns} != {Role.OTHER}:
         return
@@ -129,7 +132,10 @@ def _add_unnamed_answers(blocks: Sequence[TextBlock]) -> None:
 
 
 def _place_above_a_dialogue(head: Sequence[TextBlock], dialogue: Sequence[TextBlock]) -> None:
-    """An examiner's instruction opens the task, so nothing above it is the description."""
+    """Settles the prose above the first turn.
+
+    An examiner's instruction opens the task, so nothing above it is the description.
+    """
     is_opened = words.INSTRUCTION.search(" ".join(block.content for block in dialogue[:2]))
     for above, block in zip([None, *head], head, strict=False):
         if block.kind is not BlockKind.PROSE:
@@ -169,7 +175,7 @@ def _place_in_a_dialogue(blocks: Sequence[TextBlock]) -> None:
 
 
 def _signs_off(blocks: Sequence[TextBlock]) -> bool:
-    """Below the notes or the end, a speaker's name opens a field."""
+    """Whether the last name opens a field, as it does below the notes or the end."""
     is_below = any(block.kind not in (BlockKind.PROSE, BlockKind.HEADING) for block in blocks[1:-1])
     content = blocks[-1].content
     return is_below and (is_value(content) or words.is_remark(content))
@@ -178,7 +184,7 @@ def _signs_off(blocks: Sequence[TextBlock]) -> bool:
 def _place_in_a_turn(
     turn: Sequence[TextBlock], following: TextBlock | None, habits: set[bool]
 ) -> None:
-    """From one speaker's name to the next."""
+    """Settles the lines from one speaker's name to the next."""
     speech, is_last = [turn[0].content], following is None
     cut: BlockKind | None = None
     for above, block in pairwise(turn):
@@ -203,7 +209,10 @@ def _place_in_a_turn(
 
 
 def _is_more_of_a_note(block: TextBlock, cut: BlockKind, is_last: bool) -> bool:
-    """Within a dialogue, speech may go on below `Note: phone rang`."""
+    """Whether a line continues the note above it.
+
+    Within a dialogue, speech may go on below `Note: phone rang`.
+    """
     is_of_a_field = cut is BlockKind.FIELD and (block.text[:1].islower() or is_last)
     is_speech = words.OPENER.match(block.text) and not block.is_wrapped
     is_a_remark = is_last and words.is_remark(block.text)
@@ -213,7 +222,7 @@ def _is_more_of_a_note(block: TextBlock, cut: BlockKind, is_last: bool) -> bool:
 def _may_be_an_answer(
     block: TextBlock, above: TextBlock, asker: TextBlock, following: TextBlock | None
 ) -> bool:
-    """A line with no name stands between two questions of the same speaker."""
+    """Whether a line with no name stands between two questions of the same speaker."""
     is_again = following is None or following.line.name == asker.line.name
     is_headed = above.kind in _ABOUT and words.is_prompt(asker.content)
     is_asked = words.is_prompt(above.content) or above.doubt or is_headed

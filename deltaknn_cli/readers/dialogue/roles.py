@@ -9,6 +9,8 @@ from deltaknn_cli.readers.dialogue.keywords import pattern_for
 
 
 class Role(Enum):
+    """A speaker's part in the interview. Each value is a key of `keywords.toml`."""
+
     PARTICIPANT = "participant"
     OTHER = "examiner"
     ANONYMOUS = "anonymous"
@@ -23,7 +25,7 @@ _INITIALS = {"p": Role.PARTICIPANT, "i": Role.OTHER, "e": Role.OTHER, "q": Role.
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
-    """`PAR`, `Participant 12` and `SPEAKER_00` have a role, whatever the case."""
+    """The role that a name states, as `PAR`, `Participant 12` and `SPEAKER_00` do, in any case."""
     spaced = " ".join(re.findall(rf"{_WORD.pattern}|\d+", name[:80].lower()))
     numbered = re.sub(r"(?<= )([a-z]{1,3}) (?=\d)", r"\1", spaced)
     return next((role for role, names in _NAMES.items() if names.fullmatch(numbered)), None)
@@ -31,7 +33,7 @@ def role_of(name: str) -> Role | None:
 
 @lru_cache(maxsize=4096)
 def role_among_speakers(name: str) -> Role | None:
-    """Once a name is known to be a speaker's, less is needed: `P`, `Dr Lee`, `Jo (patient)`."""
+    """The role of a name that is known to be a speaker's, such as `P`, `Dr Lee`, `Jo (patient)`."""
     words = _WORD.findall(name[:80].lower())
     if is_initial(name):
         return _INITIALS[words[0]]
@@ -46,22 +48,28 @@ def role_among_speakers(name: str) -> Role | None:
 
 
 def is_initial(name: str) -> bool:
-    """`P` is mostly the participant, but in Portuguese it may be the `pesquisadora`."""
+    """Whether a name is only a role's initial.
+
+    `P` is mostly the participant, but in Portuguese it may be the `pesquisadora`.
+    """
     words = _WORD.findall(name[:80].lower())
     return len(words) == 1 and words[0] in _INITIALS
 
 
 def is_code(name: str) -> bool:
-    """A study's `zq07`, or a recogniser's `S01`."""
+    """Whether a name is a code, such as a study's `zq07` or a recogniser's `S01`."""
     return bool(_CODE.fullmatch(name))
 
 
 def is_numbered(name: str) -> bool:
-    """A recogniser numbers voices as they come, so the name means nothing in the next file."""
+    """Whether a name is a recogniser's number for a voice, which means nothing in the next file."""
     return role_of(name) is Role.ANONYMOUS or bool(re.fullmatch(r"[Ss]?\d\d?", name))
 
 
 def names_nobody(name: str) -> bool:
-    """`Patient`, `B` and `SPEAKER_01` could be anyone, and `Participant 12` could not."""
+    """Whether a name identifies no person.
+
+    `Patient`, `B` and `SPEAKER_01` could be anyone, and `Participant 12` could not.
+    """
     role = role_of(name)
     return len(name) == 1 or role is Role.ANONYMOUS or bool(role and not re.search(r"\d", name))

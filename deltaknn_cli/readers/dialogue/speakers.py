@@ -42,7 +42,7 @@ _WEAK_FORMS = (
 
 
 def with_turns_marked(lines: list[SplitLine]) -> list[SplitLine]:
-    """Names that take turns in one form are set off by that, in any script."""
+    """Marks as turns the lines whose names alternate in one form, in any script."""
     marked = Counter(line.name for line in lines if line.is_marked)
     best = sum(count for name, count in marked.items() if count > 1 or role_of(name))
     for form in _WEAK_FORMS:
@@ -65,12 +65,12 @@ def names_a_field(name: str) -> bool:
 
 
 def is_speech(name: str) -> bool:
-    """As `Look` and `and she says` are, before their colons."""
+    """Whether the words before a colon are speech, as `Look` and `and she says` are."""
     return bool(OPENER.match(name)) and not (looks_like_a_name(name) or names_a_field(name))
 
 
 def is_value(text: str) -> bool:
-    """`P014 (Control)` or `Mrs Lee, 78 years`, as against something said."""
+    """Whether the text is a field's value, such as `P014 (Control)` or `Mrs Lee, 78 years`."""
     if not text or not is_short_and_open(text) or (OPENER.match(text) and not text.isupper()):
         return False
     has_code = re.match(
@@ -80,14 +80,14 @@ def is_value(text: str) -> bool:
 
 
 def is_a_dialogue(lines: Sequence[SplitLine], named: Collection[str]) -> bool:
-    """For a task about writing, where a lone `Subject:` or `Doctor:` is part of the message."""
+    """Whether a written text has speakers. A lone `Subject:` or `Doctor:` is part of a message."""
     roles = {line.name for line in lines if line.is_marked and role_of(line.name)}
     is_asked = any(line.name and fold(line.name) in named for line in lines)
     return is_asked or len(roles) > 1 or any(map(_NEVER_WRITING.match, roles))
 
 
 def speakers_of(lines: Sequence[SplitLine], named: Collection[str]) -> set[str]:
-    """Those who are surely speakers: by their role, by recurring, or by being asked or asking."""
+    """The names that are surely speakers': by their role, by recurring, or by a question."""
     turns = _turns(lines)
     counts = Counter(line.name for line, _ in turns)
     asked = {line.name for line in lines if line.name and fold(line.name) in named}
@@ -120,7 +120,10 @@ def speakers_of(lines: Sequence[SplitLine], named: Collection[str]) -> set[str]:
 
 
 def one_spelling(counts: Counter[str], named: Collection[str]) -> dict[str, str]:
-    """A typist varies the case, slips, or shortens `Participant 12` to `P` and `Jo Lee` to `JL`."""
+    """The usual spelling of each name.
+
+    A typist varies the case, slips, or shortens `Participant 12` to `P` and `Jo Lee` to `JL`.
+    """
     names = sorted(
         counts, key=lambda name: (fold(name) not in named, -counts[name], not role_of(name))
     )
@@ -172,7 +175,7 @@ def _turns(lines: Sequence[SplitLine]) -> list[tuple[SplitLine, str]]:
 
 
 def _sole_speaker(lines: Sequence[SplitLine], names: set[str]) -> set[str]:
-    """A name before most of the file's words."""
+    """The name before most of the file's words, if there is one."""
     total = sum(word_count(line.rest.text) for line in lines)
     for line in (line for line in lines if line.name in names):
         is_most = 2 * word_count(line.rest.text) > total and not is_clinical(line.rest.text)
@@ -212,7 +215,10 @@ def _take_turns(lines: Sequence[SplitLine], indexes: list[int]) -> bool:
 
 
 def _by_looks(lines: list[SplitLine]) -> list[SplitLine]:
-    """With no names, the examiner's questions may be in bold, or each turn may follow a dash."""
+    """Marks turns by their typeface or their dashes.
+
+    With no names, the examiner's questions may be in bold, or each turn may follow a dash.
+    """
     for style in (LineStyle.BOLD, LineStyle.ITALIC):
         styled = [line.whole.text for line in lines if line.whole.style is style]
         if any(map(is_prompt, styled)) and len(styled) < len(lines):

@@ -1,4 +1,4 @@
-"""The last look at a participant's words, for whatever in them is unlike speech."""
+"""The last checks of a participant's words, for notes, prompts and unknown notations."""
 
 import re
 from collections import Counter
@@ -43,7 +43,10 @@ _FIELD = re.compile(r"(?P<name>[^\W\d_][^:：.?!,]{0,40})[:：] ?\S")
 
 
 class SpeechChecker:
-    """Each doubt is settled by the user's answer or by the batch, or else becomes a question."""
+    """Checks one participant's turns for what may not be their speech.
+
+    Each doubt is settled by the user's answer or by the batch, or else becomes a question.
+    """
 
     def __init__(self, entry: DocumentEntry, batch: BatchStatistics, options: ReadOptions) -> None:
         self._entry, self._batch, self._options = entry, batch, options
@@ -63,7 +66,7 @@ class SpeechChecker:
         return True
 
     def settled(self, turns: Sequence[Turn], participant: str) -> list[Turn]:
-        """With the doubts about whole lines settled. A line that is left out keeps its time."""
+        """The turns with their doubts settled. A line that is left out keeps its time."""
         settled = []
         for turn in turns:
             is_open = turn.doubt is QuestionKind.UNNAMED or turn.speaker == participant
@@ -81,11 +84,14 @@ class SpeechChecker:
 
     @staticmethod
     def _cause(turn: Turn) -> QuestionKind:
-        """So that an answer about harmless lines never lets a diagnosis in."""
+        """The kind of question to ask, so that an answer about notes never lets a diagnosis in."""
         return QuestionKind.DIAGNOSES if is_clinical(turn.text) or not turn.doubt else turn.doubt
 
     def without_notes(self, turns: list[Turn], spoken: bool) -> list[Turn]:
-        """A note may share its line with speech, as in a table's cell."""
+        """The turns without sentences that are notes.
+
+        A note may share its line with speech, as in a table's cell.
+        """
         text = " ".join(turn.text for turn in turns)
         ends = set(edge_sentences(turns))
         telling = set(filter(self._batch.gives_a_label_away, ends))
@@ -110,7 +116,7 @@ class SpeechChecker:
         return [self._by_sentence(turn, cause, to_the_end=True) for turn in turns]
 
     def without_prompts(self, turns: list[Turn]) -> list[Turn]:
-        """For a file in which everyone's words run together."""
+        """The turns without the examiner's prompts, where everyone's words run together."""
         all_sentences = [sentence for turn in turns for sentence in sentences(turn.text)]
         form = (
             set(filter(self._batch.is_of_the_form, all_sentences[:1] + all_sentences[-1:]))
@@ -139,7 +145,10 @@ class SpeechChecker:
         return [self._by_sentence(turn, cause) for turn in turns]
 
     def _has_prompts(self, turns: list[Turn], opening: str, is_polite: bool) -> bool:
-        """Where nearly no text has one, only a whole instruction at the start counts."""
+        """Whether the text has an examiner's words.
+
+        Where nearly no text has one, only a whole instruction at the start counts.
+        """
         if self._batch.is_free_of_prompts:
             return word_count(opening) > 4 and opening[0].isupper() and is_instruction(opening)
         # With a line for each turn, an examiner's first question stands alone.
@@ -150,7 +159,10 @@ class SpeechChecker:
     def _by_sentence(
         self, turn: Turn, cause_of: Callable[[str], QuestionKind | None], to_the_end: bool = False
     ) -> Turn:
-        """`to_the_end`: what follows a note's name in the same line is more of the note."""
+        """The turn without its doubtful sentences that the user leaves out.
+
+        `to_the_end`: what follows a note's name in the same line is more of the note.
+        """
         kept, all_sentences, cause = [], sentences(turn.text), None
         for index, sentence in enumerate(all_sentences):
             is_more = to_the_end and cause and index > 1 and _FIELD.match(all_sentences[index - 1])
@@ -164,7 +176,10 @@ class SpeechChecker:
         )
 
     def without_loops(self, turns: list[Turn]) -> list[Turn]:
-        """People do say `the boy` three times over, but not a whole sentence."""
+        """The turns without a line's repeats.
+
+        People do say `the boy` three times over, but not a whole sentence.
+        """
         texts = [turn.text for turn in turns]
         looped = {
             index + later
@@ -187,7 +202,10 @@ class SpeechChecker:
 
 
 def _marks(turns: Sequence[Turn]) -> Iterator[tuple[Turn, re.Match[str]]]:
-    """One stray sign is the typist's own, and a notation shows on line after line."""
+    """The places that show an unknown notation.
+
+    One stray sign is the typist's own, and a notation shows on line after line.
+    """
 
     def matches(pattern: re.Pattern[str]) -> list[tuple[Turn, re.Match[str]]]:
         return [(turn, match) for turn in turns for match in pattern.finditer(turn.text)]

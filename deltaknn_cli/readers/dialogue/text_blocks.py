@@ -1,4 +1,4 @@
-"""What each line of a page is by its own looks: a turn, prose, a field, a heading or furniture."""
+"""Sorts the lines of a typed page by their looks into turns, prose, fields and headings."""
 
 import re
 from collections import Counter
@@ -36,6 +36,8 @@ _BRACKETED = re.compile(r"[\[(（【<{].*[\])）】>}]\W?")
 
 
 class BlockKind(Enum):
+    """What a line of a typed page is."""
+
     TURN = auto()
     """A speaker's name opens it."""
     PROSE = auto()
@@ -50,6 +52,8 @@ class BlockKind(Enum):
 
 @dataclass(eq=False)
 class TextBlock:
+    """One line of a typed page, with what it is taken to be."""
+
     line: SplitLine
     kind: BlockKind = BlockKind.PROSE
     doubt: QuestionKind | None = None
@@ -79,7 +83,7 @@ class TextBlock:
 
     @property
     def is_named(self) -> bool:
-        """Something other than speech stands before its colon."""
+        """Whether something other than speech stands before its colon."""
         return self.line.form is Separator.COLON and not is_speech(self.line.name)
 
     @property
@@ -88,7 +92,7 @@ class TextBlock:
 
     @property
     def may_end_a_sentence(self) -> bool:
-        """Such as `Cookie Jar`, which looks like a title once it has a line to itself."""
+        """Whether it may end a wrapped sentence, as the seeming title `Cookie Jar` may."""
         is_rule = self.line.whole.style is LineStyle.TABLE or _RULE.fullmatch(self.text)
         is_title = self.kind is BlockKind.FURNITURE and not is_rule
         return is_title and self.is_wrapped and not words.is_remark(self.text)
@@ -129,7 +133,7 @@ class TypedPage:
                 yield block.line.whole._replace(gems=heading, doubt=block.doubt)
 
     def codes(self) -> list[str]:
-        """What the fields give as a participant's code. One file may hold several transcripts."""
+        """The participants' codes that the fields give. One file may hold several transcripts."""
         named = (b for b in self.blocks if b.is_named and _CODE_FIELD.fullmatch(b.line.name))
         return list(dict.fromkeys(b.content for b in named if re.fullmatch(r"\S*\d\S*", b.content)))
 
@@ -180,7 +184,7 @@ class TypedPage:
         return BlockKind.HEADING if is_set_off or is_named or is_loud else None
 
     def _is_field(self, block: TextBlock, around: list[TextBlock]) -> bool:
-        """A name that is no speaker's, before a value or among other such lines."""
+        """Whether a line is a field: no speaker's name, before a value or among such lines."""
         fields = sum(b.is_named and b.line.name not in self._speakers for b in around)
         is_a_value = is_value(block.content) or (block.is_open and not block.runs_on)
         is_known = names_a_field(block.line.name) or words.is_remark(block.text)
@@ -233,12 +237,15 @@ def may_not_be_speech(
 
 
 def is_a_closing_field(block: TextBlock) -> bool:
-    """A name that comes once, set apart below the speech."""
+    """Whether a line has a short name and is set apart, as a field below the speech is."""
     return block.is_named and block.is_apart and word_count(block.line.name) <= FIELD_WORDS
 
 
 def _opens_a_turn(line: SplitLine) -> bool:
-    """`Patient was tired` is no turn, where turns have colons."""
+    """Whether a speaker's name opens a turn here.
+
+    `Patient was tired` is no turn, where turns have colons.
+    """
     if line.is_marked or line.form not in (Separator.SPACE, Separator.LINE_END):
         return True
     return len(line.name) > 1 and not line.rest.text[:1].islower()

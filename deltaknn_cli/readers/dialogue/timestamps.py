@@ -64,12 +64,18 @@ def span(stamp: str) -> tuple[float | None, float | None]:
 
 
 def may_be_said(stamp: str) -> bool:
-    """`10:30` may be the time of day in someone's story; `0:30` and `[10:30]` are not."""
+    """Whether a stamp may be spoken words.
+
+    `10:30` may be the time of day in someone's story; `0:30` and `[10:30]` are not.
+    """
     return bool(_TIME_OF_DAY.fullmatch(stamp))
 
 
 def in_seconds(turns: list[Turn]) -> list[Turn]:
-    """Bare numbers are in a smaller unit if nobody could speak that slowly."""
+    """The turns with their times in seconds.
+
+    Bare numbers are in a smaller unit if nobody could speak that slowly.
+    """
     paces = [
         (turn.end - turn.start) / len(turn.text.split())
         for turn in turns
@@ -100,7 +106,7 @@ def _containing_spans(spans: Sequence[Turn], parts: Sequence[Turn]) -> Iterator[
 
 
 def with_speakers(turns: Sequence[Turn], spans: Sequence[Turn]) -> list[Turn]:
-    """Some files say who speaks when apart from what is said."""
+    """Gives each turn the speaker of its span, for files that list speakers apart from words."""
     return [
         turn if index is None else turn._replace(speaker=spans[index].speaker)
         for turn, index in zip(turns, _containing_spans(spans, turns), strict=True)
@@ -119,7 +125,7 @@ def with_words(turns: Sequence[Turn], words: Sequence[Turn]) -> list[Turn]:
 
 
 def letters(turns: Sequence[Turn]) -> int:
-    """The same however the speech is cut up or punctuated."""
+    """The number of letters and digits, which is the same however the speech is cut up."""
     return sum(sum(map(str.isalnum, turn.text)) for turn in turns)
 
 
@@ -128,7 +134,10 @@ def are_words(turns: Sequence[Turn]) -> bool:
 
 
 def are_sounds(turns: Sequence[Turn]) -> bool:
-    """Phones are a symbol or two of the Latin or phonetic alphabet; Chinese words are as short."""
+    """Whether the turns are phones.
+
+    Phones are a symbol or two of the Latin or phonetic alphabet; Chinese words are as short.
+    """
     symbols = [_BESIDE_A_SOUND.sub("", turn.text) for turn in turns if turn.text]
     short = sum(len(symbol) <= 2 and symbol < "\u0400" for symbol in symbols)
     return len(symbols) > 4 and short > 0.9 * len(symbols)
@@ -160,7 +169,7 @@ def times_of(turns: Sequence[Turn], participant: str) -> Times | None:
 
 
 def _unaccounted(turns: Sequence[Turn]) -> Iterator[TimedSpan]:
-    """A gap in which something untimed was said is no silence."""
+    """The gaps in which something untimed was said, which are no silences."""
     end, has_speech = None, False
     for turn in turns:
         if turn.start is not None and has_speech and end is not None and end < turn.start:
@@ -169,7 +178,7 @@ def _unaccounted(turns: Sequence[Turn]) -> Iterator[TimedSpan]:
 
 
 def _timed_turns(turns: Sequence[Turn]) -> list[Turn]:
-    """Lines that share a time are one turn, and so is a run of timed words."""
+    """The timed turns, in which lines that share a time are joined, as is a run of timed words."""
     timed = [turn for turn in turns if turn.start is not None]
     if are_words(spoken := [turn for turn in timed if turn.text]) and timed_spans(spoken):
         timed = [turn._replace(words=timed_spans([turn])) for turn in spoken]

@@ -1,4 +1,4 @@
-"""Lines made into turns: each with its speaker and its time, and one speaker's words alone."""
+"""Makes lines into turns, each with its speaker, its time, and only that speaker's words."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,10 @@ _INTERPOSED = re.compile(
 
 
 def with_unnamed_marked(turns: list[Turn], in_a_field: bool = False) -> list[Turn]:
-    """A recogniser names a speaker on every line, unless it could not tell whose the line is."""
+    """Puts a doubt on the unnamed lines that may be someone else's.
+
+    A recogniser names a speaker on every line, unless it could not tell whose the line is.
+    """
     named = [turn for turn in turns if turn.speaker]
     if not named:
         return turns
@@ -46,7 +49,7 @@ def with_unnamed_marked(turns: list[Turn], in_a_field: bool = False) -> list[Tur
 
 
 def continued(turns: Sequence[Turn]) -> Iterator[Turn]:
-    """A line with no speaker goes on with the turn before it, and with no time shares its time."""
+    """Gives a line with no speaker the speaker of the turn before, and its time if it has none."""
     last = Turn("")
     for turn in turns:
         is_just_a_time = not (last.text or last.end) and last.start is not None
@@ -59,7 +62,7 @@ def continued(turns: Sequence[Turn]) -> Iterator[Turn]:
 
 
 def interposed_apart(turn: Turn, names: dict[str, str]) -> Iterator[Turn]:
-    """`//S00: mhm //` and `(Jo: mhm)` are another's turns within this one."""
+    """Splits off another's words within a turn, such as `//S00: mhm //` and `(Jo: mhm)`."""
     text = (
         turn.text.removeprefix(f"{turn.speaker}:").removesuffix("//") if turn.speaker else turn.text
     )
@@ -73,7 +76,7 @@ def interposed_apart(turn: Turn, names: dict[str, str]) -> Iterator[Turn]:
 
 
 def one_case(turns: list[Turn]) -> list[Turn]:
-    """Typists vary the case of a name."""
+    """The turns with each name in one case, which typists vary."""
     names = dict.fromkeys(turn.speaker for turn in turns)
     spellings = {fold(name): name for name in names}
     if len(spellings) == len(names):

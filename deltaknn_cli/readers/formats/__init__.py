@@ -19,7 +19,7 @@ from deltaknn_cli.readers.limits import check_file_size
 
 
 class FileFormat(NamedTuple):
-    """One line of the table of formats."""
+    """A file format: the module that reads it, and the suffixes that it is known by."""
 
     module: str
     """Its name in this package. It is imported on first use, as some libraries load slowly."""
@@ -57,7 +57,7 @@ FORMATS = {suffix: format_ for format_ in FILE_FORMATS for suffix in format_.suf
 
 
 class UnreadableError(DeltaKnnError):
-    """The file is sound, but must be converted before its words can be read."""
+    """An error for a sound file that must be converted before its words can be read."""
 
     def __init__(self, path: Path, remedy: str) -> None:
         super().__init__(f"{path} cannot be read as it is.", f"To have it read, {remedy}.")
@@ -76,14 +76,17 @@ def read_file(path: Path, as_table: bool = False) -> Contents:
 
 
 def text_of(path: Path) -> str:
-    """A text file with every kind of line end as `\\n`."""
+    """A file's text, with every kind of line end as `\\n`."""
     text = without_escapes(read_text(path))
     return re.sub(r"\r\r?\n|\r", "\n", text).replace("\0", "").lstrip("\ufeff")
 
 
 @contextmanager
 def parsing(path: Path, kind: str) -> Iterator[None]:
-    """Libraries fail on damaged files in many ways, with messages that quote the file."""
+    """Turns a library's failure into our own error.
+
+    Libraries fail on damaged files in many ways, with messages that quote the file.
+    """
     try:
         yield
     except (DeltaKnnError, PermissionError):

@@ -22,7 +22,7 @@ Cells = list[list[str]]
 
 
 def read(path: Path) -> list[Sheet]:
-    """In a process of its own, since a damaged file can crash the libraries' compiled code."""
+    """Reads the sheets in a child process, as a damaged file can crash the libraries' C code."""
     child = subprocess.run(
         [sys.executable, "-P", "-m", __name__, path],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
@@ -38,7 +38,7 @@ def read(path: Path) -> list[Sheet]:
 
 
 def _variables(path: Path) -> Iterator[tuple[str, int, int, Cells]]:
-    """At most one row more than a table may have."""
+    """An SPSS or Stata file as one sheet, with at most one row more than a table may have."""
     import pyreadstat
 
     load = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav

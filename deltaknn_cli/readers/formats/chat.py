@@ -51,7 +51,10 @@ def parse(text: str, path: Path) -> ParsedTranscript:
 
 
 def _stops_short(text: str, tiers: list[_Tier]) -> bool:
-    """A file that is typed by hand may lack its `@End`, but not one that a program laid out."""
+    """Whether a file may be cut off.
+
+    A file that is typed by hand may lack its `@End`, but not one that a program laid out.
+    """
     names = [name for _, name, _ in tiers]
     is_within_a_line = not re.search(r"[\n.?!\x15\]] *\Z", text[-20:])
     is_laid_out = re.search(r"^@(?:ID|Participants|Languages):\t", text, re.MULTILINE)
@@ -94,7 +97,7 @@ def _turns(tiers: list[_Tier], path: Path) -> Iterator[Turn]:
 
 
 def _word_tiers(tiers: list[_Tier]) -> dict[int, str]:
-    """By the line of the utterance that each belongs to."""
+    """The `%wor` tiers, by the line of the utterance that each belongs to."""
     utterance, word_tiers = 0, {}
     for number, name, content in tiers:
         if name.startswith("*"):

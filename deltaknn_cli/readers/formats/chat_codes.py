@@ -50,7 +50,7 @@ def has_chat_codes(text: str) -> bool:
 
 
 class CodeError(ValueError):
-    """Completes a sentence whose subject is the utterance."""
+    """An error in an utterance's CHAT codes. Its message completes "the utterance ..."."""
 
 
 def as_spoken(turn: Turn) -> Turn:
@@ -67,7 +67,10 @@ def as_spoken(turn: Turn) -> Turn:
 
 
 def timed_words(tier: str) -> tuple[TimedSpan, ...]:
-    """What was not understood has no text, and is kept because it was no silence."""
+    """The timed words of a tier.
+
+    What was not understood has no text, and is kept because it was no silence.
+    """
     return tuple(
         TimedSpan(int(start) / 1000, int(end) / 1000, " ".join(letters))
         for word, start, end in _TIMED_WORD.findall(tier)
@@ -140,7 +143,10 @@ def _punctuation(mark: str) -> str:
 
 
 def _joined(tokens: list[str]) -> str:
-    """Punctuation is attached to its word; where the words were dropped, so is it."""
+    """The tokens as a text.
+
+    Punctuation is attached to its word; where the words were dropped, so is it.
+    """
     text: list[str] = []
     for token in tokens:
         if token not in _PUNCTUATION:

@@ -30,7 +30,10 @@ def read(path: Path) -> list[Sheet]:
 
 
 def is_table(text: str) -> bool:
-    """A line of prose has longer cells than a header, or ends a sentence."""
+    """Whether a `.txt` file is a table.
+
+    A line of prose has longer cells than a header, or ends a sentence.
+    """
     return bool(_separator_of_turns(text)) or any(
         header_score(row) >= TWO_NAMES
         and all(len(cell.split()) <= 4 and not cell.endswith((".", "?", "!")) for cell in row)
@@ -49,7 +52,7 @@ def parse(text: str, path: Path) -> list[Sheet]:
 
 
 def _separator_of_turns(text: str) -> str | None:
-    """A steady number of fields, with a start and an end, or a start and a speaker, among them."""
+    """The separator that gives steady rows with a start, and an end or a speaker, if any does."""
     # Whisper's `<|2.50|>` is a time, and no cell.
     for separator in filter(text.replace("<|", "").replace("|>", "").__contains__, _SEPARATORS):
         rows = _first_rows(text, separator)
@@ -60,7 +63,10 @@ def _separator_of_turns(text: str) -> str | None:
 
 
 def _is_unquoted(text: str) -> bool:
-    """Whisper and many scripts never quote, so their quotation marks belong to the text."""
+    """Whether a tab-separated table is unquoted.
+
+    Whisper and many scripts never quote, so their quotation marks belong to the text.
+    """
     rows = [line.split("\t") for line in text.split("\n") if "\t" in line]
     cells = (cell.strip() for row in rows for cell in row)
     is_rectangular = len(set(map(len, rows))) == 1 and len(rows) == text.strip().count("\n") + 1
@@ -87,7 +93,11 @@ def _sheet(text: str, path: Path, separator: str, quoted: bool) -> Sheet:
 
 
 def _separator(text: str) -> str:
-    """Transcripts are full of commas, so known names in a header count most, and then even rows."""
+    """The separator that gives a header with known names, or else the most even rows.
+
+    Transcripts are full of commas, and with a title above the header `csv.Sniffer` often gives up
+    or chooses wrongly.
+    """
 
     def evenness(rows: list[list[str]]) -> int:
         return max(Counter(len(row) for row in rows if row[1:]).values(), default=0)

@@ -40,7 +40,7 @@ def read(path: Path) -> ParsedTranscript:
 
 
 def _spans(root: ElementTree.Element) -> Spans:
-    """By the id of an aligned annotation."""
+    """The start and end of each aligned annotation, by its id."""
     times, latest = {}, 0
     for slot in root.iter("TIME_SLOT"):
         # An unaligned slot has no time of its own, only its place in the list.

@@ -38,7 +38,7 @@ def read(path: Path) -> list[Sheet]:
 
 
 def _fill_merged(rows: list[list[str]], xml: bytes, path: Path) -> None:
-    """A cell that is merged over several rows holds for each of them."""
+    """Copies a cell that is merged over several rows into each of them."""
     cells = 0
     for match in _MERGED.finditer(xml):
         left, top, _, bottom = range_boundaries(match[1].decode())

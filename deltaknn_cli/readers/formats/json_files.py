@@ -110,7 +110,7 @@ def _object(value: dict[str, Any], path: Path) -> Contents:
 
 
 def _records_by_key(value: dict[str, Any]) -> list[dict[str, Any]]:
-    """`{id: {column: cell}}`, or as pandas writes a table, `{column: {row: cell}}`."""
+    """The records in `{id: {column: cell}}`, or in pandas' `{column: {row: cell}}`."""
     if not _all(list(value.values()), dict):
         return []
     if not has_key_for(value, "text", "label"):
@@ -134,7 +134,10 @@ def _sheet(records: list[dict[str, Any]], path: Path) -> Sheet:
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
-    """Segments become the text, and the fields of an inner `metadata` object become columns."""
+    """A record as one row.
+
+    Segments become the text, and the fields of an inner `metadata` object become columns.
+    """
     inner = {k: v for field in record.values() if isinstance(field, dict) for k, v in field.items()}
     # A turn on a line of its own may list its words, and is still a row.
     if has_key_for(record, "start", "speaker") or not (turns := turns_in(record)):

@@ -38,6 +38,8 @@ def read(path: Path) -> Contents:
 
 
 class _OpenDocument:
+    """The paragraphs and tables of an OpenDocument text, with their styles resolved."""
+
     def __init__(self, document: Document) -> None:
         self.body = document.body
         self._document = document
@@ -95,7 +97,7 @@ class _OpenDocument:
 
 
 def _spaced(text: str | None) -> str:
-    """A line break in the XML is only a space."""
+    """The text with a space for each line break of the XML."""
     return (text or "").replace("\n", " ")
 
 

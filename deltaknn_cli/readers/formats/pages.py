@@ -35,6 +35,8 @@ class TextRun(NamedTuple):
 
 
 class PageParagraph(NamedTuple):
+    """A paragraph's text, and the style that all of it has."""
+
     text: str
     style: LineStyle = LineStyle.PLAIN
 
@@ -46,7 +48,10 @@ PageElement = PageParagraph | Grid
 def paragraph_of(
     runs: Iterable[TextRun], is_heading: bool = False, label: str = ""
 ) -> PageParagraph:
-    """`label` is what the program itself puts before the paragraph, as in a list."""
+    """Joins runs into a paragraph.
+
+    `label` is what the program itself puts before the paragraph, as in a list.
+    """
     runs = list(runs)
     text, worded = "".join(run.text for run in runs), [r for r in runs if re.search(r"\w", r.text)]
     if text.strip() and re.search(r"[^\W\d]", label) and not re.match(r".{1,30}:", text):
@@ -69,7 +74,10 @@ def paragraph_of(
 
 
 def _with_asides_marked(runs: Sequence[TextRun]) -> Iterator[TextRun]:
-    """A phrase in italics, within plain speech, may be a remark as one in brackets may."""
+    """Puts stars around asides in italics.
+
+    A phrase in italics, within plain speech, may be a remark as one in brackets may.
+    """
     above = ""
     for is_italic, grouped in groupby(runs, attrgetter("is_italic")):
         group = list(grouped)
@@ -81,7 +89,7 @@ def _with_asides_marked(runs: Sequence[TextRun]) -> Iterator[TextRun]:
 
 
 def is_a_page(rows: Grid) -> bool:
-    """A spreadsheet may hold one transcript, laid out as it would be in a word processor."""
+    """Whether a spreadsheet holds one transcript, laid out as in a word processor."""
     if not 1 < len(rows) <= MOST_PAGE_ROWS:
         return False
     header, names = rows[0], [row[0] for row in rows if row[0]]
@@ -154,7 +162,7 @@ def _is_a_turn(text: str) -> bool:
 
 
 def _lists_transcripts(rows: Grid) -> bool:
-    """Each row has a code of its own, and a passage."""
+    """Whether each row has a code of its own and a passage."""
     columns = _columns(rows[1:])
     kinds = [kind_of(cell) for cell in rows[0]] if rows else []
     texts = [c for c, kind in zip(columns, kinds, strict=False) if kind in ("text", "text-like")]
@@ -165,7 +173,10 @@ def _lists_transcripts(rows: Grid) -> bool:
 
 
 def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[PageParagraph]:
-    """A table is a dialogue only if its rows are turns. Of any other, only passages count."""
+    """A table as lines of the page.
+
+    A table is a dialogue only if its rows are turns. Of any other, only passages count.
+    """
     rows = [row for row in rows if any(row) and not is_a_total(row)]
     if not rows:
         return
@@ -190,7 +201,7 @@ def _lines(rows: Grid, is_beside_turns: bool) -> Iterator[PageParagraph]:
 
 
 def _turns_by_row(rows: Grid, is_beside_turns: bool) -> list[str]:
-    """Rows with a speaker or a time, and words. Other columns hold numbers or remarks."""
+    """The turns in rows that have words, and a speaker or a time. Other columns are left out."""
     has_header = not any(
         _is_a_sentence(c) or _TIME.fullmatch(c) or word_count(c) > 5 for c in rows[0]
     )
@@ -269,7 +280,7 @@ def _has_sentences(cells: Sequence[str]) -> bool:
 
 
 def _is_a_sentence(cell: str) -> bool:
-    """`No.` is as likely a column's name."""
+    """Whether a cell is a sentence. `No.` is as likely a column's name."""
     return is_ended(cell) and (word_count(cell) > 1 or is_prompt(cell))
 
 

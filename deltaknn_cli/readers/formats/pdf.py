@@ -32,6 +32,8 @@ _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi",
 
 
 class _PrintedLine(NamedTuple):
+    """A line of a PDF, and how high on its page it stands."""
+
     text: str
     bottom: float
 
@@ -72,14 +74,14 @@ def _scanned(path: Path, cause: str) -> UnreadableError:
 
 
 def _is_a_scan(page: Any, letters: int) -> bool:
-    """A picture fills the page, and a stamp or a page number is all its text."""
+    """Whether a picture fills the page, and a stamp or a page number is all its text."""
     boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     area = page.get_width() * page.get_height()
     return letters < 100 and any((r - l) * (t - b) > area / 2 for l, b, r, t in boxes)  # noqa: E741
 
 
 def _lines(text: Any) -> Iterator[_PrintedLine]:
-    """With a tab wherever a wide gap parts two words."""
+    """A page's lines, with a tab wherever a wide gap parts two words."""
     letters: list[str] = []
     end = baseline = 0.0
     for index in range(text.count_chars()):
@@ -101,7 +103,7 @@ def _lines(text: Any) -> Iterator[_PrintedLine]:
 
 
 def _check_order(path: Path, lines: list[str]) -> None:
-    """A PDF does not say in which order its words are read."""
+    """Refuses a PDF whose words would come out garbled or in the wrong order."""
     text = "\n".join(lines)
     if len(_RIGHT_TO_LEFT.findall(text)) > len(text) / 10:
         raise UnreadableError(path, f"{_ORIGINAL}, since a PDF jumbles right-to-left text")

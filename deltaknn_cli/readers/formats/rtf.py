@@ -40,7 +40,7 @@ def parse(text: str, path: Path) -> Contents:
 
 
 def _marked(text: str) -> Iterator[str]:
-    """Less what is struck or hidden, and with a mark wherever the typeface may change."""
+    """The source without struck or hidden text, and with a mark where the typeface may change."""
     groups: list[set[str]] = [set()]
     is_new_face = False
     for token in _TOKEN.finditer(text):

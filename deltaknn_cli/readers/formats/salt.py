@@ -87,7 +87,10 @@ def _pause_length(written: str) -> float:
 
 
 def _inflected(written: str) -> str:
-    """SALT spells the root as it stands alone, so English spelling has to be put back."""
+    """The word as it was said.
+
+    SALT spells the root as it stands alone, so English spelling has to be put back.
+    """
     word, *endings = written.split("/")
     for ending in endings[:3]:
         if ending in ("s", "3s"):

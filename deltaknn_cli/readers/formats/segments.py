@@ -61,7 +61,10 @@ def has_key_for(record: dict[str, Any], *kinds: str) -> bool:
 
 
 def are_timed_turns(items: list[dict[str, Any]]) -> bool:
-    """Records that follow each other in time are one recording, even if each has an id."""
+    """Whether records are the turns of one recording.
+
+    Records that follow each other in time are one recording, even if each has an id.
+    """
     keys = {key for item in items for key in item if _plain(key) != "speakerid"}
     ids = [str(fields["id"]) for fields in map(_fields, items) if "id" in fields]
     if has_key_for(dict.fromkeys(keys), "participant", *_ABOUT_A_WHOLE) or len(set(ids)) < len(ids):
@@ -71,7 +74,10 @@ def are_timed_turns(items: list[dict[str, Any]]) -> bool:
 
 
 def turns_in(value: dict[str, Any]) -> list[Turn]:
-    """Of the lists that hold the same speech, the one with speakers and the longest turns."""
+    """The turns in a JSON object.
+
+    Of the lists that hold the same speech, the one with speakers and the longest turns.
+    """
     places: dict[Place, list[Turn]] = defaultdict(list)
     for place, turns in _lists(value, (), ""):
         # Google repeats every word, with its speaker, in a last list.
@@ -98,7 +104,10 @@ def turns_in(value: dict[str, Any]) -> list[Turn]:
 
 
 def recogniser_of(value: dict[str, Any]) -> str | None:
-    """A typist's JSON has no confidences, tokens or job."""
+    """The recogniser that wrote the JSON, if one did.
+
+    A typist's JSON has no confidences, tokens or job.
+    """
     if re.search(
         r"'(?:confidence|avg_logprob|score|chunks|jobName|monologues|offsets)'", str(value)
     ):
@@ -132,7 +141,7 @@ def _lists(
 
 
 def _other_names(key: str, items: list[dict[str, Any]]) -> list[str]:
-    """Speakers that have a microphone each, or whose roles stand under an unknown key."""
+    """The speakers' names, from their channels or from roles under an unknown key."""
     channels = [str(item.get("channel", n * (key == "channels"))) for n, item in enumerate(items)]
     if len(set(channels)) > 1:
         return [f"Channel {channel}" for channel in channels]
@@ -142,7 +151,7 @@ def _other_names(key: str, items: list[dict[str, Any]]) -> list[str]:
 
 
 def _named(rows: list[Any]) -> list[dict[str, Any]]:
-    """Some list a word or a turn as bare values: `["boy", 1.5, 1.9]`."""
+    """Names the fields of words or turns that are bare lists, such as `["boy", 1.5, 1.9]`."""
     if not all(isinstance(row, list) and all(isinstance(v, str) for v in row) for row in rows):
         return []
     names = header_of_turns(rows) or []
@@ -161,7 +170,10 @@ def _are_turns(key: str, items: list[dict[str, Any]], turns: list[Turn]) -> bool
 
 
 def _fields(record: dict[str, Any]) -> dict[str, Any]:
-    """Of several readings of the same speech, the first stands for them all."""
+    """A record's fields, by their plain keys.
+
+    Of several readings of the same speech, the first stands for them all.
+    """
     fields = {_plain(key): value for key, value in record.items()}
     for key in _READINGS:
         match fields.pop(key, None):
@@ -201,7 +213,7 @@ def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> str:
 
 
 def _punctuated(turns: list[Turn]) -> list[Turn]:
-    """Lists of words have an item for each comma and full stop."""
+    """Joins to its word each comma and full stop that a list of words has as an item."""
     joined: list[Turn] = []
     for turn in turns:
         if turn.text in (".", ",", "?", "!", ";", "...") and joined:

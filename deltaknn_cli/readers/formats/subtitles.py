@@ -37,7 +37,10 @@ def parse(text: str, path: Path) -> ParsedTranscript:
 
 
 def _cues(lines: list[str], path: Path) -> Iterator[Turn]:
-    """A cue's text runs from its times to an empty line, or else to the next cue's number."""
+    """The cues.
+
+    A cue's text runs from its times to an empty line, or else to the next cue's number.
+    """
     cue, cue_lines, is_aside, above = None, list[str](), False, ""
     for number, (line, below) in enumerate(zip([*lines, ""], [*lines[1:], "", ""], strict=True), 1):
         is_number = "-->" in below and (cue is None or line.isdigit() or cue_lines == [""])
@@ -64,12 +67,18 @@ def _speaker_in_id(cue_id: str) -> str:
 
 
 def _is_text_to_come(cue_lines: list[str], below: str) -> bool:
-    """An empty line after the times ends an empty cue, unless plain words follow it."""
+    """Whether a cue's text is still to come.
+
+    An empty line after the times ends an empty cue, unless plain words follow it.
+    """
     return not any(cue_lines) and " " in below and not ("-->" in below or _NO_CUE.match(below))
 
 
 def _without_highlight_repeats(cues: list[Turn]) -> list[Turn]:
-    """`--highlight_words` repeats a cue as its underline moves on; a real repeat starts again."""
+    """The cues without Whisper's repeats.
+
+    `--highlight_words` repeats a cue as its underline moves on; a real repeat starts again.
+    """
     kept: list[Turn] = []
     previous, underlined = None, -1
     highlighted = any("<u>" in cue.text for cue in cues)

@@ -10,7 +10,10 @@ _READERS = [format_.reader() for format_ in FILE_FORMATS if format_.has_signatur
 
 
 def read(path: Path) -> Contents:
-    """One format may hold another, as RTF may hold CHAT, so the first signature in it decides."""
+    """Reads the file as the format that it really is.
+
+    One format may hold another, as RTF may hold CHAT, so the first signature in it decides.
+    """
     text = text_of(path)
     ends = {reader: match.end() for reader in _READERS if (match := reader.SIGNATURE.match(text))}
     if ends:

@@ -39,18 +39,23 @@ _LAYER = _word(
 
 @dataclass(frozen=True, eq=False)
 class Tier:
+    """One tier of a Praat or ELAN annotation."""
+
     name: str
     turns: Sequence[Turn]
     speaker: str = ""
 
 
 def names_a_layer(name: str) -> bool:
-    """Such as `PAR-words` or `phones`, and not just a speaker."""
+    """Whether a tier's name is a layer's, as `PAR-words` and `phones` are, not just a speaker's."""
     return bool(_LAYER.search(name) or _NOT_SPEECH.search(name))
 
 
 def transcript_of_tiers(tiers: Sequence[Tier]) -> ParsedTranscript:
-    """A speaker's `utterances` and `words` are the same speech twice, so one gives only times."""
+    """The transcript that the tiers of speech make up.
+
+    A speaker's `utterances` and `words` are the same speech twice, so one gives only times.
+    """
     filled = sorted((tier for tier in tiers if tier.turns), key=lambda t: -letters(t.turns))
     wanted = [tier for tier in filled if not _NOT_SPEECH.search(tier.name)]
     naming = dict.fromkeys(filter(_names_speakers, wanted))
@@ -80,7 +85,7 @@ def transcript_of_tiers(tiers: Sequence[Tier]) -> ParsedTranscript:
 
 
 def _turns(layers: list[Tier]) -> Sequence[Turn]:
-    """The layer with most letters, in longer stretches where two have as many."""
+    """The turns of the layer with most letters; of two such, the one in longer stretches."""
     most = letters(layers[0].turns)
     complete = [tier for tier in layers if letters(tier.turns) == most]
     main = min(complete, key=lambda tier: len(tier.turns))
@@ -96,7 +101,7 @@ def _names_speakers(tier: Tier) -> bool:
 
 
 def _holds_categories(tier: Tier) -> bool:
-    """Such as `sounding` and `silent`: a few words, over and over."""
+    """Whether a tier has a few words over and over, such as `sounding` and `silent`."""
     texts = {turn.text for turn in tier.turns}
     is_monotonous = len(tier.turns) > 4 * len(texts) and len(texts) <= 5
     return is_monotonous and are_words(tier.turns) and not role_of(tier.name)

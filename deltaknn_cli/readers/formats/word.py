@@ -41,6 +41,8 @@ def read(path: Path) -> Contents:
 
 
 class _WordDocument:
+    """The paragraphs and tables of a Word document, with their styles and list labels resolved."""
+
     def __init__(self, path: Path) -> None:
         document = docx.Document(str(path))
         self.body = document.element.body
@@ -109,7 +111,10 @@ def _labels(numbering: Any) -> Iterator[tuple[tuple[str | None, str | None], str
 
 
 def _live(element: Any, tags: set[str]) -> Iterator[Any]:
-    """The library's own walks leave out tracked insertions and content controls."""
+    """The elements with these tags that a reader sees.
+
+    The library's own walks leave out tracked insertions and content controls.
+    """
     for child in element:
         if child.tag in tags:
             yield child

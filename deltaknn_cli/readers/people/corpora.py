@@ -19,6 +19,8 @@ _CODE = re.compile(r"\D+\d+|\d{3,}")
 
 @dataclass(frozen=True)
 class Corpus:
+    """A public corpus's way of naming its files and tables."""
+
     name: str
     ids: str
     """A pattern, which may have the groups `participant`, `visit` and `task`."""
@@ -83,7 +85,7 @@ def may_be_a_person(folder: str) -> bool:
 
 
 def person_folder(folder: PurePath) -> PurePath:
-    """The nearest that is named after no visit or task."""
+    """The nearest folder that is named after no visit or task."""
     while is_occasion(folder.name) or folder.name.casefold() in (*PITT_TASKS, "transcripts"):
         folder = folder.parent
     return folder

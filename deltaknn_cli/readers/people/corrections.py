@@ -1,4 +1,4 @@
-"""A fact that was corrected stays so, though its old file or table is read again."""
+"""Keeps a corrected fact when its old file or table is read again."""
 
 from dataclasses import replace
 
@@ -11,7 +11,10 @@ PARTICIPANT = "participant"
 
 
 def with_corrections(entry: DocumentEntry, document: Document, options: ReadOptions) -> Document:
-    """A value that the log shows as overwritten comes back only if the user asks for it."""
+    """The document with its earlier corrections.
+
+    A value that the log shows as overwritten comes back only if the user asks for it.
+    """
     if not (stored := options.known.documents.get(entry.id)):
         return document
     asked_for = {*transcript_sources.FACTS, *(entry.named_facts if options.correcting else ())}

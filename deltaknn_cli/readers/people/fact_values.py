@@ -55,7 +55,7 @@ def metadata_of(
 
 @lru_cache(maxsize=4096)
 def iso_date(written: str, order: DateOrder | None = None) -> str | None:
-    """None unless it can be read in just one way. With full stops, the day comes first."""
+    """The date in ISO form, if it can be read in just one way. With full stops, days come first."""
     day = _TIME_OF_DAY.sub("", written[:40])
     if _SERIAL.fullmatch(day):
         return (_SPREADSHEET_EPOCH + timedelta(int(day[:5]))).date().isoformat()
@@ -71,14 +71,14 @@ def iso_date(written: str, order: DateOrder | None = None) -> str | None:
 
 
 def date_order_of(dates: Iterable[str]) -> DateOrder | None:
-    """A column is written in one way, which any day past the twelfth gives away."""
+    """The order of a column's days and months, which any day past the twelfth gives away."""
     pairs = [match for date in dates if (match := re.match(r"(\d\d?)[-/](\d\d?)[-/]", date))]
     day_first, month_first = (any(int(pair[n]) > 12 for pair in pairs) for n in (1, 2))
     return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
 def are_equal(fact: str, one: str, other: str) -> bool:
-    """However each is written, as `F` and `female` are."""
+    """Whether two values of a fact mean the same, as `F` and `female` do."""
     first, second = (
         str(_parse(fact, one_line(written)) or written).casefold() for written in (one, other)
     )

@@ -22,7 +22,10 @@ SHOWN_SETS = 3
 
 
 class ParticipantGrouping:
-    """Of a whole dataset afresh, so that the order in which files arrive makes no difference."""
+    """Groups a dataset's documents by participant.
+
+    It starts afresh each time, so that the order in which files arrive makes no difference.
+    """
 
     def __init__(
         self,
@@ -121,7 +124,10 @@ class ParticipantGrouping:
         return f"{table} Or say what each part of a name is, as in --name-pattern '{pattern}'."
 
     def _takes(self, sign: SamePersonSign, alike: Lookalikes) -> bool:
-        """A set in doubt is taken for now, so that no later sign asks about it again."""
+        """Whether to treat a set as one person's.
+
+        A set in doubt is taken for now, so that no later sign asks about it again.
+        """
         options = self._options
         if sign in options.different_people:
             # Saying so of `01-001` and `01-002` does not part `01-001_pre` from `01-001_post`.
@@ -153,7 +159,10 @@ class ParticipantGrouping:
                         self._respelt[id_] = alike.code
 
     def _named(self) -> dict[str, list[Document]]:
-        """`classify` changes nothing that is stored, so its files take a stored participant."""
+        """The documents of each participant.
+
+        `classify` changes nothing that is stored, so its files take a stored participant.
+        """
         stored = self._options.known.documents
         if self._options.with_labels:
             return self._people
@@ -200,9 +209,10 @@ def exact_copies(read: Sequence[Document], options: ReadOptions) -> Iterator[str
 def _with_their_groups(
     documents: dict[str, Document], is_diagnosis: Callable[[str], bool]
 ) -> dict[str, Document]:
-    """`{label}_{participant}` gives `AD_01` and `HC_01` one code, but they are two people.
+    """Adds the group to each code, where each group numbers its own people.
 
-    Nobody has two diagnoses at one visit, so that shows that each group numbers its own people.
+    `{label}_{participant}` gives `AD_01` and `HC_01` one code, but they are two people. Nobody has
+    two diagnoses at one visit, so that shows that each group numbers its own people.
     """
     groups = {
         id_: words[0]

@@ -1,4 +1,4 @@
-"""Entries that are about the same recording, and the id that it is known by."""
+"""Joins the entries that are about the same recording, and settles the id that it has."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ _RANK_OF_AUDIO = 0.5
 
 
 def id_key(name: str) -> str:
-    """The same for a file and its id, and for `007` as a spreadsheet leaves it."""
+    """A key that is the same for a file and its id, and for `007` and a spreadsheet's `7`."""
     return exact_key(name).lstrip("0") or name[:1]
 
 
@@ -66,7 +66,7 @@ def best_copy(copies: Sequence[DocumentEntry]) -> DocumentEntry:
 
 
 def part_visits(entries: Sequence[DocumentEntry]) -> None:
-    """Rows of several tables that share an id, but not a date, are one person's visits."""
+    """Gives rows that share an id but not a date an id each, as one person's visits."""
     dates = defaultdict(set)
     for entry in entries:
         dates[entry.id].add(entry.facts.get("date") if entry.row else None)
@@ -77,7 +77,10 @@ def part_visits(entries: Sequence[DocumentEntry]) -> None:
 
 
 def settle_ids(entries: Sequence[DocumentEntry], stored: Mapping[str, Document]) -> None:
-    """A visit keeps the id that it was stored under, and never takes that of another visit."""
+    """Matches the entries' ids to the stored ones.
+
+    A visit keeps the id that it was stored under, and never takes that of another visit.
+    """
     taken = {entry.id for entry in entries}
     by_text = {(d.transcript.participant, d.transcript.text): id_ for id_, d in stored.items()}
     for entry in entries:
@@ -108,7 +111,7 @@ def settle_ids(entries: Sequence[DocumentEntry], stored: Mapping[str, Document])
 def _is_stored_by_its_stem(
     entry: DocumentEntry, stored: Mapping[str, Document], taken: set[str]
 ) -> bool:
-    """Before a folder became part of its id."""
+    """Whether the file was stored under its stem, before a folder became part of its id."""
     old = None if entry.row or entry.path.stem in taken else stored.get(entry.path.stem)
     return old is not None and old.transcript.text == entry.text
 
@@ -148,7 +151,10 @@ def exact_key(name: str) -> str:
 
 
 def _is_other_format(first: DocumentEntry, second: DocumentEntry) -> bool:
-    """Formats differ in what they keep, so their texts need only overlap."""
+    """Whether two files are one recording in two formats.
+
+    Formats differ in what they keep, so their texts need only overlap.
+    """
     if first.row or second.row or first.path.name.lower() == second.path.name.lower():
         return False
     # A recording is not transcribed to find out whether its transcript fits it.

@@ -31,6 +31,8 @@ _WORDING = (
 
 
 class Diagnosis(NamedTuple):
+    """A document's label, and its diagnosis as it was written."""
+
     label: str | None = None
     written: str | None = None
     overruled: str | None = None
@@ -43,13 +45,13 @@ def is_bare_code(value: str) -> bool:
 
 
 def _key(value: str) -> str:
-    """A spreadsheet may write the code 1 as `1.0`."""
+    """The key by which a diagnosis is looked up. A spreadsheet may write the code 1 as `1.0`."""
     plain = unicodedata.normalize("NFKC", value).translate(STRAIGHT_APOSTROPHES)
     return fold(re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain))
 
 
 def mapping_of(task: Task, documents: Iterable[Document]) -> dict[str, str | None]:
-    """Where all with one diagnosis have another label than the task gives it.
+    """The earlier `--map`, as shown by stored diagnoses whose label is not the task's.
 
     Bare codes are left out, since the next table may mean something else by them.
     """
@@ -70,6 +72,8 @@ def mapping_of(task: Task, documents: Iterable[Document]) -> dict[str, str | Non
 
 
 class Labeller:
+    """Decides each document's label from what flags, tables, headers and folders claim."""
+
     def __init__(self, task: Task, options: ReadOptions, folders: Collection[str] = ()) -> None:
         """`folders` are the names of those that the user pointed at, and of those around them."""
         self._task, self._options, self._given_folders = task, options, folders
@@ -90,7 +94,10 @@ class Labeller:
             self._for_all = [LabelClaim(options.label, "--label", LabelSource.OPTION)]
 
     def folder_claims(self, folders: Sequence[str]) -> list[LabelClaim]:
-        """Only the innermost counts: `dementia/controls` holds controls."""
+        """The label that a file's folders claim.
+
+        Only the innermost counts: `dementia/controls` holds controls.
+        """
         named = [name for name in folders if self.is_diagnosis(name)]
         return [LabelClaim(name, "the folder name", LabelSource.FOLDER) for name in named[-1:]]
 
@@ -165,7 +172,10 @@ class Labeller:
         return claims
 
     def _gives_way(self, claim: LabelClaim, labels: Collection[str | None]) -> bool:
-        """--label says what a folder's unknown name means, but not that of `MCI` further down."""
+        """Whether a folder's claim yields to --label.
+
+        --label says what a folder's unknown name means, but not that of `MCI` further down.
+        """
         if not self._is_unknown_folder(claim):
             return False
         if singular := self._singular(claim.value):
@@ -219,7 +229,10 @@ class Labeller:
         return Diagnosis(label, stored.diagnosis)
 
     def _is_diagnosis(self, value: str) -> bool:
-        """`ADs`, `AD-` and `no dementia` are diagnoses too, but only --map can say which."""
+        """Whether a value is a diagnosis.
+
+        `ADs`, `AD-` and `no dementia` are diagnoses too, but only --map can say which.
+        """
         match = _QUALIFIED.fullmatch(key := self._key(value)[:100])
         bare = match[1] if match and len(match[1]) > 1 else key
         is_other = any(map(_OTHER_DIAGNOSIS.fullmatch, (key, bare)))

@@ -33,6 +33,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 @dataclass(frozen=True)
 class Lookalikes:
+    """Participants whose transcripts may all be by one person."""
+
     participants: Sequence[str]
     code: str
     """What they are all called, if they are one."""
@@ -40,11 +42,13 @@ class Lookalikes:
 
 
 class LookalikeFinder:
+    """Finds participants who may be one person, with a method for each sign of that."""
+
     def __init__(self, is_diagnosis: Callable[[str], bool]) -> None:
         self._is_diagnosis = is_diagnosis
 
     def by_visit(self, people: People) -> Iterator[Lookalikes]:
-        """`7_pre` and `7_post`, or `S001` and `S001 - Copy`."""
+        """Names that differ in their visit: `7_pre` and `7_post`, or `S001` and `S001 - Copy`."""
         sets = grouped(people, lambda name: self._code(name) if _is_open(people[name]) else name)
         sets = {code: names for code, names in sets.items() if self._may_be_a_code(code)}
         has_several = sum(len(names) > 1 for names in sets.values()) > 1
@@ -65,7 +69,10 @@ class LookalikeFinder:
                 yield Lookalikes(names, code, is_sure)
 
     def by_number(self, people: People) -> Iterator[Lookalikes]:
-        """`S12a` and `S12b`. In `01-007a`, the first number is too common to be the person's."""
+        """Names that start with one number: `S12a` and `S12b`.
+
+        In `01-007a`, the first number is too common to be the person's.
+        """
         codes = {
             name: leading_codes(read_name(name).code)
             for name in people
@@ -86,7 +93,10 @@ class LookalikeFinder:
                     yield from _with_an_open_one(sets[key], code, people)
 
     def by_ending(self, people: People) -> Iterator[Lookalikes]:
-        """`story_S01` and `recall_S01`. Two sites that each have a `01` differ in their labels."""
+        """Names that end in one code: `story_S01` and `recall_S01`.
+
+        Two sites that each have a `01` differ in their labels.
+        """
         words = {name: words_in(name) for name in people if not self._diagnoses(name)}
         coded = (
             n
@@ -114,7 +124,7 @@ class LookalikeFinder:
                 yield from _with_an_open_one(names, code, people)
 
     def by_word(self, people: People) -> Iterator[Lookalikes]:
-        """`anna_1` and `anna_2`, beside several others who are named in that way."""
+        """Names that start with one word, as `anna_1` and `anna_2` do, beside several such sets."""
         endings = {name: words[-1] for name in people if len(words := words_in(name)) > 1}
         sets = grouped(endings, lambda name: name[: name.rindex(endings[name])].strip(" _-."))
         sets = {
@@ -128,7 +138,10 @@ class LookalikeFinder:
                 yield from _with_an_open_one(names, code, people)
 
     def by_diagnosis(self, people: People) -> Iterator[Lookalikes]:
-        """`HC_07_v1` and `AD_07_v2`. Groups that number their own people would share a visit."""
+        """Names that differ in their diagnosis: `HC_07_v1` and `AD_07_v2`.
+
+        Groups that number their own people would share a visit.
+        """
         named = (name for name in people if has_digit(name) and self._diagnoses(name))
         for code, names in grouped(named, self._without_diagnoses).items():
             ids = [{document.transcript.id for document in people[name]} for name in names]
@@ -137,7 +150,7 @@ class LookalikeFinder:
                 yield from _with_an_open_one(names, code, people)
 
     def by_folder(self, people: People) -> Iterator[Lookalikes]:
-        """`p07/REC0012` and `p07/REC0013`, or the same under a person's name."""
+        """Files in one person's folder: `p07/REC0012` and `p07/REC0013`, or under a name."""
         folders = defaultdict[PurePath, list[str]](list)
         files = (
             (name, document) for name in people for document in people[name] if document.is_a_file
@@ -155,7 +168,7 @@ class LookalikeFinder:
                     yield from _with_an_open_one(sets[folder], folder.name, people)
 
     def by_spelling(self, people: People) -> Iterator[Lookalikes]:
-        """`007`, and `7` as a spreadsheet saves it."""
+        """Codes that differ in their spelling: `007`, and `7` as a spreadsheet saves it."""
         for names in grouped(people, code_key).values():
             if len(names) > 1:
                 yield Lookalikes(names, max(sorted(names), key=len))
@@ -176,7 +189,7 @@ class LookalikeFinder:
             yield Lookalikes(names, code, agree and len(names) <= MOST_OF_A_PERSON)
 
     def _code(self, name: str) -> str:
-        """`01_v1_AD` and `01_v1_HC` are two people."""
+        """The code in a name, with its diagnosis. `01_v1_AD` and `01_v1_HC` are two people."""
         parts = read_name(name)
         return "_".join((parts.code, *self._diagnoses(parts.rest)))
 
@@ -185,7 +198,7 @@ class LookalikeFinder:
         return bool(code) and not is_a_group
 
     def _diagnoses(self, name: str) -> list[str]:
-        """A single letter is as likely to be an initial."""
+        """The diagnoses in a name. A single letter is as likely to be an initial."""
         words = (word for word in words_in(name) if len(word) > 1 and word.isalpha())
         return list(filter(self._is_diagnosis, words))
 
@@ -201,7 +214,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 def _with_an_open_one(names: Sequence[str], code: str, people: People) -> Iterator[Lookalikes]:
-    """Participants whom a table or a pattern tells apart stay apart."""
+    """The set without the participants whom a table or a pattern tells apart."""
     names = [name for name in names if name == code or _is_open(people[name])]
     if len(names) > 1:
         yield Lookalikes(names, code)
@@ -212,7 +225,7 @@ def _is_open(documents: Sequence[Document]) -> bool:
 
 
 def _is_numbered_row(documents: Sequence[Document]) -> bool:
-    """A table with no ids numbers its rows after its own name."""
+    """Whether the id was made from a table's name and a row's number."""
     first = documents[0]
     return not first.is_a_file and first.transcript.id.startswith(f"{PurePath(first.file).stem}-")
 
@@ -226,7 +239,10 @@ def _contradict(documents: Sequence[Document]) -> bool:
 
 
 def _are_serial(code: str, names: Collection[str]) -> bool:
-    """Where all are `ADNI3_001` and so on, the first number is the study's."""
+    """Whether a code is only the study's prefix.
+
+    Where all are `ADNI3_001` and so on, the first number is the study's.
+    """
     rests = [name.removeprefix(code) for name in names]
     return all(map(has_digit, rests)) and (
         len(names) > FEW or all(sum(map(str.isdigit, rest)) > 1 for rest in rests)
@@ -242,5 +258,5 @@ def _shape(code: str) -> str:
 
 
 def _folder_of(file: str) -> str:
-    """Paths are slow to make, and a study has far fewer folders than files."""
+    """A file's folder, as text, since paths are slow to make."""
     return file[: max(file.rfind("/"), file.rfind("\\"), 0)]

@@ -25,7 +25,10 @@ _SEPARATOR = re.compile(r"([\W_]+|(?<=\d)(?=[A-Za-z]))")
 
 
 class NamePattern:
-    """`{participant}_{visit}_*`; `/` reaches into folders, and `|` parts alternatives."""
+    """A pattern that reads the participant, the visit and other fields in a file's name.
+
+    `{participant}_{visit}_*`; `/` reaches into folders, and `|` parts alternatives.
+    """
 
     def __init__(self, pattern: str, other_facts: Collection[str], is_stored: bool) -> None:
         self._pattern, self._is_stored = pattern, is_stored
@@ -62,7 +65,10 @@ class NamePattern:
         )
 
     def _fill(self, entry: DocumentEntry, parts: dict[str, str], in_folders: set[str]) -> None:
-        """What tells a file from its namesakes in other folders becomes part of its id."""
+        """Gives the entry the fields that were read.
+
+        What tells a file from its namesakes in other folders becomes part of its id.
+        """
         before = [parts[name] for name in ("participant",) if name in in_folders]
         after = [parts[name] for name in ("visit", "date") if name in in_folders][:1]
         before = [] if before and before[0] in entry.id else before
@@ -100,7 +106,7 @@ class NamePattern:
 
 
 def patterns_for_folders(one: DocumentEntry, other: DocumentEntry) -> list[Choice]:
-    """For files whose ids are the same, so that only their folders can tell them apart."""
+    """The patterns to suggest for files that only their folders tell apart."""
     if is_occasion(one.path.stem):
         return [Choice("each folder is one person's", "name-pattern", "{participant}/{visit}")]
     if one.id != one.path.stem:
@@ -116,7 +122,7 @@ def patterns_for_folders(one: DocumentEntry, other: DocumentEntry) -> list[Choic
 
 
 def pattern_for_label(id_: str, is_diagnosis: Callable[[str], bool]) -> str | None:
-    """For a name such as `AD_07`. A single letter is as likely to be an initial."""
+    """The pattern to suggest for a name such as `AD_07`. One letter may be an initial."""
     pieces = _SEPARATOR.split(id_[:LONGEST_NAME])
     if len(pieces) > 2 and len(pieces[0]) > 1 and is_diagnosis(pieces[0]):
         return f"{{label}}{pieces[1]}*"

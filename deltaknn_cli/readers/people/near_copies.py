@@ -28,7 +28,7 @@ Numbers = NDArray[np.int64]
 
 
 def near_copies(texts: Sequence[str]) -> list[tuple[int, int]]:
-    """Pairs of places, which link all the versions of a text.
+    """Pairs of indexes, which link all the versions of a text.
 
     What many people say, such as a passage that all read aloud, shows nothing. So only rare runs of
     words pair two texts, and as each is in few texts, the work grows with the number of words.
@@ -63,7 +63,7 @@ def _alike(wordings: Sequence[Sequence[int]], most: int) -> Iterator[tuple[int, 
 
 
 def _rare_runs(wordings: Sequence[Sequence[int]], most: int) -> tuple[Numbers, Numbers]:
-    """Each once for each text that has it, sorted by run and then by text."""
+    """The rare runs of three words and the texts that have them, sorted by run and then text."""
     words = np.fromiter(chain.from_iterable(wordings), np.int64)
     runs = (words[:-2] * _MIX + words[1:-1]) * _MIX + words[2:]
     owners = np.repeat(np.arange(len(wordings)), list(map(len, wordings)))

@@ -47,6 +47,8 @@ def join_side_rows(
 
 
 class _SideTable:
+    """The rows of one table of labels or facts, indexed by id and by participant."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.names_people = path, False
         self._by_id: dict[str, list[DocumentEntry]] = defaultdict(list)
@@ -105,7 +107,10 @@ class _SideTable:
 
 
 def _at_the_visit(rows: list[DocumentEntry], visit: str) -> list[DocumentEntry]:
-    """`p7_v2` takes no row about visit 1. Of `p7_pre` it is not known which number it has."""
+    """The rows about this visit.
+
+    `p7_v2` takes no row about visit 1. Of `p7_pre` it is not known which number it has.
+    """
     fact, occasion = ("date", date) if (date := iso_date(visit)) else ("visit", visit)
     written = [row.facts.get(fact, "") for row in rows]
     are_numbered = all(map(str.isdigit, written)) and not has_digit(visit)
@@ -117,8 +122,9 @@ def _at_the_visit(rows: list[DocumentEntry], visit: str) -> list[DocumentEntry]:
 def _weigh(
     entry: DocumentEntry, row: DocumentEntry, is_named: bool, from_tables: dict[str, bool]
 ) -> None:
-    """A named table overrules the rest, but a row about a person never what is said of one visit.
+    """Settles the facts on which a row and an entry differ.
 
+    A named table overrules the rest, but a row about a person never what is said of one visit.
     `from_tables` has the facts that tables have given so far, and whether for this very visit.
     """
     is_same_id = id_key(row.id) == id_key(entry.id)
@@ -141,7 +147,7 @@ def _weigh(
 
 
 def _is_about_a_person(row: DocumentEntry) -> bool:
-    """Such a row's id is a person's code, perhaps with a visit, and not a recording's name."""
+    """Whether a row's id is a person's code, perhaps with a visit, and not a recording's name."""
     occasion = "visit" in row.facts or "date" in row.facts
     return row.participant in ("", row.id) or (
         occasion and row.id.startswith(f"{row.participant}_")
@@ -149,7 +155,10 @@ def _is_about_a_person(row: DocumentEntry) -> bool:
 
 
 def _absorb_rows(entry: DocumentEntry, rows: list[DocumentEntry]) -> None:
-    """Where rows of several visits fit, a fact holds only if they agree on it."""
+    """Gives the entry what the rows say.
+
+    Where rows of several visits fit, a fact holds only if they agree on it.
+    """
     values = defaultdict(set)
     for row in rows:
         for fact, value in row.facts.items():

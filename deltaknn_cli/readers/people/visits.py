@@ -38,6 +38,8 @@ _MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%B %Y", "%Y %b", "%Y %B")
 
 
 class _Visit(NamedTuple):
+    """A document, with all that may show when it was recorded."""
+
     document: Document
     name: str
     dates: tuple[str, ...]
@@ -46,7 +48,10 @@ class _Visit(NamedTuple):
 
 
 def in_order(documents: Sequence[Document], dataset: Iterable[Document]) -> list[Document]:
-    """Any date of the dataset may show whether `01/02/2024` has the day first."""
+    """One person's documents, the earliest first.
+
+    Any date of the dataset may show whether `01/02/2024` has the day first.
+    """
     facts = (document.transcript.metadata for document in dataset)
     order = date_order_of(
         str(metadata.get(fact)) for metadata in facts for fact in ("date", "visit")
@@ -74,7 +79,7 @@ def visit_in(id_: str, code: str) -> str:
 
 
 def is_same_visit(one: str, two: str) -> bool:
-    """However each is spelt, as `v2` and `02` are, or `6 months` and `month_6_arm_1`."""
+    """Whether two names mean one visit: `v2` and `02`, or `6 months` and `month_6_arm_1`."""
     first, second = (unicodedata.normalize("NFKC", name).casefold() for name in (one, two))
     return bool(first and second) and _by_name(first, second) == 0
 
@@ -133,7 +138,7 @@ def _by_name(one: str, two: str) -> int | None:
 
 
 def _parts(name: str) -> tuple[list[str], list[float]]:
-    """Its words and its numbers, without REDCap's arm."""
+    """The words and the numbers in a visit's name, without REDCap's arm."""
     parts = _PART.findall(re.sub(r"[ _]arm[ _]\d+$", "", name))
     has_digits = any(part[-1].isdecimal() for part in parts)
     if not has_digits and (counts := [part for part in parts if part in _NUMBERS]):
@@ -143,7 +148,7 @@ def _parts(name: str) -> tuple[list[str], list[float]]:
 
 
 def _days(words: Sequence[str], numbers: Sequence[float]) -> float | None:
-    """Of `6 months`, `m12` or `2 weeks before`."""
+    """The number of days in a name such as `6 months`, `m12` or `2 weeks before`."""
     units = [days for word in words for unit, days in _DAYS.items() if re.fullmatch(unit, word)]
     if not units or len(units) != len(numbers):
         return None

@@ -64,7 +64,10 @@ _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _NAMES.items()}
 
 @lru_cache(maxsize=1024)
 def kind_of(name: str) -> str:
-    """`Participant ID`, `participant_id` and `participantId` are of one kind."""
+    """What a column's name says that it holds.
+
+    `Participant ID`, `participant_id` and `participantId` are of one kind.
+    """
     if len(name) > 60:
         return ""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", name).lower()))
@@ -142,14 +145,14 @@ def find_turns(rows: Sequence[Sequence[str]]) -> tuple[int, list[str]] | None:
 
 
 def are_speakers(cells: Collection[str]) -> bool:
-    """Roles that take turns, and not just patients, who may be a group."""
+    """Whether the cells are roles that take turns, and not just patients, who may be a group."""
     names = set(cells)
     roles = {role_of(name) for name in names} if len(names) <= MOST_SPEAKERS else set()
     return len(names) > 1 and None not in roles and bool(roles - {Role.PARTICIPANT})
 
 
 def is_a_total(row: Sequence[str]) -> bool:
-    """A row that sums up the counts above it."""
+    """Whether a row sums up the counts above it."""
     first, *others = [cell for cell in row if cell] or [""]
     return (
         bool(TOTAL.fullmatch(first))
@@ -159,7 +162,7 @@ def is_a_total(row: Sequence[str]) -> bool:
 
 
 def take_turns(names: Sequence[str], texts: Sequence[str]) -> bool:
-    """Whatever a column is called, it holds speakers if one of a few names does the asking."""
+    """Whether a column holds speakers, as one of its few names does the asking."""
     counts = Counter(filter(None, names))
     if not 1 < len(counts) <= MOST_SPEAKERS or any(word_count(name) > 4 for name in counts):
         return False
@@ -169,7 +172,10 @@ def take_turns(names: Sequence[str], texts: Sequence[str]) -> bool:
 
 
 def _precedes(starts: list[float], ends: list[float]) -> bool:
-    """Two rising columns of whole numbers, such as ids and ages, are no turns of a recording."""
+    """Whether two columns are starts and ends.
+
+    Two rising columns of whole numbers, such as ids and ages, are no turns of a recording.
+    """
     spans = list(zip(starts, ends, strict=True))
     is_forward = all(start <= end for start, end in spans) and starts != ends
     is_milliseconds = all(round(1000 * start) == end for start, end in spans)
@@ -177,5 +183,5 @@ def _precedes(starts: list[float], ends: list[float]) -> bool:
 
 
 def _in_turn(spans: Sequence[tuple[float, ...]]) -> int:
-    """How many start once the one before is at least half over."""
+    """How many spans start once the one before is at least half over."""
     return sum(later >= (start + end) / 2 for (start, end), (later, _) in pairwise(spans))

@@ -29,7 +29,7 @@ IsDiagnosis = Callable[[str], bool]
 
 
 def named_columns(options: ReadOptions) -> dict[str, str]:
-    """By the flag that names each."""
+    """The columns that flags name, by their meaning."""
     names = {
         "id": options.id_column,
         "text": options.text_column,
@@ -41,13 +41,16 @@ def named_columns(options: ReadOptions) -> dict[str, str]:
 
 
 def class_of(name: str) -> str:
-    """`diagnosis_mci`, REDCap's `dx___2` and `MCI` are each the column of one label."""
+    """The label that a column such as `diagnosis_mci`, REDCap's `dx___2` or `MCI` stands for."""
     match = _CLASS.fullmatch(name[:100])
     return match["label"] if match else name
 
 
 class LayoutFinder:
-    """Each meaning is settled once, and a column that has one is never taken back."""
+    """Works out which column of a table holds what.
+
+    Each meaning is settled once, and a column that has one is never taken back.
+    """
 
     def __init__(self, table: InputTable, options: ReadOptions, is_diagnosis: IsDiagnosis) -> None:
         self._table, self._options, self._is_diagnosis = table, options, is_diagnosis
@@ -58,7 +61,10 @@ class LayoutFinder:
         self._passed_over: list[Column] = []
 
     def layout(self, file_ids: Collection[str], with_text: bool) -> TableLayout:
-        """`file_ids` are those of the transcripts that are files, as `id_key` spells them."""
+        """The table's layout.
+
+        `file_ids` are those of the transcripts that are files, as `id_key` spells them.
+        """
         self._take_named(with_text)
         self._take_stored(with_text)
         self._take_names_of_files(file_ids)
@@ -140,7 +146,10 @@ class LayoutFinder:
             self._labels = [free[name] for name in stored.labels if name in free]
 
     def _take_names_of_files(self, file_ids: Collection[str]) -> None:
-        """Bare numbers may match by chance, so they count only first in a table without ids."""
+        """Takes for the id a column that names the files.
+
+        Bare numbers may match by chance, so they count only first in a table without ids.
+        """
         if self._taken.keys() & {"id", "participant"} or self._describes(file_ids):
             return
         may_be_first = not self._free(*_KEYS, "id-like")
@@ -174,12 +183,15 @@ class LayoutFinder:
         return next(filter(None, choices), [])
 
     def _describes(self, file_ids: Collection[str]) -> bool:
-        """A table whose ids are those of files is about them, whatever prose it has."""
+        """Whether the table's ids are those of files, so it is about them despite any prose."""
         named = [column for meaning, column in self._taken.items() if meaning in _KEYS]
         return any(_names_files(c, file_ids) for c in (*named, *self._free(*_KEYS, "id-like")))
 
     def _take_speakers(self) -> None:
-        """`Participant` may head speakers, and `Speaker` may head one participant per row."""
+        """Takes the column of speakers.
+
+        `Participant` may head speakers, and `Speaker` may head one participant per row.
+        """
         is_timed = "start" in self._taken
         for column in self._free("speaker", "participant", "id-like", *[""] * is_timed):
             roles = set(
@@ -221,7 +233,7 @@ class LayoutFinder:
             self._take("participant" if is_author else "id", alike)
 
     def _numbers_turns(self, column: Column) -> bool:
-        """Such a column tells a recording's turns apart, not one recording from another."""
+        """Whether a column tells a recording's turns apart, not one recording from another."""
         if self._free("label", "group") and len(self._free(*_KEYS)) < 2:
             return False
         if "speaker" in self._taken and len(self._taken["speaker"].distinct) > 1:
@@ -233,7 +245,10 @@ class LayoutFinder:
         )
 
     def _class_columns(self) -> list[Column]:
-        """Bare names, such as `stroke` and `depression`, count only where no other is the label."""
+        """The columns that each tick one label.
+
+        Bare names, such as `stroke` and `depression`, count only where no other is the label.
+        """
         candidates = [
             (column, parts["prefix"])
             for column in self._free("", "label-like", "group-like")
@@ -248,7 +263,10 @@ class LayoutFinder:
         return classes if len(classes) > 1 else []
 
     def _label_columns(self) -> list[Column]:
-        """Every column that spells labels counts, so that two which disagree are noticed."""
+        """The columns of labels.
+
+        Every column that spells labels counts, so that two which disagree are noticed.
+        """
 
         def spelt(*kinds: str) -> list[Column]:
             return [c for c in self._free(*kinds) if any(map(self._is_diagnosis, c.distinct))]
@@ -275,7 +293,7 @@ class LayoutFinder:
 
 
 def _fits(stored: TableLayout, header: Collection[str]) -> bool:
-    """The same export, perhaps with some columns added or taken away."""
+    """Whether a table is the stored layout's export, perhaps with columns added or taken away."""
     added = set(header).difference(stored.header)
     shared = len(header) - len(added)
     return (
@@ -291,17 +309,20 @@ def _names_files(column: Column, file_ids: Collection[str]) -> bool:
 
 
 def _has_codes(column: Column) -> bool:
-    """`S41` and `audio/41.wav` are codes, and `41` and `AD` are not."""
+    """Whether all values are codes, as `S41` and `audio/41.wav` are, and `41` and `AD` are not."""
     return all(re.search(r"\d", value) and not is_bare_code(value) for value in column.distinct)
 
 
 def _holds_times(column: Column) -> bool:
-    """A form's `Timestamp` is when it was filled in, not a time within a recording."""
+    """Whether a column's times are within a recording, and not when a form was filled in."""
     return not any(re.match(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b", v) for v in column.distinct)
 
 
 def _is_speech(column: Column) -> bool:
-    """Addresses, names and titles are prose too, but few of their words are in lower case."""
+    """Whether a column holds speech.
+
+    Addresses, names and titles are prose too, but few of their words are in lower case.
+    """
     words = (
         [word for value in column.distinct for word in value.split()[:50]]
         if column.is_prose
@@ -319,7 +340,7 @@ def _is_subject_line(column: Column) -> bool:
 
 
 def _grouping(column: Column) -> tuple[int, ...]:
-    """The same for two codes of the same people."""
+    """Which rows share a value. It is the same for two codes of the same people."""
     first: dict[str, int] = {}
     return tuple(first.setdefault(cell, n) if cell else n for n, cell in enumerate(column.cells))
 

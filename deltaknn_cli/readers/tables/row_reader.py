@@ -42,6 +42,8 @@ _TICKED = re.compile(r"1(?:[.,]0+)?|true|y(?:es)?|x|checked", re.IGNORECASE)
 
 
 class RowReader:
+    """Reads a table's rows, by its layout, as transcripts or as facts about them."""
+
     def __init__(self, table: InputTable, layout: TableLayout, options: ReadOptions) -> None:
         self._table, self._layout, self._options = table, layout, options
         self._names = {**layout.facts, **layout.columns}
@@ -83,7 +85,10 @@ class RowReader:
         ]
 
     def check_guess(self, topic: set[str]) -> None:
-        """Remarks on each person are sentences too, but short ones, and on another subject."""
+        """Asks where a guessed text column may hold remarks.
+
+        Remarks on each person are sentences too, but short ones, and on another subject.
+        """
         name = self._names["text"]
         texts = sorted(self._table.columns[name].distinct, key=word_count)
         if not (self.is_guessed and texts) or self._layout.has_turns:
@@ -100,7 +105,7 @@ class RowReader:
 
     @property
     def _lists_utterances(self) -> bool:
-        """Rows with neither ids nor labels, under such a name, are parts of one recording."""
+        """Whether the rows, with neither ids nor labels, are the utterances of one recording."""
         layout = self._layout
         is_bare = not (
             layout.has_ids or layout.labels or layout.classes or self._options.gem is None
@@ -129,7 +134,7 @@ class RowReader:
 
     @cached_property
     def _tasks(self) -> list[str]:
-        """A task that is named once holds for the rows below it."""
+        """Each row's task. One that is named once holds for the rows below it."""
         task = ""
         return [task := self._cell("task", n) or task for n in range(len(self._numbers))]
 
@@ -259,7 +264,10 @@ class RowReader:
 
 
 def _transcript_of(turns: list[Turn]) -> ParsedTranscript:
-    """ELAN and Praat export one tier after another, and not every tier is a speaker."""
+    """One recording's rows as a transcript.
+
+    ELAN and Praat export one tier after another, and not every tier is a speaker.
+    """
     tiers = defaultdict(list)
     for turn in turns:
         tiers[turn.speaker].append(turn)

@@ -28,7 +28,7 @@ _QUALTRICS_IDS = r'\{"ImportId":.*'
 
 @dataclass(frozen=True)
 class ExportProfile:
-    """What a program's tables are known by. To add a program, add an item to `EXPORTS`."""
+    """How one program's exported tables are known and read. To add one, add to `EXPORTS`."""
 
     name: str
     signature: str
@@ -67,6 +67,8 @@ EXPORTS = (
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """One column of a table, with what its name and its cells show."""
+
     name: str
     index: int
     rows: Sequence[Sequence[str]]
@@ -97,6 +99,8 @@ class Column:
 
 @dataclass(frozen=True)
 class InputTable:
+    """A table in a user's file: its header, and the rows below it."""
+
     path: Path
     sheet: str
     header: tuple[str, ...]
@@ -143,7 +147,7 @@ def find_table(
 
 
 def _header(sheet: Sheet, named: Collection[str]) -> tuple[int, Sequence[str]] | None:
-    """Its index and its names. Timed turns are known by their values, whatever is above them."""
+    """The header's index and names. Timed turns are known by their values, whatever is above."""
     top = find_header(sheet.rows, named)
     # The rows of a codebook are names of columns, and so look more like a header than its own.
     for index, row in enumerate(sheet.rows[: (top or 0) + 1]):
@@ -161,7 +165,7 @@ def _header(sheet: Sheet, named: Collection[str]) -> tuple[int, Sequence[str]] |
 def _header_above_ids(
     sheet: Sheet, is_a_files_id: Callable[[str], bool]
 ) -> tuple[int, Sequence[str]] | None:
-    """A list of the files' ids is a side table, whatever its header, and even without one."""
+    """The header of a list of the files' ids, which is a side table even without one."""
     filled = [(n, row) for n, row in enumerate(sheet.rows) if sum(map(bool, row)) > 1]
     if not any(is_a_files_id(row[0]) for _, row in filled):
         return None
@@ -174,7 +178,7 @@ def _header_above_ids(
 def _continues_header(
     row: Sequence[str], names: Sequence[str], export: ExportProfile | None
 ) -> bool:
-    """A second row may spell out the first: `Study number` below `id`."""
+    """Whether a second row spells out the first, as `Study number` does below `id`."""
     if _has_cell(row, _QUALTRICS_IDS):
         return True
     if export and export.last_header_row:

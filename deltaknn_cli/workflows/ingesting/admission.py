@@ -25,6 +25,8 @@ from deltaknn_cli.store.withdrawals import withdrawn_at
 
 
 class WithdrawalFilter:
+    """Leaves out the documents of people who have withdrawn, and asks about like codes."""
+
     def __init__(
         self, dataset: str, withdrawn: WithdrawalRegister, options: ReadOptions, are_stored: bool
     ) -> None:
@@ -74,7 +76,7 @@ class WithdrawalFilter:
     def _recognised(
         self, documents: Sequence[Document]
     ) -> tuple[list[TranscriptIdentity], dict[str, list[TranscriptIdentity]]]:
-        """Those who are certain, and by participant those in doubt, who are new to the dataset."""
+        """The documents that are surely by them, and by participant the new ones that may be."""
         matches = self._withdrawn.among(
             TranscriptIdentity.of(self._dataset, document) for document in documents
         )
@@ -90,13 +92,18 @@ class WithdrawalFilter:
 
 
 class WithdrawnError(Exception):
+    """Raised for a recording of someone who has withdrawn."""
+
     def __init__(self, code: str = "") -> None:
         self.code = code
         """In the recording's name, unless the recording itself was known."""
 
 
 class RecordingConsent:
-    """A recording is in no dataset yet, so a code that was withdrawn in any keeps it out."""
+    """Checks that a recording is not of someone who has withdrawn.
+
+    A recording is in no dataset yet, so a code that was withdrawn in any keeps it out.
+    """
 
     def __init__(self, db: Path, namesakes: Collection[str]) -> None:
         self._db, self._namesakes = db, namesakes
@@ -123,7 +130,7 @@ class RecordingConsent:
             raise WithdrawnError(suspects[0])
 
     def _codes_in(self, audio: Path) -> list[str]:
-        """All that `ingest` might take for its participant."""
+        """Every code that `ingest` might take for the recording's participant."""
         by_corpus, *by_pattern = (
             DocumentEntry(audio.stem, audio) for _ in range(len(self._patterns) + 1)
         )

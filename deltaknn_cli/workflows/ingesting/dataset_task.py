@@ -13,7 +13,10 @@ from deltaknn_cli.core.transcripts import Document
 def chosen_task(
     tasks: Mapping[str, Task], dataset: str, parent: str | None, file: Path | None
 ) -> Task:
-    """A dataset keeps its task, and a new one takes the task that the store's others share."""
+    """The task to read the files with.
+
+    A dataset keeps its task, and a new one takes the task that the store's others share.
+    """
     if file:
         return load_task(file)
     first = next(iter(tasks.values()), None)
@@ -22,7 +25,10 @@ def chosen_task(
 
 
 def check_change(dataset: str, old: Task, new: Task, may_replace: bool) -> None:
-    """The wording may change, and a label that --map took away may come back."""
+    """Refuses a change of task that the dataset cannot take.
+
+    The wording may change, and a label that --map took away may come back.
+    """
     is_reworded = (new.positive, set(new.labels)) == (old.positive, set(old.labels))
     is_possible = is_reworded or old == _with_only(new, old.labels)
     if old != new and not (is_possible and may_replace):
@@ -38,7 +44,10 @@ def check_change(dataset: str, old: Task, new: Task, may_replace: bool) -> None:
 def without_unused_labels(
     task: Task, mapping: Mapping[str, str], documents: Iterable[Document]
 ) -> Task:
-    """After `--map MCI=none`, no method could learn `MCI`, so the task does without it."""
+    """The task without the labels that --map has emptied.
+
+    After `--map MCI=none`, no method could learn `MCI`, so the task does without it.
+    """
     moved = {task.label_spelt(old) for old in mapping} - set(
         map(task.label_spelt, mapping.values())
     )

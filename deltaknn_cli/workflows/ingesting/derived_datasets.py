@@ -1,4 +1,4 @@
-"""A correction reaches the datasets that were made from the corrected one."""
+"""Passes a correction on to the datasets that were made from the corrected one."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ Revision = tuple[Document, Document]
 def pass_on(
     store: Store, parent: str, revisions: Sequence[Revision], above: Sequence[str] = ()
 ) -> Iterator[tuple[str, list[str]]]:
-    """Gives each dataset that followed, with the ids that changed in it."""
+    """Corrects the derived datasets, and yields each one's name with the ids that changed."""
     for name, task in store.documents.tasks().items() if revisions else ():
         if name in (parent, *above) or store.documents.conventions(name).made_from != parent:
             continue
@@ -64,7 +64,7 @@ def left_behind(store: Store, corrected: str, revisions: Sequence[Revision]) -> 
 
 
 def _following(copy: Document, old: Document, new: Document, label: str | None) -> Document:
-    """Whatever the copy has of its own, it keeps."""
+    """The copy with the same correction, in whatever it had not changed for itself."""
     was, is_now, transcript = old.transcript, new.transcript, copy.transcript
     facts = {
         fact: is_now.metadata.get(fact) if value == was.metadata.get(fact) else value

@@ -32,6 +32,8 @@ from deltaknn_cli.workflows.ingesting.revisions import changes_between, conflict
 
 @dataclass(frozen=True)
 class IngestOptions:
+    """Where an ingest stores its documents, and how it reads them."""
+
     dataset: str = "train"
     task_file: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
@@ -43,6 +45,8 @@ class IngestOptions:
 
 @dataclass(frozen=True)
 class IngestResult:
+    """What an ingest read, and what that changed in the dataset."""
+
     dataset: str
     task: Task
     reading: ReadResult
@@ -65,6 +69,8 @@ class _StoreSnapshot:
 
 @dataclass(frozen=True)
 class _PlannedIngest:
+    """What an ingest would store, worked out before the store is locked."""
+
     result: IngestResult
     changed: Sequence[Document]
     conventions: DatasetConventions
@@ -72,10 +78,11 @@ class _PlannedIngest:
 
 
 def ingest(path: Path, files: Sequence[Path], options: IngestOptions) -> IngestResult:
-    """The store is made, or changed, only once every file has been read.
+    """Reads the files into a dataset.
 
-    It is not locked while they are, which may take hours. If it has changed by then, they are read
-    again in the light of that, without transcribing anything twice.
+    The store is made, or changed, only once every file has been read. It is not locked while they
+    are, which may take hours. If it has changed by then, they are read again in the light of that,
+    without transcribing anything twice.
     """
     stored = _StoreSnapshot(withdrawn_at(path).marks)
     with suppress(NoStoreError), open_store(path) as store:
@@ -106,7 +113,10 @@ def changes_in(dataset: OpenDataset) -> list[Change]:
 
 
 def known_in(store: Store, dataset: str) -> StoredDataset:
-    """With this, new files are read as the dataset's own were, and may mend a damaged text."""
+    """What the readers need to know of a stored dataset.
+
+    With this, new files are read as the dataset's own were, and may mend a damaged text.
+    """
     log, conventions = store.documents.changes(dataset), store.documents.conventions(dataset)
     documents, task = (
         store.documents.of(dataset, checked=False),
@@ -140,7 +150,10 @@ def _planned(
     seen: StoredDataset,
     options: IngestOptions,
 ) -> _PlannedIngest:
-    """`seen` is what was stored when the command began, which is all that --replace is about."""
+    """Reads the files and works out the changes.
+
+    `seen` is what was stored when the command began, which is all that --replace is about.
+    """
     known, dataset = stored.known, options.dataset
     task = chosen_task(stored.tasks, dataset, options.from_dataset, options.task_file)
     former = stored.tasks[dataset] if known.documents else None
@@ -252,7 +265,7 @@ def _conventions(
 def _log(
     pairs: Sequence[tuple[Document | None, Document]], reading: ReadResult, known: StoredDataset
 ) -> Iterator[Change]:
-    """A correction that is merely repeated is logged once."""
+    """The changes to log. A correction that is merely repeated is logged once."""
     when = now()
     for old, new in pairs:
         id_ = new.transcript.id

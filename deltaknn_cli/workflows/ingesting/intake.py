@@ -35,7 +35,7 @@ def take_in(
 
 
 def _remembered(flagged: ReadOptions, reading: ReadResult) -> list[Assumption]:
-    """So that an old answer never shapes a text unseen."""
+    """Reports the earlier answers that were used, so that none shapes a text unseen."""
     flags = [
         str(Choice("", flag, value))
         for flag in ("gem", "examiner", "keep", "leave-out")
@@ -62,7 +62,10 @@ def with_pauses(reading: ReadResult) -> ReadResult:
 
 
 def _recordings(paths: Sequence[Path], options: ReadOptions) -> list[Path]:
-    """`classify` needs no flag for one that is named, unless its transcript is named too."""
+    """The recordings to transcribe.
+
+    `classify` needs no flag for one that is named, unless its transcript is named too.
+    """
     if options.audio:
         return recordings_under(paths)
     stems = Counter(path.with_suffix("") for path in set(paths) if path.is_file())

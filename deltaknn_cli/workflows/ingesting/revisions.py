@@ -10,7 +10,10 @@ from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, as_writt
 
 
 def conflict(old: Document, new: Document, is_recent: bool) -> DeltaKnnError | None:
-    """A change that needs --replace. No flag covers one to what `is_recent`, stored meanwhile."""
+    """The error for a change that needs --replace.
+
+    No flag covers a change to what `is_recent`, which another command stored meanwhile.
+    """
     fix = (
         "Run this again with --replace to overwrite it"
         if is_recent
@@ -30,7 +33,10 @@ def conflict(old: Document, new: Document, is_recent: bool) -> DeltaKnnError | N
 
 
 def revised(old: Document, new: Document) -> Document:
-    """What a second reading does not say, such as a label given by a flag, is kept."""
+    """The stored document, updated by a second reading.
+
+    What a second reading does not say, such as a label given by a flag, is kept.
+    """
     before, after = old.transcript, new.transcript
     is_same_text = after.text == before.text
     lasting = {
@@ -55,7 +61,7 @@ def now() -> str:
 def changes_between(
     old: Document | None, new: Document, when: str, overruled: Mapping[str, str] | None = None
 ) -> Iterator[Change]:
-    """What is overwritten, in the store or in a file. Filling in what was unknown is no change."""
+    """The values that are overwritten, in the store or in a file. Filling one in is no change."""
     id_, participant = new.transcript.id, new.transcript.participant
     before, after, overruled = _fields(old or new), _fields(new), overruled or {}
     changes = [(name, was, after.get(name)) for name, was in before.items()]

@@ -23,13 +23,18 @@ UNUSABLE = "a recording that could not be used"
 
 
 class RecordingReader:
+    """Reads files and recordings together, and transcribes only the recordings that are needed."""
+
     def __init__(self, paths: Sequence[Path], task: Task, options: ReadOptions) -> None:
         self._paths, self._task, self._options = paths, task, options
         self._transcripts: dict[Path, RecognisedTranscript] = {}
         self._failures: dict[str, DeltaKnnError] = {}
 
     def with_recordings(self, recordings: Sequence[Path], transcriber: Transcriber) -> ReadResult:
-        """One that cannot be used is left out with a warning, unless nothing else is left."""
+        """All the documents. A recording that cannot be used is left out with a warning.
+
+        It is an error only if nothing else is left.
+        """
         hashes = {}
         for audio in recordings:
             with self._going_on_without(audio):

@@ -67,7 +67,7 @@ class ChatComments:
 
 
 def is_as_written(text: str) -> bool:
-    """False once a person has changed anything, even a header."""
+    """Whether nobody has changed anything in the file, not even a header."""
     seal = _SEAL_LINE.search(text)
     return seal is not None and seal[1] == _seal(text.replace(seal[0], ""))
 
@@ -106,7 +106,7 @@ def _word_tier(turn: Turn) -> str:
 
 
 def _as_one_word(word: TimedSpan) -> str:
-    """`3_5` would be read as a time, so numbers are joined with a plus."""
+    """The word as one CHAT token. Numbers are joined with a plus, as `3_5` would be a time."""
     return re.sub(r"(?<=\d) (?=\d)", "+", word.text).replace(" ", "_") or "xxx"
 
 

@@ -65,7 +65,7 @@ def is_filler(word: str, language: str) -> bool:
 
 
 def pause_before(words: Sequence[TimedSpan], index: int) -> float:
-    """In seconds, and zero where the gap is too short to be a pause."""
+    """The seconds of silence before a word, or zero if that is too short to be a pause."""
     gap = words[index].start - words[index - 1].end if index else 0
     return round(gap, 2) if gap >= SHORTEST_PAUSE else 0
 
@@ -73,7 +73,7 @@ def pause_before(words: Sequence[TimedSpan], index: int) -> float:
 def _participant(
     spoken: Sequence[Sentence], speech: RecognisedSpeech, audio: Path, chosen: int | None
 ) -> tuple[int, str, list[str]]:
-    """The voice, the reason and any doubt. An examiner may say more, but mostly in prompts."""
+    """The participant's voice, the reason and any doubt. An examiner mostly speaks in prompts."""
     counts = Counter(dict.fromkeys(sorted({word.voice for word in speech.words}), 0))
     answers = (sentence for sentence in spoken if not is_prompt(sentence))
     counts.update(word.voice for sentence in answers for word in sentence if word.text)
@@ -114,7 +114,7 @@ def _turn(sentence: Sentence, speaker: str, names: set[str], language: str) -> T
 
 
 def _spelt(word: RecognisedWord, is_first: bool, names: set[str], language: str) -> str:
-    """Without punctuation, and with a capital only for a name. Empty if it was not made out."""
+    """The word without punctuation, and with a capital only if it is a name. Empty if unclear."""
     letters = without_symbols(word.text.translate(STRAIGHT_APOSTROPHES), " ")
     text = " ".join(_WORD.findall(letters))
     lower = text.lower()

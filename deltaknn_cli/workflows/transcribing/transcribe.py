@@ -40,7 +40,7 @@ State = Literal["written", "unchanged", "corrected"]
 
 
 class Transcriber:
-    """The models load when the first recording needs them."""
+    """Turns recordings into transcripts. The models load when the first one needs them."""
 
     def __init__(
         self, options: RecognitionOptions, progress: Progress, threads: int | None
@@ -67,7 +67,7 @@ class Transcriber:
     def transcript(
         self, audio: Path, audio_hash: str, place: tuple[int, int]
     ) -> RecognisedTranscript:
-        """`recording` is the audio's hash, and `place` is its number and how many there are."""
+        """What is said in a recording. `place` is its number, and how many there are."""
         description = "{} ({} of {}), part".format(audio.name, *place)
         speech = self._recogniser.hear(audio, self._progress, description)
         return transcript_of(speech, audio, audio_hash, self._options.participant_voice)
@@ -77,14 +77,17 @@ class Transcriber:
         return ", ".join(f"{name} {value or 'auto'}" for name, value in self._flags.items())
 
     def would_write_the_same(self, notes: ChatComments) -> bool:
-        """Only a flag that is given counts, so a folder's run keeps what one file's put right."""
+        """Whether a file was made with this model and these flags.
+
+        Only a flag that is given counts, so a folder's run keeps what one file's put right.
+        """
         flags = {f"{name} {value}" for name, value in self._flags.items() if value}
         return notes[RECOGNISER] == self._model.name and flags <= set(notes[SETTINGS].split(", "))
 
 
 @dataclass(frozen=True)
 class Transcription:
-    """What the CHAT file says, whether it was written now or earlier."""
+    """One recording's CHAT file and what it says, whether it was written now or earlier."""
 
     audio: Path
     path: Path
@@ -94,7 +97,7 @@ class Transcription:
 
     @property
     def words(self) -> list[tuple[TimedSpan, str]]:
-        """With their speakers, in order of time. Speech that was not made out has no text."""
+        """The words with their speakers, in order of time. Speech not made out has no text."""
         spoken = ((word, turn.speaker) for turn in self.turns for word in turn.words)
         return sorted(spoken, key=lambda pair: pair[0].start)
 
@@ -108,12 +111,16 @@ class Transcription:
 
 @dataclass(frozen=True)
 class FailedRecording:
+    """A recording that could not be used, and why."""
+
     audio: Path
     error: DeltaKnnError
 
 
 @dataclass(frozen=True)
 class TranscribeResult:
+    """What became of each recording in one run of `transcribe`."""
+
     done: list[Transcription]
     failed: list[FailedRecording]
     withdrawn: dict[Path, str]
@@ -127,7 +134,10 @@ def transcribe(
     transcriber: Transcriber,
     namesakes: Collection[str] = (),
 ) -> TranscribeResult:
-    """A recording that cannot be used is reported, and the others go on."""
+    """Writes a CHAT file for each recording.
+
+    A recording that cannot be used is reported, and the others go on.
+    """
     places = dict(_output_paths(paths, output))
     if not places:
         raise DeltaKnnError(
@@ -165,7 +175,7 @@ def recording_hash(audio: Path) -> str:
 
 
 def _output_paths(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
-    """Folders are mirrored, as their names may be the labels."""
+    """Each recording with its CHAT file's path. Folders are mirrored, as they may be the labels."""
     folders = [path for path in paths if path.is_dir()]
     raise_all([e for e in find_files(folders, None) if not isinstance(e, InputFile | SkippedInput)])
     for path in paths:
@@ -210,7 +220,10 @@ def _transcribe_one(
 
 
 def _log_for_forget(db: Path, path: Path, audio_hash: str) -> None:
-    """Under its id as well, as it may never be ingested."""
+    """Notes the file in the store, so that `forget` can name it.
+
+    Under its id as well, as it may never be ingested.
+    """
     try:
         with plain_file_errors(), open_store(db, create=True) as store:
             store.database.require_writable()

@@ -41,7 +41,13 @@ def without_symbols(word: str, instead: str = "") -> str:
 
 
 def folded_words(text: str) -> list[str]:
+    """The words in lower case and without punctuation, for comparing texts."""
     return re.findall(r"\w+(?:'\w+)*", text.casefold())
+
+
+def folded_shape(text: str) -> str:
+    """The text in lower case with every number as 0, so that `Visit 2` is like `visit 31`."""
+    return re.sub(r"\d+", "0", text.casefold())
 
 
 def word_count(text: str) -> int:

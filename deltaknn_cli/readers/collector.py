@@ -66,7 +66,7 @@ class InputCollector:
         self.errors: list[DeltaKnnError] = []
         self.layouts: list[TableLayout] = []
         self.folders: dict[Path, tuple[str, ...]] = {}
-        """Of each file that was found, in the order of finding."""
+        """The folders around each file, in the order in which the files were found."""
         self._tables: list[InputTable] = []
         self._file_ids: set[str] = set()
         self._has_files = False

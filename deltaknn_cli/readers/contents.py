@@ -61,6 +61,7 @@ class ParsedTranscript:
     among_writing: bool = False
     """Its neighbours in a table are written texts, whatever the task."""
     may_be_cut: bool = False
+    """The file lacks the end that its format has."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Sheet:
     rows: Sequence[Sequence[str]]
     name: str = ""
     is_delimited: bool = False
-    """Then a short row is a line that broke, not a row with empty cells at its end."""
+    """In a CSV file, a short row is a line that broke, not a row with empty cells at its end."""
 
 
 Contents = ParsedTranscript | list[Sheet]
@@ -126,9 +127,9 @@ class DocumentEntry:
     claims: list[LabelClaim] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
     named_facts: set[str] = field(default_factory=set)
-    """Those from a side table that the user named, which is the way to correct one."""
+    """The facts from a side table that the user named, which is the way to correct one."""
     overruled_facts: dict[str, str] = field(default_factory=dict)
-    """What the file or another table said of them."""
+    """What the file or another table had said of those facts."""
     guesses: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)
     """Each doubt, with the place to look."""

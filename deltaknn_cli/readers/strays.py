@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deltaknn_cli.readers.cleaning import folded_words, one_line, word_count
+from deltaknn_cli.readers.cleaning import folded_shape, folded_words, one_line, word_count
 from deltaknn_cli.readers.contents import DocumentEntry
 from deltaknn_cli.readers.dialogue.batch_statistics import SEVERAL
 from deltaknn_cli.readers.dialogue.extraction import SpeechExtractor
@@ -96,7 +96,7 @@ def _strays(extractors: Sequence[SpeechExtractor], topic: set[str]) -> Iterator[
     """Files with no turns, whose names or formats are unlike those of the others."""
     files = [extractor for extractor in extractors if not extractor.entry.row]
     paths = [extractor.entry.path for extractor in files]
-    shapes = Counter(_shape(extractor.entry.id) for extractor in files)
+    shapes = Counter(folded_shape(extractor.entry.id) for extractor in files)
     suffixes = Counter(path.suffix.lower() for path in paths)
     uncoded = sum(not re.search(r"\d", extractor.entry.id) for extractor in files)
     usual = max(shapes.values(), default=0)
@@ -106,7 +106,7 @@ def _strays(extractors: Sequence[SpeechExtractor], topic: set[str]) -> Iterator[
             continue
         is_uncoded = not re.search(r"\d", entry.id) and usual >= max(SEVERAL, 3 * uncoded)
         is_rare = suffix in _FOR_ANY_DOCUMENT and 2 * suffixes[suffix] <= len(files)
-        if is_uncoded or (is_rare and shapes[_shape(entry.id)] == 1):
+        if is_uncoded or (is_rare and shapes[folded_shape(entry.id)] == 1):
             text = " ".join(turn.text for turn in extractor.turns)
             yield from (
                 [extractor] if is_remark(text) or topic.isdisjoint(folded_words(text)) else []
@@ -118,16 +118,12 @@ def unread_transcripts(
 ) -> Iterator[UserQuestion]:
     """Questions about skipped files that look like transcripts, of which no copy was read."""
     stems = {entry.path.stem for entry in entries} | {entry.id for entry in entries}
-    shapes = {_shape(stem) for stem in stems if re.search(r"\d", stem)}
+    shapes = {folded_shape(stem) for stem in stems if re.search(r"\d", stem)}
     for file in skipped:
         path = Path(file.path)
-        is_alike = file.reason in (UNKNOWN, NO_LAYOUT) and _shape(path.stem) in shapes
+        is_alike = file.reason in (UNKNOWN, NO_LAYOUT) and folded_shape(path.stem) in shapes
         is_a_document = file.reason.startswith(CONVERTIBLE) and not is_named_like_notes(path)
         if (is_alike or is_a_document) and path.stem not in stems:
             yield UserQuestion(
                 QuestionKind.UNREAD, file.path, file.reason.removeprefix(CONVERTIBLE)
             )
-
-
-def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", name.casefold())

@@ -54,7 +54,7 @@ def test_composed_utterances_give_back_their_words(utterance, ending):
 
 
 @pytest.mark.parametrize(
-    ("written", "said"),
+    ("written", "spoken"),
     [
         ("well \u2021 Mum dries , I think +...", "well, Mum dries, I think..."),
         ("the boy , xxx .", "the boy."),

@@ -319,3 +319,12 @@ def test_a_refusal_names_the_file_and_the_cause_but_no_words(lab, name, content,
 )
 def test_a_txt_file_that_holds_chat_within_another_format_is_read_as_the_outer(lab, content):
     assert lab.texts({"a.txt": content}) == {"a": "a lad falls."}
+
+
+def test_a_task_file_in_another_encoding_is_refused_as_a_transcript_is(cli, lab):
+    task = 'name = "t"\npositive = "P"\n[labels.P]\n[labels.H]\n[prompt]\nquestion = "{}"\n'
+    task = task.format("Есть ли у этого человека деменция?")
+    lab.write({"a.txt": SAID, "old.toml": task.encode("cp1251"), "new.toml": task})
+    ingest = ("ingest", lab.folder / "a.txt", "--task")
+    assert "old.toml is not text in UTF-8" in cli.fails(*ingest, lab.folder / "old.toml")
+    cli(*ingest, lab.folder / "new.toml")

@@ -24,7 +24,7 @@ SPEECH = 0.5
 SHORTEST_SPEECH = 0.15
 LONGEST_STRETCH = 27
 LEAD_DECIBELS = 8
-"""By which a speaker's own microphone is louder than any other."""
+"""How much louder a speaker's own microphone is than any other."""
 LEAD_SECONDS = 0.7
 LEVEL_FRAMES = 7
 

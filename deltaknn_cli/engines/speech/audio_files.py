@@ -15,7 +15,7 @@ RATE = 16_000
 MOST_HOURS = 3
 MOST_CHANNELS = 8
 SPARE_SECONDS = 0.5
-"""By which a whole file may fall short of its header, as encoders pad their last frames."""
+"""How far a whole file may fall short of its header, as encoders pad their last frames."""
 UNKNOWN_SIZE = 0x7FFF_0000
 """A recorder that writes a WAV file as a stream declares at least this many bytes."""
 

@@ -18,7 +18,7 @@ from deltaknn_cli.engines.speech.tracks import Floats
 FRAME, HOP, BANDS, COEFFICIENTS = 400, 160, 40, 20
 FILTERS = mel_filter_bank(FRAME // 2 + 1, BANDS, 60, 7_600, RATE, "slaney", "htk")
 VOICED_DECIBELS = 25
-"""Below a phrase's loudest frame. Quieter frames are the room's."""
+"""How far below a phrase's loudest frame the voice reaches. Quieter frames are the room's."""
 PRIOR_FRAMES = 200
 """The weight of the whole recording's spread in that of each voice."""
 

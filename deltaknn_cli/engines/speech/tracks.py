@@ -10,7 +10,7 @@ from scipy.signal import butter, sosfilt
 from deltaknn_cli.engines.speech.audio_files import RATE, Samples
 
 FRAME = 512
-"""Samples. The voice detector's step, in which levels are measured too."""
+"""The voice detector's step in samples, in which levels are measured too."""
 FRAME_SECONDS = FRAME / RATE
 BLOCK = 2_000 * FRAME
 FULL_SCALE = 32_768
@@ -29,7 +29,7 @@ class AudioTrack:
 
     samples: Samples
     weights: tuple[float, ...]
-    """Of each channel."""
+    """The weight of each channel."""
 
     def between(self, first: int, stop: int) -> Floats:
         """The sound between two sample numbers, without rumble."""

@@ -1,13 +1,12 @@
 """What only the files read together can show: who the examiners are, and what the form says."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from statistics import median_high
 
 from deltaknn_cli.core.task import fold
-from deltaknn_cli.readers.cleaning import folded_words, word_count
+from deltaknn_cli.readers.cleaning import folded_shape, folded_words, word_count
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.keywords import FILLER, INSTRUCTION, diagnoses_in, sentences
 from deltaknn_cli.readers.dialogue.roles import is_numbered
@@ -48,14 +47,14 @@ class BatchStatistics:
         names = {fold(turn.speaker) for turn in turns} - {""}
         for name in names:
             self._partners[name].add(frozenset(names - {name}))
-        self._lines.update({_shape(turn.text) for turn in turns if turn.doubt})
+        self._lines.update({folded_shape(turn.text) for turn in turns if turn.doubt})
         spoken = [turn for turn in turns if turn.text]
         ends = [
             sentence
             for name in list(names)[:MANY] or [""]
             for sentence in edge_sentences([turn for turn in spoken if fold(turn.speaker) == name])
         ]
-        self._edges.update(() if names else set(map(_shape, ends[:1] + ends[-1:])))
+        self._edges.update(() if names else set(map(folded_shape, ends[:1] + ends[-1:])))
         self._diagnoses.update({name for sentence in ends for name in self._named_in(sentence)})
 
     def is_an_examiner(self, name: str) -> bool:
@@ -78,14 +77,14 @@ class BatchStatistics:
         return self._size >= MANY and sum(heard) <= RARE_SHARE * len(self._sample)
 
     def is_common(self, line: str) -> bool:
-        return self._lines[_shape(line)] >= max(SEVERAL, COMMON_SHARE * self._size)
+        return self._lines[folded_shape(line)] >= max(SEVERAL, COMMON_SHARE * self._size)
 
     def is_of_the_form(self, sentence: str) -> bool:
         """Whether nearly all the texts open or close with this sentence.
 
         People do end alike, with `That is all`, but not nearly all of them, nor at length.
         """
-        count = self._edges[_shape(sentence)]
+        count = self._edges[folded_shape(sentence)]
         is_long = word_count(sentence) >= LEAST_FORM_WORDS
         return is_long and count >= max(2 * SEVERAL, MOST_SHARE * self._size)
 
@@ -124,8 +123,3 @@ def edge_sentences(turns: Sequence[Turn]) -> list[str]:
         return []
     closing = sentences(" ".join(turn.text[-400:] for turn in turns[-EDGE_SENTENCES:]))
     return [sentences(turns[0].text[:400])[0], *closing[-EDGE_SENTENCES:]]
-
-
-def _shape(line: str) -> str:
-    """The line with its numbers made alike, as a form's line differs only in them."""
-    return re.sub(r"\d+", "0", line.casefold())

@@ -143,7 +143,7 @@ def _punctuation(mark: str) -> str:
 
 
 def _joined(tokens: list[str]) -> str:
-    """The tokens as a text.
+    """Joins the tokens into a text.
 
     Punctuation is attached to its word; where the words were dropped, so is it.
     """

@@ -37,10 +37,7 @@ def parse(text: str, path: Path) -> ParsedTranscript:
 
 
 def _cues(lines: list[str], path: Path) -> Iterator[Turn]:
-    """The cues.
-
-    A cue's text runs from its times to an empty line, or else to the next cue's number.
-    """
+    """The cues, whose text runs from their times to an empty line or the next cue's number."""
     cue, cue_lines, is_aside, above = None, list[str](), False, ""
     for number, (line, below) in enumerate(zip([*lines, ""], [*lines[1:], "", ""], strict=True), 1):
         is_number = "-->" in below and (cue is None or line.isdigit() or cue_lines == [""])

@@ -36,9 +36,9 @@ class ExportProfile:
     skipped_as: str = ""
     """Why such a table says nothing of transcripts."""
     last_header_row: str = ""
-    """A whole cell of it, if the header goes on over further rows."""
+    """A whole cell of the header's last row, if the header has several."""
     has_other_prose: bool = False
-    """Then only a column's name can show that it holds the transcripts."""
+    """Other columns have sentences too, so only a name can show which holds the transcripts."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     left_out: str = ""
     """A whole cell of each row that is no speech."""
@@ -104,9 +104,9 @@ class InputTable:
     path: Path
     sheet: str
     header: tuple[str, ...]
-    """With a name for each cell of a row, which may be empty."""
+    """A name, which may be empty, for each cell of a row."""
     rows: Mapping[int, Sequence[str]]
-    """By their numbers in the file."""
+    """The rows, by their numbers in the file."""
     export: ExportProfile | None
     questions: Mapping[int, str]
 

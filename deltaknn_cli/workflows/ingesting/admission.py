@@ -96,7 +96,7 @@ class WithdrawnError(Exception):
 
     def __init__(self, code: str = "") -> None:
         self.code = code
-        """In the recording's name, unless the recording itself was known."""
+        """The code in the recording's name, or empty if the recording itself was known."""
 
 
 class RecordingConsent:

@@ -124,7 +124,7 @@ class TranscribeResult:
     done: list[Transcription]
     failed: list[FailedRecording]
     withdrawn: dict[Path, str]
-    """Those that were left out, each with the code that gave it away, if it was by its name."""
+    """The recordings that were left out, each with the code in its name, if that was why."""
 
 
 def transcribe(

@@ -109,6 +109,20 @@ class ScriptedEngine:
         pass
 
 
+class LearningEngine(ScriptedEngine):
+    """Knows nothing until it is shown examples, and learns from their labels what fillers mean."""
+
+    def probability(self, chat, sampling_seed=0):
+        def hesitancy(text):
+            return 1 if len(re.findall(r"\bu[hm]\b", text)) > 1 else -1
+
+        taught = sum(
+            hesitancy(text) * (1 if answer.endswith("(P)") else -1)
+            for text, answer in chat.examples
+        )
+        return 1 / (1 + math.exp(-taught * hesitancy(chat.target) - noise(*halves(chat)) / 10))
+
+
 @cache
 def _word_vector(word, width):
     return np.random.default_rng(zlib.crc32(word.encode())).normal(size=width)

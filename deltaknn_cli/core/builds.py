@@ -76,12 +76,12 @@ class _CellDraws:
         digests = [example.transcript.digest for example in examples]
         self._rows = np.array([int(digest[:16], 16) | 1 for digest in digests], np.uint64)
         self._columns = np.array([int(digest[16:32], 16) for digest in digests], np.uint64)
-        self._kinship = RelatedTexts(examples)
+        self._related = RelatedTexts(examples)
 
     def at(self, rows: Indices | int, columns: Indices) -> Floats:
         # The product's high bits are as good as uniform, because its factors are hashes.
         draws = (self._rows[rows] * self._columns[columns] >> np.uint64(11)) / 2.0**53
-        return np.where(self._kinship.strangers(rows, columns), draws, np.inf)
+        return np.where(self._related.strangers(rows, columns), draws, np.inf)
 
 
 def _short(counts: Indices) -> list[int]:

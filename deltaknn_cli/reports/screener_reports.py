@@ -50,8 +50,8 @@ def worth(screener: Screener | None, prevalence: float | None) -> dict[str, Metr
     figures = (screener.record.figures[name] for name in ("sensitivity", "specificity"))
     sensitivity, specificity = (Estimate(value, 0, low, high) for value, low, high in figures)
     return {
-        name: None if math.isnan(each.value) else MetricEstimate(each.value, each.low, each.high)
-        for name, each in predictive_values(sensitivity, specificity, prevalence).items()
+        name: None if math.isnan(estimate.value) else MetricEstimate(estimate.value, estimate.low, estimate.high)
+        for name, estimate in predictive_values(sensitivity, specificity, prevalence).items()
     }
 
 

@@ -38,7 +38,7 @@ def transcriptions_blocks(result: TranscribeResult, folder: Path) -> Iterator[Bl
 def transcriptions_record(result: TranscribeResult) -> Record:
     return {
         "recordings": list(map(_recording_record, result.done)),
-        "failed": [{"audio": each.audio, "error": str(each.error)} for each in result.failed],
+        "failed": [{"audio": failure.audio, "error": str(failure.error)} for failure in result.failed],
         "withdrawn": list(result.withdrawn),
     }
 
@@ -58,6 +58,6 @@ def _recording_record(done: Transcription) -> Record:
             for word, speaker in done.words
             if word.text
         ],
-        "pauses": [{"start": each.start, "end": each.end} for each in done.silences],
+        "pauses": [{"start": silence.start, "end": silence.end} for silence in done.silences],
         "warnings": done.notes.warnings,
     }

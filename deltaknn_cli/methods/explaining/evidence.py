@@ -24,7 +24,7 @@ class Measurement:
 
     @property
     def typical_of(self) -> list[str]:
-        return [label for label, own in self.ranges.items() if own.low <= self.value <= own.high]
+        return [label for label, usual in self.ranges.items() if usual.low <= self.value <= usual.high]
 
 
 @dataclass(frozen=True)

@@ -124,5 +124,5 @@ def _findings(text: str, evidence: Evidence, reference: str) -> Iterator[Profile
 def _beyond(measure: Measurement, usual: UsualRange) -> float:
     # Controls may all have none of something, and the other labels then give the scale.
     ranges: Sequence[UsualRange] = list(measure.ranges.values())
-    width = max(each.high - each.low for each in ranges) or abs(measure.value) or 1
+    width = max(span.high - span.low for span in ranges) or abs(measure.value) or 1
     return (measure.value - min(max(measure.value, usual.low), usual.high)) / width

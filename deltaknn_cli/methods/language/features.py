@@ -62,12 +62,12 @@ def utterances_of(text: str) -> list[str]:
 
 def redundant_utterances(text: str) -> list[str]:
     """Those that have content words, all of which were said before."""
-    language, said, redundant = language_of(tokenize(text)), set[str](), []
+    language, seen, redundant = language_of(tokenize(text)), set[str](), []
     for utterance in utterances_of(text):
         content = {word for word in tokenize(utterance) if language.is_content(word)}
-        if content and content <= said:
+        if content and content <= seen:
             redundant.append(utterance)
-        said |= content
+        seen |= content
     return redundant
 
 

@@ -64,7 +64,7 @@ class Chart:
             for kind, buffer in zip(kinds, buffers, strict=True):
                 undated = {"Date": None} if kind == "svg" else None
                 figure.savefig(buffer, format=kind, dpi=DOTS_AN_INCH, metadata=undated)
-        return [each.getvalue() for each in buffers]
+        return [buffer.getvalue() for buffer in buffers]
 
 
 def panels(figure: Figure, count: int, legend: bool = True) -> list[Axes]:

@@ -20,7 +20,7 @@ def heat_map(matrix: DeltaMatrix) -> Chart:
     if not matrix.is_full:
         panels["With the rest estimated"] = completed(matrix)
     # A page has no room for more, so of a large matrix every nth text is drawn.
-    order = matrix.order_by(lambda each: each.label)[:: -(-len(matrix.examples) // MOST_DRAWN)]
+    order = matrix.order_by(lambda example: example.label)[:: -(-len(matrix.examples) // MOST_DRAWN)]
     limit = max(float(np.percentile(np.abs(matrix.values), 98)), 1e-3)
     colours = matplotlib.colormaps["RdBu"].with_extremes(bad="#bbbbbb")
 

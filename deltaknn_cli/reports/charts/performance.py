@@ -48,10 +48,10 @@ def _roc(evaluation: Evaluation, labels: dict[str, int]) -> Chart:
 
 def _calibration(evaluation: Evaluation, labels: dict[str, int]) -> Chart:
     rows = [
-        {"method": name, "label": label, **each._asdict()}
+        {"method": name, "label": label, **band._asdict()}
         for label, n in labels.items()
         for name in evaluation.methods
-        for each in calibration_bins(evaluation.truth == n, evaluation.in_this_cohort(name)[:, n])
+        for band in calibration_bins(evaluation.truth == n, evaluation.in_this_cohort(name)[:, n])
     ]
     axes = {"predicted": "Predicted probability", "observed": "Observed share"}
     caption = (
@@ -82,13 +82,13 @@ def _by_label(
 def _decision(evaluation: Evaluation, positive: int, asked: float | None) -> Chart:
     cases = evaluation.truth == positive
     prevalence = asked or float(cases.mean())
-    said = {
+    policies = {
         name: evaluation.in_a_clinic(name, prevalence)[:, positive] for name in evaluation.methods
     }
-    said |= {"refer all": np.ones(len(cases)), "refer none": np.zeros(len(cases))}
+    policies |= {"refer all": np.ones(len(cases)), "refer none": np.zeros(len(cases))}
     rows = [
-        {"method": name, "threshold": at, "net_benefit": net_benefit(cases, own, at, prevalence)}
-        for name, own in said.items()
+        {"method": name, "threshold": at, "net_benefit": net_benefit(cases, risks, at, prevalence)}
+        for name, risks in policies.items()
         for at in THRESHOLDS.tolist()
     ]
     styles = lines(list(evaluation.methods), evaluation.lead) | {
@@ -147,9 +147,9 @@ def _predicted(evaluation: Evaluation) -> Chart:
     target, truth = evaluation.settings.target, true_values(evaluation.targets)
     methods = [name for name in evaluation.methods if name != FLOOR] or [FLOOR]
     rows: ChartRows = [
-        {"method": name, "true": true, "predicted": said}
+        {"method": name, "true": true, "predicted": predicted}
         for name in methods
-        for true, said in sorted(np.transpose([truth, evaluation.methods[name].values]).tolist())
+        for true, predicted in sorted(np.transpose([truth, evaluation.methods[name].values]).tolist())
     ]
     every = np.array(_columns(rows, ("true", "predicted")))
     margin = (np.ptp(every) or 1) / 20

@@ -33,9 +33,9 @@ def evaluation_record(reviewed: ReviewedEvaluation) -> Record:
         "training_cohort": reviewed.training_cohort,
         "demographics": added and {"facts": added.facts, **_with_intervals(added.alone.estimates)},
         "subgroups": {
-            group: asdict(own)
-            | {"methods": {n: _with_intervals(m) for n, m in own.methods.items()}}
-            for group, own in reviewed.subgroups.items()
+            group: asdict(subgroup)
+            | {"methods": {n: _with_intervals(m) for n, m in subgroup.methods.items()}}
+            for group, subgroup in reviewed.subgroups.items()
         },
         "predictions": _predictions(evaluation),
         "warnings": evaluation.warnings,
@@ -52,8 +52,8 @@ def study_record(study: Sweep) -> Record:
         "study": study.name,
         "design": study.first.split.description,
         "results": [
-            {"value": value, "methods": {name: _method_record(each, name) for name in each.methods}}
-            for value, each in study.evaluations.items()
+            {"value": value, "methods": {name: _method_record(evaluation, name) for name in evaluation.methods}}
+            for value, evaluation in study.evaluations.items()
         ],
         f"{study.summarised}_across_values": spreads,
         "growth": study.growth,
@@ -66,8 +66,8 @@ def prediction_rows(evaluation: Evaluation) -> CsvRows:
     """Of two labels, `probability` says all."""
     rows = _predictions(evaluation)
     for row in rows:
-        if len(each := row.pop("probabilities", {})) > 2:
-            row |= {f"probability_{label}": p for label, p in each.items()}
+        if len(by_label := row.pop("probabilities", {})) > 2:
+            row |= {f"probability_{label}": p for label, p in by_label.items()}
         row |= {f"ranking_{label}": p for label, p in row.pop("ranking", {}).items()}
     return rows
 
@@ -145,13 +145,13 @@ def _answers(reviewed: ReviewedEvaluation, name: str) -> Record:
 
 
 def _with_intervals(estimates: Mapping[str, Estimate]) -> Record:
-    intervals = {name: [each.low, each.high] for name, each in estimates.items()}
-    return {name: each.value for name, each in estimates.items()} | {"interval": intervals}
+    intervals = {name: [estimate.low, estimate.high] for name, estimate in estimates.items()}
+    return {name: estimate.value for name, estimate in estimates.items()} | {"interval": intervals}
 
 
 def _columns(estimates: Mapping[str, Estimate]) -> dict[str, Cell]:
     return {
         f"{name}{suffix}": number
-        for name, each in estimates.items()
-        for suffix, number in (("", each.value), ("_low", each.low), ("_high", each.high))
+        for name, estimate in estimates.items()
+        for suffix, number in (("", estimate.value), ("_low", estimate.low), ("_high", estimate.high))
     }

@@ -189,15 +189,15 @@ def _mistakes(evaluation: Evaluation, include_text: bool) -> Table:
         rows = [(targets[i], amount(truth[i]), number(lead.values[i], 1)) for i in worst]
         title = f"The largest errors of {evaluation.lead}"
         return _of_texts(title, [f"True {fact}", "Predicted"], rows, include_text)
-    said, order = evaluation.predicted_labels(evaluation.lead), evaluation.task.order
-    sure = lead.probabilities[np.arange(len(said)), said]
-    wrong = sorted(np.flatnonzero(said != evaluation.truth), key=lambda i: -sure[i])
+    predicted, order = evaluation.predicted_labels(evaluation.lead), evaluation.task.order
+    sure = lead.probabilities[np.arange(len(predicted)), predicted]
+    wrong = sorted(np.flatnonzero(predicted != evaluation.truth), key=lambda i: -sure[i])
     cut = f", of which the {MISTAKES_SHOWN} surest" * (len(wrong) > MISTAKES_SHOWN)
     return _of_texts(
         f"Misclassified by {evaluation.lead}: {len(wrong)}{cut}",
         ["True label", "Called", "With probability"],
         [
-            (targets[i], targets[i].label, order[said[i]], number(sure[i]))
+            (targets[i], targets[i].label, order[predicted[i]], number(sure[i]))
             for i in wrong[:MISTAKES_SHOWN]
         ],
         include_text,
@@ -208,10 +208,10 @@ def _demonstrations(matrix: DeltaMatrix, include_text: bool) -> Iterator[Table]:
     whole, everyone = completed(matrix), np.arange(len(matrix.examples))
     cells = (whole.at(row, everyone) for row in everyone.tolist())
     means = [float(np.nansum(row) / max(np.isfinite(row).sum(), 1)) for row in cells]
-    ranked = sorted(zip(matrix.examples, means, strict=True), key=lambda each: -each[1])
+    ranked = sorted(zip(matrix.examples, means, strict=True), key=lambda pair: -pair[1])
     shown = min(DEMONSTRATIONS_SHOWN, len(ranked) // 2)
-    for kind, own in (("helpful", ranked), ("harmful", ranked[::-1])):
-        rows = [(each, each.label, number(mean, 3, signed=True)) for each, mean in own[:shown]]
+    for kind, order in (("helpful", ranked), ("harmful", ranked[::-1])):
+        rows = [(example, example.label, number(mean, 3, signed=True)) for example, mean in order[:shown]]
         yield _of_texts(f"Most {kind} demonstrations", ["Label", "Mean delta"], rows, include_text)
 
 

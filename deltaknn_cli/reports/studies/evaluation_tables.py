@@ -30,25 +30,25 @@ def by_method(
 ) -> Table:
     metrics = list(metrics)
     rows: TableRows = [
-        [name, *(with_interval(own[each]) for each in metrics)] for name, own in found.items()
+        [name, *(with_interval(figures[metric]) for metric in metrics)] for name, figures in found.items()
     ]
-    return Table(title, ["Method", *(TITLES[each] for each in metrics)], rows, note)
+    return Table(title, ["Method", *(TITLES[metric] for metric in metrics)], rows, note)
 
 
 def comparison(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Iterator[Table]:
     methods = evaluation.methods
     metrics = metrics or list(methods[evaluation.lead].metrics)
-    varying = {n: own.of_predictions.estimates for n, own in methods.items() if own.runs_differ}
+    varying = {n: result.of_predictions.estimates for n, result in methods.items() if result.runs_differ}
     runs = f"the mean ± SD of {evaluation.settings.runs} runs; " if varying else ""
     title = f"{len(evaluation.targets)} texts, {evaluation.split.description}; {runs}95% intervals"
     task = evaluation.task
     note = f"Sensitivity and specificity are for {task.positive}. The AUC is the labels' mean."
     note *= len(task.labels) > 2 and "sensitivity" in metrics
-    yield by_method(title, {name: own.metrics for name, own in methods.items()}, metrics, note)
+    yield by_method(title, {name: result.metrics for name, result in methods.items()}, metrics, note)
     if varying:
         title = "With each text's runs averaged first, as in the predictions"
         yield by_method(title, varying, metrics)
-    if shares := {name: own for name in methods if (own := evaluation.abstention(name))}:
+    if shares := {name: share for name in methods if (share := evaluation.abstention(name))}:
         rows = [[n, number(a.coverage), number(a.error_when_answered)] for n, a in shares.items()]
         yield Table("Abstention", ["Method", "Answered", "Error when answered"], rows)
 
@@ -57,13 +57,13 @@ def at_home(evaluation: Evaluation) -> Iterator[Table]:
     """A screener's own record, beside how it did here."""
     if screener := evaluation.screener:
         here = evaluation.methods[SCREENER].metrics
-        own = {
+        at_home = {
             name: Estimate(f.value, 0, f.low, f.high) for name, f in screener.record.figures.items()
         }
         metrics = evaluation.outcome.within_groups
         rows: TableRows = [
-            [where, *(with_interval(found[each]) for each in metrics)]
-            for where, found in ((f"Its own {screener.record.people} people", own), ("Here", here))
+            [where, *(with_interval(found[metric]) for metric in metrics)]
+            for where, found in ((f"Its own {screener.record.people} people", at_home), ("Here", here))
         ]
         yield Table(
             f"How {screener.name} travels",
@@ -87,8 +87,8 @@ def differences(evaluation: Evaluation) -> Iterator[Table]:
     if found := evaluation.differences:
         yield Table(
             f"Difference from {evaluation.reference}",
-            ["Method", *(TITLES[each] for each in metrics)],
-            [[name, *(signed(own[each]) for each in metrics)] for name, own in found.items()],
+            ["Method", *(TITLES[metric] for metric in metrics)],
+            [[name, *(signed(figures[metric]) for metric in metrics)] for name, figures in found.items()],
             f"Only * is beyond the noise. {comparisons_made(evaluation)}",
         )
 
@@ -121,13 +121,13 @@ def _fact_rows(title: str, fact: FactComparison) -> Iterator[list[str]]:
     groups = list(fact.by_label.values())
     p = p_value(fact.p_value) + "*" * fact.differs if fact.test else ""
     for value in groups[0].counts or ():
-        counts = [(own[value], sum(own.values()) or 1) for g in groups if (own := g.counts)]
+        counts = [(tally[value], sum(tally.values()) or 1) for g in groups if (tally := g.counts)]
         yield [f"{title}: {value}", *(f"{n} ({n / known:.0%})" for n, known in counts), p]
         p = ""
-    if any(each.mean is not None for each in groups):
-        yield [title, *(f"{number(each.mean, 1)} ({number(each.sd, 1)})" for each in groups), p]
-    if any(each.missing for each in groups):
-        yield [f"{title} missing", *(str(each.missing) for each in groups), ""]
+    if any(summary.mean is not None for summary in groups):
+        yield [title, *(f"{number(summary.mean, 1)} ({number(summary.sd, 1)})" for summary in groups), p]
+    if any(summary.missing for summary in groups):
+        yield [f"{title} missing", *(str(summary.missing) for summary in groups), ""]
 
 
 def speech_added(reviewed: ReviewedEvaluation) -> Iterator[Table]:
@@ -135,8 +135,8 @@ def speech_added(reviewed: ReviewedEvaluation) -> Iterator[Table]:
     if added := reviewed.speech_added:
         rows: TableRows = [["demographics", with_interval(added.alone.estimates[metric]), ""]]
         rows += [
-            [f"+ {name}", with_interval(own.estimates[metric]), signed(added.gain(name)[metric])]
-            for name, own in added.together.items()
+            [f"+ {name}", with_interval(scores.estimates[metric]), signed(added.gain(name)[metric])]
+            for name, scores in added.together.items()
         ]
         yield Table(
             f"What speech adds to {listed(added.facts)}",
@@ -151,17 +151,17 @@ def subgroups(reviewed: ReviewedEvaluation, only: str = "") -> Iterator[Table]:
     """`only` keeps the groups of one fact."""
     evaluation = reviewed.evaluation
     metrics = evaluation.outcome.within_groups
-    groups = {n: own for n, own in reviewed.subgroups.items() if n.startswith(only.capitalize())}
+    groups = {n: group for n, group in reviewed.subgroups.items() if n.startswith(only.capitalize())}
     if groups:
         labels = next(iter(groups.values())).labels
         rows: TableRows = [
-            [name, *map(str, (own.people, *(own.labels.values() or [own.texts])))]
-            + [with_interval(own.methods[evaluation.lead][each]) for each in metrics]
-            for name, own in groups.items()
+            [name, *map(str, (group.people, *(group.labels.values() or [group.texts])))]
+            + [with_interval(group.methods[evaluation.lead][metric]) for metric in metrics]
+            for name, group in groups.items()
         ]
         yield Table(
             f"{evaluation.lead} within each group",
-            ["Group", "People", *(labels or ["Texts"]), *(TITLES[each] for each in metrics)],
+            ["Group", "People", *(labels or ["Texts"]), *(TITLES[metric] for metric in metrics)],
             rows,
             f"Texts of each label. Sensitivity and specificity are for {evaluation.task.positive}."
             * bool(labels),
@@ -173,18 +173,18 @@ def against_chance(reviewed: ReviewedEvaluation) -> Iterator[Table]:
     if reviewed.repeats:
         yield Table(
             f"{review_options.repeats} draws of the folds: the mean ± SD, and the range",
-            ["Method", *(TITLES[each] for each in outcome.headline)],
+            ["Method", *(TITLES[metric] for metric in outcome.headline)],
             [
                 [name, *(with_interval(Estimate(s.mean, s.sd, s.min, s.max)) for s in spreads)]
-                for name, own in reviewed.repeats.items()
-                for spreads in [[own[each] for each in outcome.headline]]
+                for name, by_metric in reviewed.repeats.items()
+                for spreads in [[by_metric[metric] for metric in outcome.headline]]
             ],
         )
     if reviewed.permuted:
         yield Table(
             f"{review_options.permutations:,} shuffles: is the {TITLES[outcome.metric]} luck?",
             ["Method", "p", "Test"],
-            [[name, p_value(own.p_value), own.test] for name, own in reviewed.permuted.items()],
+            [[name, p_value(test.p_value), test.test] for name, test in reviewed.permuted.items()],
             f"One-sided, and not corrected for the {len(reviewed.permuted)} methods tested."
             * (len(reviewed.permuted) > 1),
         )
@@ -196,7 +196,7 @@ def predictive_values(reviewed: ReviewedEvaluation) -> Iterator[Table]:
         yield Table(
             f"In a clinic where {100 * (prevalence or 0):g}% are {positive}",
             ["Method", "PPV", "NPV"],
-            [[name, *map(with_interval, own.values())] for name, own in found.items()],
+            [[name, *map(with_interval, figures.values())] for name, figures in found.items()],
             "PPV is how often a positive result is right, and NPV a negative one."
             + " The other labels are taken to mix as they do here."
             * (len(reviewed.evaluation.task.labels) > 2),
@@ -208,7 +208,7 @@ def calibration(reviewed: ReviewedEvaluation) -> Iterator[Table]:
         yield Table(
             f"Calibration for {reviewed.evaluation.task.positive}",
             ["Method", "Expected share", "Observed share", "Slope"],
-            [[name, *map(with_interval, own.values())] for name, own in found.items()],
+            [[name, *map(with_interval, figures.values())] for name, figures in found.items()],
             "Of the probabilities given this cohort's mix of labels. A slope below 1 means too "
             "sure, and above 1 too timid.",
         )

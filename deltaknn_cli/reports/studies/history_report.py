@@ -64,9 +64,9 @@ def _record(history: ParticipantHistory) -> Record:
         "variation": history.variation,
         "stable_range": history.band,
         "visits": [
-            _row(history, each)
-            | {"probabilities": _probabilities(history, each), "measures": each.measures}
-            for each in history.visits
+            _row(history, visit)
+            | {"probabilities": _probabilities(history, visit), "measures": visit.measures}
+            for visit in history.visits
         ],
         "warnings": history.warnings,
     }
@@ -90,16 +90,16 @@ def _table(history: ParticipantHistory) -> Table:
     }
     if target:
         lines[f"Predicted {target}"] = [number(visit.score, 1) for visit in history.visits]
-    said = [_probabilities(history, visit) for visit in history.visits]
-    for label in list(said[0])[: 1 if len(said[0]) == 2 else None]:
-        lines[f"Probability of {label}"] = [number(each[label]) for each in said]
+    by_visit = [_probabilities(history, visit) for visit in history.visits]
+    for label in list(by_visit[0])[: 1 if len(by_visit[0]) == 2 else None]:
+        lines[f"Probability of {label}"] = [number(given[label]) for given in by_visit]
     if history.variation and len(rows) > 1:
         lines["Change since the first"] = [None, *(_judged(history, v) for v in history.visits[1:])]
     lines |= {title: [row.get(n) for row in rows] for n, title in history.measure_titles.items()}
     return Table(
         f"{history.participant}, scored by {history.method}",
         ["Visit", *_visit_names(history)],
-        [[name, *map(_shown, own)] for name, own in lines.items() if set(own) != {None}],
+        [[name, *map(_shown, cells)] for name, cells in lines.items() if set(cells) != {None}],
     )
 
 

@@ -29,7 +29,7 @@ def methods_paragraph(reviewed: ReviewedEvaluation) -> str:
 
 def _design(reviewed: ReviewedEvaluation) -> Iterator[str]:
     evaluation, split = reviewed.evaluation, reviewed.evaluation.split
-    people = len({each.transcript.participant for each in split.targets})
+    people = len({target.transcript.participant for target in split.targets})
     yield (
         f"We predicted {evaluation.settings.target or 'the label'} from {len(split.targets)} "
         f"transcripts of {people} people ({_visits(reviewed.cohort)})."
@@ -89,9 +89,9 @@ def _metrics(evaluation: Evaluation) -> Iterator[str]:
                 "The AUC is the mean of each label against the rest, and sensitivity and "
                 f"specificity are for {task.positive}."
             )
-        if any(each.ranking is not each.probabilities for each in results):
+        if any(result.ranking is not result.probabilities for result in results):
             yield "For the AUC, each fold's intercept was set to the folds' mean before pooling."
-    if any(each.runs_differ for each in results):
+    if any(result.runs_differ for result in results):
         yield f"Metrics are means over {evaluation.settings.runs} runs."
     yield f"The 95% intervals count each person once, and are {intervals}."
 
@@ -110,8 +110,8 @@ def _review(reviewed: ReviewedEvaluation) -> Iterator[str]:
         )
     if reviewed.repeats:
         yield f"The folds were drawn {options.repeats} times; the main results are the first's."
-    for test in dict.fromkeys(each.test for each in reviewed.permuted.values()):
-        tested = listed(name for name, each in reviewed.permuted.items() if each.test == test)
+    for test in dict.fromkeys(permuted.test for permuted in reviewed.permuted.values()):
+        tested = listed(name for name, permuted in reviewed.permuted.items() if permuted.test == test)
         yield (
             f"For {tested}, one-sided and uncorrected p-values of the "
             f"{TITLES[evaluation.outcome.metric]} come from {options.permutations} permutations "

@@ -78,7 +78,7 @@ def _table(study: Sweep, metric: str) -> Table:
     ]
     if metric == study.summarised and study.ablation.in_paper:
         spreads = [study.spread(name) for name in first.methods]
-        rows += [[what, *(number(own[what]) for own in spreads)] for what in spreads[0]]
+        rows += [[what, *(number(spread[what]) for spread in spreads)] for what in spreads[0]]
     title = f"{TITLES[metric]} on {len(first.targets)} texts, {first.split.description}"
     return Table(f"{title}; 95% intervals", [study.ablation.axis, *first.methods], rows)
 
@@ -88,7 +88,7 @@ def _growth(study: Sweep) -> Iterator[Table]:
     if found := study.growth:
         yield Table(
             f"The change from {found.people_before} to {found.people_after} people",
-            ["Method", *(TITLES[each] for each in metrics)],
-            [[name, *(signed(own[m]) for m in metrics)] for name, own in found.gains.items()],
+            ["Method", *(TITLES[metric] for metric in metrics)],
+            [[name, *(signed(gain[m]) for m in metrics)] for name, gain in found.gains.items()],
             "Only * is beyond the noise. As many people again usually bring less than this.",
         )

@@ -85,7 +85,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
             for trial in verdict.prediction.trials
             if trial.reply and trial.anchoring
         ],
-        "members": {name: _opinion(result, own) for name, own in opinions.items()},
+        "members": {name: _opinion(result, opinion) for name, opinion in opinions.items()},
         "contributions": shares.members,
         "score": {"total": shares.total, "toward": shares.toward, "against": shares.against},
         "words": [word._asdict() for word in shares.words],
@@ -102,7 +102,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
 def _anchors_record(result: Classification, reply: Reply, anchoring: AnchorCorrection) -> Record:
     return {
         "by": anchoring.by,
-        "ids": [each.transcript.id for each in anchoring.anchors],
+        "ids": [anchor.transcript.id for anchor in anchoring.anchors],
         "said": dict(zip(result.task.order, reply.probabilities, strict=True)),
         "corrected": dict(zip(result.task.order, anchoring.corrected, strict=True)),
         "concordance": anchoring.concordance,
@@ -122,13 +122,13 @@ def _row(result: Classification, verdict: Verdict) -> dict[str, Cell]:
         *([f"No verdict: {verdict.withheld}."] if verdict.withheld else ()),
         *verdict.warnings,
     ]
-    doubts += [f"Doubt the rationale: {each}." for each in (rationale.doubts if rationale else ())]
+    doubts += [f"Doubt the rationale: {doubt}." for doubt in (rationale.doubts if rationale else ())]
     return {
         "id": verdict.transcript.id,
         **({"value": result.value(verdict)} if result.target else {"label": result.label(verdict)}),
         **{f"probability_{label}": p for label, p in probabilities.items()},
         "method": result.method,
-        "demonstrations": "; ".join(each.transcript.id for each in verdict.selection.context),
+        "demonstrations": "; ".join(shown.transcript.id for shown in verdict.selection.context),
         "rationale": rationale.text if rationale else None,
         "rationale_origin": rationale.origin if rationale else None,
         "warnings": " ".join(doubts),

@@ -99,7 +99,7 @@ def _agreement(result: Classification, prediction: Prediction) -> str | None:
     if len(opinions) < 2:
         return None
     if prediction.value is not None:
-        return ", ".join(f"{name} {own.value:.1f}" for name, own in opinions.items()) + "."
+        return ", ".join(f"{name} {opinion.value:.1f}" for name, opinion in opinions.items()) + "."
     influence = result.screener.blend.influence if result.screener else dict.fromkeys(opinions, 1)
     sides: dict[str, list[str]] = {}
     for name in opinions:
@@ -117,13 +117,13 @@ def _correction(task: Task, prediction: Prediction) -> str | None:
     if not (anchoring := prediction.anchoring):
         return None
     label = task.label_of(prediction)
-    said, corrected = (
-        probability(fmean(each[task.order.index(label)] for each in column))
+    answered, corrected = (
+        probability(fmean(row[task.order.index(label)] for row in column))
         for column in zip(*((r.probabilities, a.corrected) for r, a in runs), strict=True)
     )
     kind = "similar" if anchoring.by == "neighbours" else "labelled"
     words = (
-        f"It gave {label} {said}, which {len(anchoring.anchors)} {kind} texts (anchors) "
+        f"It gave {label} {answered}, which {len(anchoring.anchors)} {kind} texts (anchors) "
         f"corrected to {corrected}."
     )
     if anchoring.concordance is None:
@@ -141,10 +141,10 @@ def _neighbourhood(likeness: NeighbourSpace | None) -> str | None:
     found, votes = f"Found by {SPACES[likeness.space]}", dict(likeness.votes)
     if not votes:
         return f"{found}."
-    own = votes.pop(likeness.space)
+    chosen = votes.pop(likeness.space)
     [(other, theirs)] = votes.items()
     return (
-        f"{found}, whose vote ranks the training texts at {number(own)}, against "
+        f"{found}, whose vote ranks the training texts at {number(chosen)}, against "
         f"{number(theirs)} by {SPACES[other]} (0.5 is chance)."
     )
 

@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 import signal
@@ -5,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from deltaknn_cli.workflows.resources import model_sources
 from tests.cohort import cohort, read_csv
-from tests.scripted import halves
+from tests.scripted import LearningEngine, halves
 
 
 def calls(result):
@@ -257,3 +259,22 @@ def test_what_is_missing_is_named_with_its_fix(cli, engine):
 )
 def test_wrong_usage_exits_with_2(cli, words):
     assert words.split()[0] in cli.fails("build-matrix", *words.split(), status=2)
+
+
+def test_a_mislabelled_text_harms_every_target_and_is_never_shown(cli, embedder, monkeypatch):
+    monkeypatch.setattr(model_sources, "load_engine", lambda *_: LearningEngine())
+    rows = [
+        row | {"text": "Um uh " * (row["label"] == "P") + re.sub(r" u[hm]\b", "", row["text"])}
+        for row in cohort(12)
+    ]
+    rows[0]["label"], rows[1]["label"] = rows[1]["label"], rows[0]["label"]
+    cli.ingest(rows)
+    cli("build-matrix", "--no-fit")
+    cli.matrix()
+    for name, _, *cells in read_csv("exported.csv")[1:]:
+        on_the_rest = [float(cell) for cell in cells[2:] if cell]
+        assert max(on_the_rest) < 0 if name in ("s00", "s01") else min(on_the_rest) > 0
+    Path("new.txt").write_text(rows[0]["text"].replace(".", " again and again."))
+    [verdict] = cli.json("classify", "new.txt", "--anchors", 0)["results"]
+    assert verdict["label"] == "P"
+    assert {"s00", "s01"}.isdisjoint(shown["id"] for shown in verdict["demonstrations"])

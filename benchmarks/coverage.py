@@ -20,7 +20,7 @@ from deltaknn_cli.studies.screeners.fitting import FitOptions, fit
 from deltaknn_cli.studies.statistics import metrics
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
-from deltaknn_cli.workflows.screening.applying import classifier_of, resources_of
+from deltaknn_cli.workflows.screeners.applying import classifier_of, resources_of
 from tests.cohort import cohort
 
 TASK = load_task()

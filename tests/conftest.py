@@ -128,6 +128,18 @@ def minilm():
 
 
 @pytest.fixture(scope="session")
+def pulled_parser():
+    return pulled("en_core_web_sm")
+
+
+@pytest.fixture
+def parser(cli, pulled_parser, tmp_path):
+    """Puts the real parser among this test's models."""
+    (folder := tmp_path / "home" / "parsers").mkdir(parents=True)
+    (folder / pulled_parser.name).symlink_to(pulled_parser)
+
+
+@pytest.fixture(scope="session")
 def whisper():
     return pulled("whisper-tiny")
 

@@ -21,7 +21,7 @@ from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.building.build import build_matrix
-from deltaknn_cli.workflows.classifying.classify import fits_for, method_source
+from deltaknn_cli.workflows.classifying.classify import classifiers_for, method_source
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 
@@ -85,7 +85,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             with resources_for(opened, BuildOptions()) as resources:
                 source = method_source(resources, "delta-knn", settings)
                 predictions: dict[Transcript, Prediction] = {}
-                for classifier, _, targets in fits_for(source, transcripts):
+                for classifier, _, targets in classifiers_for(source, transcripts):
                     predictions |= dict(zip(targets, classifier.predict(targets), strict=True))
         columns = [resources.task.order.index(label) for label in self._labels]
         return np.array([predictions[text].probabilities for text in transcripts])[:, columns]

@@ -12,6 +12,7 @@ from deltaknn_cli.commands import (
     ingesting,
     installing,
     looking,
+    measuring,
     screening,
     studying,
     upkeep,
@@ -94,7 +95,10 @@ class Lab:
     documents = _method(looking.list_documents)
     show = _method(looking.show)
     changes = _method(looking.changes)
-    export_features = _method(looking.export_features)
+    measure = _method(measuring.measure)
+    compare = _method(studying.compare)
+    export_features = _method(measuring.export_features)
+    export_norms = _method(measuring.export_norms)
     export_task = _method(looking.export_task)
     forget = _method(upkeep.forget)
     readmit = _method(upkeep.readmit)

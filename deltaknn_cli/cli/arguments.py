@@ -18,7 +18,7 @@ from deltaknn_cli.reports.json_data import plain
 from deltaknn_cli.store.store import DEFAULT_DB
 
 LARGEST_NUMBER = 10**6
-TYPED_AS: dict[object, object] = {
+TYPER_TYPES: dict[object, object] = {
     AnyPath: Path,
     AnyPath | None: Path | None,
     Paths: list[Path] | None,
@@ -119,7 +119,7 @@ def _parameter(field: Field[Any], flag: Flag) -> inspect.Parameter:
             f"{name}/--no-{name[2:]}" if can_be_denied else name,
             help=flag.help,
             rich_help_panel=flag.panel,
-            metavar=flag.metavar,
+            metavar="" if kind in (bool, bool | None) else flag.metavar,
             envvar=flag.envvar,
             min=flag.min,
             max=flag.max or (LARGEST_NUMBER if flag.min is not None else None),
@@ -127,7 +127,7 @@ def _parameter(field: Field[Any], flag: Flag) -> inspect.Parameter:
         )
     else:
         shown = typer.Argument(metavar=flag.metavar, help=flag.help, show_default=False)
-    annotation = Annotated[TYPED_AS.get(kind, kind), shown]  # type: ignore[valid-type]
+    annotation = Annotated[TYPER_TYPES.get(kind, kind), shown]  # type: ignore[valid-type]
     return _keyword(field.name, annotation, inspect.Parameter.empty if is_required else default)
 
 

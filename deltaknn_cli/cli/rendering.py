@@ -57,7 +57,8 @@ HEAT = {
 }
 """Signs carry the meaning where there is no colour."""
 WIDEST_CARD = 80
-SCALE_WIDTH, GAUGE_WIDTH, HEADING_WIDTH, COLUMN_GAP = 25, 21, 11, 2
+SCALE_WIDTH, GAUGE_WIDTH, HEADING_WIDTH, COLUMN_GAP = 25, 21, 10, 2
+NARROWEST_GAUGE = 13
 
 
 def draw(blocks: Iterable[Block], console: Console) -> None:
@@ -84,7 +85,7 @@ def _parts(block: Block, width: int) -> Iterable[RenderableType]:
         case Scales():
             return [_scales(block)]
         case Gauges():
-            return _gauges(block)
+            return _gauges(block, width)
         case HeatMap():
             return _heat_map(block)
         case Card():
@@ -154,27 +155,34 @@ def _scales(block: Scales) -> RenderableType:
     return grid
 
 
-def _gauges(block: Gauges) -> Iterator[RenderableType]:
-    measured = max(len(gauge.measured) for gauge in block.gauges) + 1
-    usual = max(len(block.group), *(len(gauge.usual) for gauge in block.gauges)) + 1
+def _gauges(block: Gauges, width: int) -> Iterator[RenderableType]:
+    measured = max(len(gauge.measured) for gauge in block.gauges)
+    usual = max(len(block.group), *(len(gauge.usual) for gauge in block.gauges))
+    # An odd width has a middle.
+    room = (width - HEADING_WIDTH - measured - usual - 6) | 1
+    drawn_width = min(max(room, NARROWEST_GAUGE), GAUGE_WIDTH)
 
     def line(heading: str, first: str, second: str, drawn: Text, style: str) -> Text:
-        cells = f"{heading:{HEADING_WIDTH}} {first:{measured}} {second:{usual}} "
+        cells = f"{heading:{HEADING_WIDTH}} {first:{measured}}  {second:{usual}}  "
         return Text.assemble(text(cells, style), drawn)
 
-    ends = Text(f"low {'usual':^{GAUGE_WIDTH - 8}}high", "dim")
-    yield line("", "This text", block.group, ends, "dim")
-    for gauge in block.gauges:
+    ends = Text(f"low {'usual':^{drawn_width - 8}}high", "dim")
+    if block.group:
+        yield line("", "This text", block.group, ends, "dim")
+    for n, gauge in enumerate(block.gauges):
+        heading = "" if n and block.gauges[n - 1].heading == gauge.heading else gauge.heading
         yield line(
-            gauge.heading, gauge.measured, gauge.usual, _gauge(gauge), "bold" * gauge.unusual
+            heading, gauge.measured, gauge.usual, _gauge(gauge, drawn_width), "bold" * gauge.unusual
         )
         if gauge.example:
             yield Padding(text(gauge.example, "italic"), (0, 0, 0, HEADING_WIDTH + 1))
 
 
-def _gauge(gauge: Gauge) -> Text:
-    first, last = (round(end * (GAUGE_WIDTH - 1)) for end in USUAL_BAND)
-    line = "".join("━" if first <= n <= last else "·" for n in range(GAUGE_WIDTH))
+def _gauge(gauge: Gauge, width: int) -> Text:
+    if gauge.position is None:
+        return Text()
+    first, last = (round(end * (width - 1)) for end in USUAL_BAND)
+    line = "".join("━" if first <= n <= last else "·" for n in range(width))
     return _with_point(line, gauge.position, "dim", "bold" + " dark_orange3" * gauge.unusual)
 
 

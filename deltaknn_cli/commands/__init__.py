@@ -8,6 +8,7 @@ from deltaknn_cli.commands import (
     ingesting,
     installing,
     looking,
+    measuring,
     screening,
     studying,
     upkeep,
@@ -16,6 +17,7 @@ from deltaknn_cli.commands.requests import Command
 
 COMMANDS: dict[str, tuple[Command[...], ...]] = {
     "From transcripts to a verdict": (ingesting.ingest, building.build_matrix, screening.classify),
+    "Measure language": (measuring.measure, studying.compare),
     "Set up": (
         *(installing.demo, installing.doctor),
         *(installing.models_pull, installing.models_list),
@@ -32,12 +34,13 @@ COMMANDS: dict[str, tuple[Command[...], ...]] = {
     "Look after the data": (
         *(upkeep.forget, upkeep.readmit, upkeep.backup, upkeep.restore, upkeep.merge),
         *(screening.export_screener, building.export_matrix),
-        *(looking.export_features, looking.export_task, building.import_matrix),
+        *(measuring.export_features, measuring.export_norms),
+        *(looking.export_task, building.import_matrix),
     ),
 }
 """By the heading under which `--help` lists them."""
 GROUPS = {
     "models": "Get, list and carry models.",
-    "export": "Write a screener, the matrix, the features or the task to a file.",
+    "export": "Write a screener, the matrix, the measures, norms or the task to a file.",
     "import": "Read a matrix from a file.",
 }

@@ -59,7 +59,7 @@ def build_matrix(request: BuildMatrixRequest, session: Session) -> CommandOutput
     from deltaknn_cli.studies.screeners.build_and_fit import build_and_fit
 
     choices, shard = (
-        request.part(BuildOptions),
+        request.settings_for(BuildOptions),
         _shard("1/1" if request.shard is None else request.shard),
     )
     with session.open(request.dataset) as dataset:
@@ -114,7 +114,7 @@ def prompt(request: PromptRequest, session: Session) -> CommandOutput:
     on_the_cpu = replace(session, runtime=replace(session.runtime, gpu_layers=0))
     with on_the_cpu.open(request.dataset) as dataset:
         shown = as_names(request.demonstrations)
-        text = prompt_text(dataset, request.target_id, shown, request.part(BuildOptions))
+        text = prompt_text(dataset, request.target_id, shown, request.settings_for(BuildOptions))
     return CommandOutput(lambda: {"text": text}, lambda: [Verbatim(text)])
 
 
@@ -155,6 +155,6 @@ class ImportMatrixRequest(DatasetRequest, RecipeFlags):
 def import_matrix(request: ImportMatrixRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         imported = matrix_exchange.import_matrix(
-            dataset, Path(request.file), request.part(BuildOptions)
+            dataset, Path(request.file), request.settings_for(BuildOptions)
         )
     return CommandOutput(lambda: imported, lambda: build_reports.import_blocks(imported))

@@ -8,9 +8,10 @@ from typing import Annotated
 
 from deltaknn_cli.commands.requests import (
     CommandOutput,
+    CommandRequest,
     DatasetRequest,
-    Request,
     Session,
+    TaskName,
     command,
     resumable,
 )
@@ -38,10 +39,7 @@ class IngestRequest(DatasetRequest, CohortFlags):
     labels: Annotated[
         AnyPath | None, Flag("A table of ids with labels or facts.", LABELS, "FILE")
     ] = None
-    task: Annotated[
-        AnyPath | None,
-        Flag("cookie-theft (the default), cookie-theft-mci, or a task file.", metavar="NAME|FILE"),
-    ] = None
+    task: TaskName = None
     from_dataset: Annotated[
         str | None, Flag("Read no files, but label this dataset's texts anew.", metavar="DATASET")
     ] = None
@@ -72,7 +70,9 @@ def ingest(request: IngestRequest, session: Session) -> CommandOutput:
             )
             return ingesting.ingest(session.db, as_paths(request.paths), options)
 
-    result = session.asking(attempt, request.part(ReadOptions, labels_file=as_path(request.labels)))
+    result = session.retry_with_answers(
+        attempt, request.settings_for(ReadOptions, labels_file=as_path(request.labels))
+    )
     for warning in result.reading.warnings:
         log.warning(warning)
     return CommandOutput(
@@ -82,7 +82,7 @@ def ingest(request: IngestRequest, session: Session) -> CommandOutput:
 
 
 @dataclass(frozen=True)
-class TranscribeRequest(Request, RecognitionOptions):
+class TranscribeRequest(CommandRequest, RecognitionOptions):
     """Write a CHAT transcript of each recording, with fillers, pauses, times and speakers.
 
     A transcript that someone has edited is never overwritten. The exit status is 1 if any
@@ -106,7 +106,7 @@ def transcribe(request: TranscribeRequest, session: Session) -> CommandOutput:
     folder, paths = Path(request.output), as_paths(request.paths)
     advice = "The finished transcripts are kept: run the same command to go on."
     with resumable(advice), session.user.progress() as progress:
-        listening, namesakes = request.part(RecognitionOptions), as_names(request.namesake)
+        listening, namesakes = request.settings_for(RecognitionOptions), as_names(request.namesake)
         transcriber = transcribing.Transcriber(listening, progress, session.runtime.threads)
         result = transcribing.transcribe(session.db, paths, folder, transcriber, namesakes)
     for done in result.done:

@@ -11,8 +11,8 @@ from deltaknn_cli.commands.requests import (
     RUNS_MODELS,
     Command,
     CommandOutput,
+    CommandRequest,
     DatasetRequest,
-    Request,
     Session,
     command,
 )
@@ -60,7 +60,7 @@ class DoctorRequest(DatasetRequest):
 def doctor(request: DoctorRequest, session: Session) -> CommandOutput:
     # Each check is shown as it is made, since trying a model takes a while.
     checks, again = tee(
-        examine(session.db, request.dataset, request.part(BuildOptions), session.runtime)
+        examine(session.db, request.dataset, request.settings_for(BuildOptions), session.runtime)
     )
     return CommandOutput(
         lambda: {"checks": list(checks)},
@@ -76,10 +76,10 @@ def _check_lines(check: CheckResult) -> Iterator[Block]:
 
 
 @dataclass(frozen=True)
-class PullModelsRequest(Request):
-    """Download models from the Hugging Face hub.
+class PullModelsRequest(CommandRequest):
+    """Download models. Nothing else uses the network.
 
-    Example: deltaknn models pull llama-3.1-8b all-mpnet-base-v2
+    Example: deltaknn models pull llama-3.1-8b en_core_web_sm
     """
 
     names: Annotated[Names, Flag(MODEL_NAMES, metavar="NAME")]
@@ -91,7 +91,7 @@ def models_pull(request: PullModelsRequest, session: Session) -> CommandOutput:
 
 
 @dataclass(frozen=True)
-class ListModelsRequest(Request):
+class ListModelsRequest(CommandRequest):
     """List the pulled models.
 
     Example: deltaknn models list
@@ -104,7 +104,7 @@ def models_list(request: ListModelsRequest, session: Session) -> CommandOutput:
 
 
 @dataclass(frozen=True)
-class BundleModelsRequest(Request):
+class BundleModelsRequest(CommandRequest):
     """Pack models into one file, with checksums, to carry to an offline machine.
 
     There, run `deltaknn models install FILE.tar`.
@@ -123,7 +123,7 @@ def models_bundle(request: BundleModelsRequest, session: Session) -> CommandOutp
 
 
 @dataclass(frozen=True)
-class InstallModelsRequest(Request):
+class InstallModelsRequest(CommandRequest):
     """Check a bundle and install its models. This needs no network.
 
     Example: deltaknn models install models.tar
@@ -153,7 +153,7 @@ def _models_output(found: Sequence[PulledModel], *more: Block) -> CommandOutput:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DemoRequest(Request):
+class DemoRequest(CommandRequest):
     """Run the whole job on sample transcripts, with a tiny model (a 270 MB download).
 
     Example: deltaknn demo
@@ -168,7 +168,7 @@ def demo(request: DemoRequest, session: Session) -> CommandOutput:
     if samples.is_relative_to(Path.cwd()):
         samples = samples.relative_to(Path.cwd())
 
-    def step(chosen: Command[...], asked: Request) -> Record:
+    def step(chosen: Command[...], asked: CommandRequest) -> Record:
         session.user.show([GAP, Line(f"$ {chosen.as_typed(asked, session)}", "strong")])
         with chosen.running(asked, session) as output:
             session.user.show(output.blocks())

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from deltaknn_cli.commands.requests import (
     CommandOutput,
+    CommandRequest,
     DatasetRequest,
-    Request,
     Session,
     command,
     wrote,
@@ -19,15 +19,14 @@ from deltaknn_cli.core.flags import AnyPath, Flag
 from deltaknn_cli.core.task import COOKIE_THEFT
 from deltaknn_cli.reports import document_reports, status_reports
 from deltaknn_cli.reports.blocks import Block
-from deltaknn_cli.reports.csv_files import write_records
 from deltaknn_cli.store.store import NoStoreError
 from deltaknn_cli.workflows.ingesting.ingest import changes_in
 from deltaknn_cli.workflows.outputs import check_outputs
-from deltaknn_cli.workflows.upkeep.inspection import feature_table, store_status
+from deltaknn_cli.workflows.upkeep.inspection import store_status
 
 
 @dataclass(frozen=True, kw_only=True)
-class StatusRequest(Request):
+class StatusRequest(CommandRequest):
     """Say where the study stands, and what to run next.
 
     Example: deltaknn status --matrix
@@ -114,26 +113,7 @@ def changes(request: ChangesRequest, session: Session) -> CommandOutput:
 
 
 @dataclass(frozen=True)
-class ExportFeaturesRequest(DatasetRequest):
-    """Write each text's linguistic features.
-
-    Example: deltaknn export features features.csv
-    """
-
-    file: Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
-
-
-@command("export features", ExportFeaturesRequest)
-def export_features(request: ExportFeaturesRequest, session: Session) -> CommandOutput:
-    check_outputs(csv=(file := Path(request.file)), db=session.db)
-    with session.open(request.dataset) as dataset:
-        records = feature_table(dataset)
-    write_records(file, records)
-    return wrote(file, rows=len(records))
-
-
-@dataclass(frozen=True)
-class ExportTaskRequest(Request):
+class ExportTaskRequest(CommandRequest):
     """Write the built-in Cookie Theft task, to reword or to start another from.
 
     Example: deltaknn export task my-task.toml

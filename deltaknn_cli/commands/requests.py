@@ -15,7 +15,8 @@ from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.reports.blocks import Block, Line
 from deltaknn_cli.store.store import DEFAULT_DB
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.screening.repository import store_for
+from deltaknn_cli.workflows.screeners.repository import store_for
+from deltaknn_cli.workflows.subsets import SubsetFlags
 
 Keywords = ParamSpec("Keywords")
 Group = TypeVar("Group")
@@ -25,6 +26,10 @@ RUNS_MODELS = tuple(setting.name for setting in fields(Runtime))
 DryRunFlag = Annotated[bool, Flag("Count the model calls to come, and make none.")]
 TableFile = Annotated[AnyPath | None, Flag("Also write a table.", metavar="FILE.csv")]
 PageFile = Annotated[AnyPath | None, Flag("Also write a printable page.", metavar="FILE.html")]
+TaskName = Annotated[
+    AnyPath | None,
+    Flag("cookie-theft (the default), cookie-theft-mci, or a task file.", metavar="NAME|FILE"),
+]
 TargetFact = Annotated[
     str | None, Flag("Predict this number, such as mmse.", metavar="FACT", not_blank=True)
 ]
@@ -33,11 +38,14 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Request:
-    """Its docstring is the command's help. A field that is not keyword-only is an argument."""
+class CommandRequest:
+    """A command's arguments and flags. A subclass's docstring is that command's help.
+
+    A field that is not keyword-only is an argument.
+    """
 
     def __post_init__(self) -> None:
-        """Python calls pass by Typer's checks, so they are made here for both."""
+        """Calls from Python bypass Typer's checks, so they are repeated here."""
         for setting, flag in flags_of(self):
             value, name = getattr(self, setting.name), option_name(setting, flag)
             if flag.not_blank and isinstance(value, str) and not value.strip():
@@ -45,14 +53,14 @@ class Request:
             if None not in (value, flag.min) and not flag.min <= value <= (flag.max or value):
                 raise UsageError(f"{name} {value} is out of range.")
 
-    def part(self, group: Callable[..., Group], **more: object) -> Group:
+    def settings_for(self, group: Callable[..., Group], **more: object) -> Group:
         """A dataclass of settings, with those of its flags that this request has."""
         names = (setting.name for setting, _ in flags_of(group))
         return group(**{name: getattr(self, name) for name in names if hasattr(self, name)} | more)
 
 
 @dataclass(frozen=True, kw_only=True)
-class DatasetRequest(Request):
+class DatasetRequest(CommandRequest):
     dataset: Annotated[str, Flag("The dataset's name in the store.", not_blank=True)] = "train"
 
 
@@ -89,11 +97,15 @@ class Session:
     """The result will be read by a program."""
 
     @contextmanager
-    def open(self, dataset: str, screener: str | None = None) -> Iterator[OpenDataset]:
+    def open(
+        self, dataset: str, screener: str | None = None, subset: SubsetFlags | None = None
+    ) -> Iterator[OpenDataset]:
         with store_for(self.db, screener) as store, self.user.progress() as progress:
-            yield OpenDataset(store, dataset, self.runtime, progress)
+            yield OpenDataset(
+                store, dataset, self.runtime, progress, subset_flags=subset or SubsetFlags()
+            )
 
-    def asking(self, attempt: Callable[[Options], Result], options: Options) -> Result:
+    def retry_with_answers(self, attempt: Callable[[Options], Result], options: Options) -> Result:
         """Tries again with each answer as a flag, since one answer may settle other doubts too."""
         while True:
             try:
@@ -125,7 +137,7 @@ class CommandOutput:
     """For JSON and Python. Scripts rely on its keys, so none is ever removed."""
     blocks: Callable[[], Iterable[Block]]
     files: Mapping[Path | None, Callable[[Path], None]] = field(default_factory=dict)
-    failed: Callable[[], bool] = bool
+    failed: Callable[[], bool] = lambda: False
     """Asked once the result is shown. The exit status is then 1."""
 
 
@@ -136,7 +148,7 @@ def wrote(path: AnyPath, **counts: int) -> CommandOutput:
 @dataclass(frozen=True)
 class Command(Generic[Keywords]):
     name: str
-    request: Callable[Keywords, Request]
+    request: Callable[Keywords, CommandRequest]
     run: Callable[[Any, Session], CommandOutput]
     common: tuple[str, ...]
     """The fields that `--help` shows, if it does not show all."""
@@ -146,9 +158,11 @@ class Command(Generic[Keywords]):
     asks_first: bool
 
     @contextmanager
-    def running(self, request: Request, session: Session) -> Iterator[CommandOutput]:
-        """Wraps the showing of the result. Files come first, as a closed pipe ends the command,
-        and one that cannot be written loses nothing else.
+    def running(self, request: CommandRequest, session: Session) -> Iterator[CommandOutput]:
+        """Runs the command, writes its files, and yields its output to be shown.
+
+        Files come first, as a closed pipe ends the command. One that cannot be written is reported
+        last, so that nothing else is lost.
         """
         output, failures = self.run(request, session), []
         for path, write in output.files.items():
@@ -164,7 +178,7 @@ class Command(Generic[Keywords]):
             if failures:
                 raise DeltaKnnError(" ".join(error.problem for error in failures), failures[0].fix)
 
-    def as_typed(self, request: Request, session: Session) -> str:
+    def as_typed(self, request: CommandRequest, session: Session) -> str:
         """The command line that would make this request."""
         words = ["deltaknn", *self.name.split(), *_words(request)]
         words += _words(session.runtime) if self.runtime else ()
@@ -186,7 +200,7 @@ def _words(settings: object) -> Iterator[str]:
 
 def command(
     name: str,
-    request: Callable[Keywords, Request],
+    request: Callable[Keywords, CommandRequest],
     *,
     common: tuple[str, ...] = (),
     runtime: tuple[str, ...] = (),

@@ -28,12 +28,14 @@ from deltaknn_cli.reports import screener_reports
 from deltaknn_cli.reports.blocks import Line
 from deltaknn_cli.reports.csv_files import write_records
 from deltaknn_cli.reports.html import write_page
+from deltaknn_cli.reports.subset_reports import subset_blocks, subset_record
 from deltaknn_cli.reports.verdicts import verdict_data, verdict_screen
 from deltaknn_cli.workflows.classifying import classify as classifying
 from deltaknn_cli.workflows.classifying.classification import Classification
 from deltaknn_cli.workflows.outputs import check_outputs
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, ModelFlags
-from deltaknn_cli.workflows.screening import repository
+from deltaknn_cli.workflows.screeners import repository
+from deltaknn_cli.workflows.subsets import SubsetFlags
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +89,8 @@ def classify(request: ClassifyRequest, session: Session) -> CommandOutput:
     paths, table, page = as_paths(request.paths), as_path(request.output), as_path(request.report)
     options = classifying.ClassifyOptions(
         method=request.method,
-        settings=request.part(MethodSettings),
-        build_options=request.part(BuildOptions),
+        settings=request.settings_for(MethodSettings),
+        build_options=request.settings_for(BuildOptions),
         rationale=request.rationale,
         screener=os.fspath(request.screener) if request.screener else None,
         prevalence=request.prevalence,
@@ -101,14 +103,14 @@ def classify(request: ClassifyRequest, session: Session) -> CommandOutput:
         with session.open(request.dataset, options.screener) as dataset:
             return classifying.classify(dataset, paths, replace(options, reading=reading))
 
-    result = session.asking(attempt, request.part(ReadOptions))
+    result = session.retry_with_answers(attempt, request.settings_for(ReadOptions))
     # A verdict's own screen has its cautions in it.
     if session.wants_data or verdict_screen.is_table(result, request.details):
         for warning in verdict_data.warnings_of(result):
             log.warning(warning)
     return CommandOutput(
         lambda: verdict_data.classification_record(result),
-        lambda: verdict_screen.screen_blocks(result, request.details),
+        lambda: verdict_screen.terminal_blocks(result, request.details),
         {
             table: lambda path: write_records(path, verdict_data.classification_rows(result)),
             page: lambda path: write_page(path, *verdict_screen.page(result, request.details)),
@@ -117,7 +119,7 @@ def classify(request: ClassifyRequest, session: Session) -> CommandOutput:
 
 
 @dataclass(frozen=True)
-class FitRequest(DatasetRequest, ModelFlags, SelectionFlags):
+class FitRequest(DatasetRequest, ModelFlags, SelectionFlags, SubsetFlags):
     """Make a screener of your own, which nothing ever replaces. `classify` then applies it.
 
     Example: deltaknn fit clinic-2027 --sensitivity 0.9
@@ -161,10 +163,13 @@ def fit(request: FitRequest, session: Session) -> CommandOutput:
         target=request.target,
         seed=request.seed,
         replace=request.replace,
-        settings=request.part(MethodSettings),
-        build_options=request.part(BuildOptions),
+        settings=request.settings_for(MethodSettings),
+        build_options=request.settings_for(BuildOptions),
     )
-    with session.open(request.dataset) as dataset, resumable():
+    with (
+        session.open(request.dataset, subset=request.settings_for(SubsetFlags)) as dataset,
+        resumable(),
+    ):
         if request.dry_run:
             cost = fitting.cost(dataset, options)
             sentence = (
@@ -180,8 +185,14 @@ def fit(request: FitRequest, session: Session) -> CommandOutput:
     if request.shareable and not screener.shareable:
         log.warning(f"It cannot be exported: {repository.why_not_shareable(screener)}.")
     return CommandOutput(
-        lambda: {"screener": screener_reports.screener_record(screener)},
-        lambda: screener_reports.fit_blocks(screener, dataset.command("classify")),
+        lambda: {
+            "screener": screener_reports.screener_record(screener),
+            "subset": subset_record(dataset.subset),
+        },
+        lambda: [
+            *subset_blocks(dataset.subset),
+            *screener_reports.fit_blocks(screener, dataset.command("classify")),
+        ],
     )
 
 

@@ -1,4 +1,4 @@
-"""The commands that hold people out. Each imports scikit-learn only once it runs."""
+"""The commands that study a cohort. Each imports scikit-learn only once it runs."""
 
 import logging
 from collections.abc import Sequence
@@ -32,27 +32,21 @@ from deltaknn_cli.reports.studies.study_report import (
 from deltaknn_cli.studies.evaluation.design import DesignFlags, EvaluationDesign, ReviewOptions
 from deltaknn_cli.workflows.outputs import check_outputs
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, ModelFlags
+from deltaknn_cli.workflows.subsets import SubsetFlags
 
 if TYPE_CHECKING:
-    from deltaknn_cli.workflows.resources.stored_model import CallCounts
+    from deltaknn_cli.workflows.resources.caching_model import CallCounts
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeldOutRequest(DatasetRequest, ModelFlags, MethodFlags):
-    target: TargetFact = None
+class ReportingRequest(DatasetRequest):
     output: TableFile = None
     report: PageFile = None
     figures: Annotated[
         AnyPath | None, Flag("Also write each figure as SVG, PDF, PNG and CSV.", metavar="DIR")
     ] = None
-
-    def design(self, **more: object) -> EvaluationDesign:
-        settings = self.part(MethodSettings, target=self.target)
-        return self.part(
-            EvaluationDesign, settings=settings, build_options=self.part(BuildOptions), **more
-        )
 
     def check_files(self, session: Session) -> None:
         """Before the work, so that none is wasted."""
@@ -83,6 +77,20 @@ class HeldOutRequest(DatasetRequest, ModelFlags, MethodFlags):
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class HeldOutRequest(ReportingRequest, ModelFlags, MethodFlags):
+    target: TargetFact = None
+
+    def design(self, **more: object) -> EvaluationDesign:
+        settings = self.settings_for(MethodSettings, target=self.target)
+        return self.settings_for(
+            EvaluationDesign,
+            settings=settings,
+            build_options=self.settings_for(BuildOptions),
+            **more,
+        )
+
+
 def _cost_output(cost: "CallCounts") -> CommandOutput:
     return CommandOutput(
         lambda: {"calls_to_compute": cost.computed, "calls_reused": cost.reused},
@@ -91,7 +99,7 @@ def _cost_output(cost: "CallCounts") -> CommandOutput:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateRequest(HeldOutRequest, ReviewOptions, DesignFlags):
+class EvaluateRequest(HeldOutRequest, ReviewOptions, DesignFlags, SubsetFlags):
     """Compare methods on your own data, holding out whole participants.
 
     Every method runs unless you name some, except epr, ceil, bert, lora and stacked. The method
@@ -115,14 +123,41 @@ def evaluate(request: EvaluateRequest, session: Session) -> CommandOutput:
     from deltaknn_cli.reports.studies.evaluation_report import EvaluationReport
     from deltaknn_cli.studies import evaluate as evaluating
 
-    design, review_options = request.design(), request.part(ReviewOptions)
+    design, review_options = request.design(), request.settings_for(ReviewOptions)
+    subset = request.settings_for(SubsetFlags)
     if request.dry_run:
-        with session.open(request.dataset) as dataset:
+        with session.open(request.dataset, subset=subset) as dataset:
             return _cost_output(evaluating.cost(dataset, design, review_options))
     request.check_files(session)
-    with resumable(), session.open(request.dataset) as dataset:
+    with resumable(), session.open(request.dataset, subset=subset) as dataset:
         found = evaluating.evaluate(dataset, design, review_options)
     return request.output_of(EvaluationReport(found, request.full, request.include_text))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareRequest(ReportingRequest, SubsetFlags):
+    """Show which measures of language differ between the groups, with effect sizes.
+
+    Each group is compared with the controls, and each person counts once.
+
+    Example: deltaknn compare --adjust age,education --report groups.html
+    """
+
+    adjust: Annotated[
+        Sequence[str], Flag("Allow for these facts.", metavar="FACT,FACT", read=comma_separated)
+    ] = ()
+    full: Annotated[bool, Flag("Show every measure, and not only the clearest.")] = False
+
+
+@command("compare", CompareRequest)
+def compare(request: CompareRequest, session: Session) -> CommandOutput:
+    from deltaknn_cli.reports.studies.comparison_report import ComparisonReport
+    from deltaknn_cli.studies import comparison
+
+    request.check_files(session)
+    with session.open(request.dataset, subset=request.settings_for(SubsetFlags)) as dataset:
+        compared = comparison.compare(dataset.subset, request.adjust)
+    return request.output_of(ComparisonReport(compared, request.full))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from deltaknn_cli.commands.requests import CommandOutput, Request, Session, command, wrote
+from deltaknn_cli.commands.requests import CommandOutput, CommandRequest, Session, command, wrote
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, as_names, as_path, as_paths
 from deltaknn_cli.reports.blocks import Line
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class PeopleRequest(Request):
+class PeopleRequest(CommandRequest):
     names: Annotated[Names, Flag("As `deltaknn list` shows them.", metavar="PARTICIPANT_OR_ID")]
     _: KW_ONLY
     dataset: Annotated[
@@ -43,7 +43,7 @@ class ForgetRequest(PeopleRequest):
 
 @command("forget", ForgetRequest, asks_first=True)
 def forget(request: ForgetRequest, session: Session) -> CommandOutput:
-    erasure = session.asking(partial(forgetting.plan_erasure, session.db), request.whom)
+    erasure = session.retry_with_answers(partial(forgetting.plan_erasure, session.db), request.whom)
     found = erasure.data
     for text in found.documents:
         log.info(f"To erase: {text.id} (participant {text.participant}, in {text.dataset})")
@@ -74,14 +74,14 @@ class ReadmitRequest(PeopleRequest):
 
 @command("readmit", ReadmitRequest)
 def readmit(request: ReadmitRequest, session: Session) -> CommandOutput:
-    session.asking(partial(forgetting.readmit, session.db), request.whom)
+    session.retry_with_answers(partial(forgetting.readmit, session.db), request.whom)
     names = request.whom.names
     sentence = f"Readmitted {some(names)}. Ingest their files again to bring their texts back."
     return CommandOutput(lambda: {"readmitted": names}, lambda: [Line(sentence)])
 
 
 @dataclass(frozen=True)
-class BackupRequest(Request):
+class BackupRequest(CommandRequest):
     """Make a consistent copy of the store, even during a build.
 
     Example: deltaknn backup before-upgrade.db
@@ -98,7 +98,7 @@ def backup(request: BackupRequest, session: Session) -> CommandOutput:
 
 
 @dataclass(frozen=True)
-class RestoreRequest(Request):
+class RestoreRequest(CommandRequest):
     """Go back to a backup. The present store is kept aside, and whoever withdrew stays out.
 
     Example: deltaknn restore before-upgrade.db
@@ -145,7 +145,7 @@ def _announce(plan: copies.RestorePlan) -> None:
 
 
 @dataclass(frozen=True)
-class MergeRequest(Request):
+class MergeRequest(CommandRequest):
     """Take other stores' replies about the texts that this one holds, with their settings.
 
     Example: deltaknn merge shard-*.db

@@ -51,7 +51,7 @@ class RelatedTexts:
         return int(len(both) ** 2 - texts - people + either)
 
 
-class DeltaLookup(Protocol):
+class ReadableDeltaMatrix(Protocol):
     """A matrix whose cells can be read, whether they were measured or estimated."""
 
     @property

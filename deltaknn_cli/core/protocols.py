@@ -1,6 +1,6 @@
 """The interfaces between the layers: engines, resources, classifiers and progress."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -78,6 +78,27 @@ class Embedder(Protocol):
     """A model that turns each text into a vector."""
 
     def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+class Token(NamedTuple):
+    """A word as a parser sees it."""
+
+    text: str
+    word_class: str
+    """A Universal Dependencies tag, such as NOUN."""
+    relation: str
+    """To its head, in the labels of spaCy's English models."""
+    depth: int
+    """The number of heads between it and the root."""
+
+
+class Parser(Protocol):
+    """A tagger and dependency parser of one language."""
+
+    language: str
+
+    def parse(self, utterances: Iterable[str]) -> Iterator[tuple[Token, ...]]:
+        """Each utterance's tokens, without its punctuation."""
 
 
 class Resources(Protocol):

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import combinations
 from math import inf
 from pathlib import Path
@@ -19,6 +19,9 @@ from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Indices
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.transcripts import Example
+
+InformationUnits = dict[str, tuple[str, ...]]
+"""The things and actions of a picture, each with the words that may name it."""
 
 UNCERTAIN = "uncertain"
 COOKIE_THEFT = Path(__file__).with_name("cookie_theft.toml")
@@ -74,7 +77,7 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     headings: Annotated[tuple[RationaleHeading, ...], Meta(min_length=1, max_length=20)] = (
         RationaleHeading("Evidence", "what in the text points to the answer"),
     )
-    information_units: dict[str, tuple[str, ...]] = {}
+    information_units: InformationUnits = {}
     gem: str = ""
 
     def __post_init__(self) -> None:
@@ -94,6 +97,19 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def negative(self) -> str:
         return next(label for label in self.labels if label != self.positive)
+
+    @property
+    def control(self) -> str:
+        """The label that the others are compared with."""
+        healthy = self.label_spelt("control") or self.label_spelt("healthy")
+        return healthy if healthy and healthy != self.positive else self.negative
+
+    def units_in(self, language: str) -> InformationUnits:
+        """The information units for a text in this language. A lab's own are never translated."""
+        translations = _cookie_theft_units()
+        if self.information_units not in translations.values():
+            return self.information_units
+        return translations.get(language, {})
 
     def phrase(self, label: str) -> str:
         """The words that stand for a label in a prompt."""
@@ -141,6 +157,13 @@ def fold(name: str) -> str:
     if not any(map(str.isalpha, name)):
         return name
     return _PUNCTUATION.sub("", _JOINING_DASH.sub("", name))
+
+
+@cache
+def _cookie_theft_units() -> dict[str, InformationUnits]:
+    translated = read_text(COOKIE_THEFT.with_name("cookie_theft_units.toml"))
+    by_language = msgspec.convert(tomllib.loads(translated), dict[str, InformationUnits])
+    return {"en": load_task().information_units, **by_language}
 
 
 def load_task(path: Path = COOKIE_THEFT) -> Task:

@@ -13,14 +13,10 @@ from itertools import chain, pairwise
 from deltaknn_cli.core.times import Pause, TimedSpan, Times
 from deltaknn_cli.core.transcripts import Transcript
 
-TIMING_TITLES = {
-    "speech_rate": "Words a minute",
-    "silence_share": "Share of silence",
-    "pause_count": "Pauses",
-    "pause_rate": "Pauses per 100 words",
-    "mean_pause": "Mean pause (s)",
-    "longest_pause": "Longest pause (s)",
-}
+TIMING_MEASURES = (
+    *("speech_rate", "silence_share", "pause_count"),
+    *("pause_rate", "mean_pause", "longest_pause"),
+)
 SHORTEST_PAUSE = 0.25
 """Seconds. Shorter silences belong to articulation, as before a `p` or a `t`."""
 PAUSE_MARKS = {"(...)": 2.0, "(..)": 0.5, "(.)": 0.0}
@@ -38,7 +34,7 @@ class _AlignedSpan:
 
 
 def timing_measures(transcript: Transcript) -> dict[str, float]:
-    """The measures of `TIMING_TITLES` that the transcript's times allow. The others are absent."""
+    """Those of `TIMING_MEASURES` that the transcript's times allow. The others are absent."""
     times, words = transcript.times, _words(transcript.text)
     if times is None or not words:
         return {}
@@ -54,7 +50,7 @@ def timing_measures(transcript: Transcript) -> dict[str, float]:
             measures["silence_share"] = sum(lengths) / seconds
     if lengths:
         measures |= {"mean_pause": sum(lengths) / len(lengths), "longest_pause": max(lengths)}
-    return {name: round(float(measures[name]), 4) for name in TIMING_TITLES if name in measures}
+    return {name: round(float(measures[name]), 4) for name in TIMING_MEASURES if name in measures}
 
 
 def pauses_of(transcript: Transcript) -> list[Pause]:
@@ -76,6 +72,24 @@ def pauses_of(transcript: Transcript) -> list[Pause]:
         for seconds in lengths
         if round(seconds, 3) >= SHORTEST_PAUSE or seconds in marked.get(after, ())
     ]
+
+
+def onsets(transcript: Transcript) -> dict[int, float]:
+    """By a word's place, the seconds from the start of the task until it was said.
+
+    The task starts when the examiner stops, or else with the first word. Where only a turn is
+    timed, its words are spread evenly over it.
+    """
+    times, words = transcript.times or Times(), _words(transcript.text)
+    moments = {
+        place: span.start
+        + (span.end - span.start) * (place - span.first) / (span.stop - span.first)
+        for span in (*_placed(words, times.turns), *_placed(words, times.words))
+        for place in range(span.first, span.stop)
+    }
+    first = min(moments.values(), default=0)
+    start = max((turn.end for turn in times.others if turn.end <= first), default=first)
+    return {place: moment - start for place, moment in moments.items()}
 
 
 def text_with_pauses(transcript: Transcript) -> str:

@@ -1,9 +1,11 @@
 """Transcripts, labelled examples and stored documents."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from deltaknn_cli.core.hashing import digest, text_digest
 from deltaknn_cli.core.times import Times
@@ -23,6 +25,17 @@ def as_written(fact: str | float) -> str:
     return fact if isinstance(fact, str) else str(fact).removesuffix(".0")
 
 
+DisfluencyKind = Literal["filler", "fragment", "repetition", "revision"]
+
+
+class Disfluency(NamedTuple):
+    """The words from `first` up to `stop`, which a fluent speaker would have left out."""
+
+    kind: DisfluencyKind
+    first: int
+    stop: int
+
+
 @dataclass(frozen=True)
 class Transcript:
     """One text and its speaker. It has no label, so a method cannot see the answer by accident."""
@@ -32,6 +45,8 @@ class Transcript:
     participant: str
     metadata: Metadata = field(default_factory=dict, hash=False)
     times: Times | None = field(default=None, hash=False)
+    marks: tuple[Disfluency, ...] = field(default=(), hash=False)
+    """What the transcriber marked, by its place among the text's space-separated words."""
 
     @cached_property
     def digest(self) -> str:
@@ -152,3 +167,19 @@ def unrelated(examples: Iterable[Example], targets: Iterable[Transcript]) -> lis
         if example.transcript.digest not in texts
         and example.transcript.participant not in participants
     ]
+
+
+def one_for_each_person(transcripts: Iterable[Transcript]) -> list[Transcript]:
+    """Each participant's earliest, as far as dates, ages and the visits' numbers tell."""
+
+    def when(transcript: Transcript) -> tuple[object, ...]:
+        date, age, visit = (
+            as_written(transcript.metadata.get(n, "")) for n in ("date", "age", "visit")
+        )
+        numbers = [float(n) for n in re.findall(r"\d+(?:\.\d+)?", f"{age} {visit}")]
+        return date, numbers, visit, transcript.digest
+
+    earliest: dict[str, Transcript] = {}
+    for transcript in sorted(transcripts, key=when):
+        earliest.setdefault(transcript.participant, transcript)
+    return sorted(earliest.values(), key=lambda transcript: transcript.digest)

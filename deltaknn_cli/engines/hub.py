@@ -1,4 +1,4 @@
-"""Downloads from the Hugging Face hub: the only network use that needs no flag."""
+"""Downloads models: the only network use that needs no flag."""
 
 import logging
 import tempfile
@@ -9,9 +9,12 @@ from deltaknn_cli.core.pretrained import hub_repository, models_home, pulled_fol
 from deltaknn_cli.engines.model_files import (
     CHECKPOINT_FILES,
     KNOWN_MODELS,
+    PARSER,
     SHORT_NAMES,
     PulledModel,
+    parser_folder,
     pulled_path,
+    sha256,
     shards,
 )
 
@@ -32,6 +35,11 @@ REVISIONS = {
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
 }
 """Pinned, so that a name means the same weights at every site, whenever it is pulled."""
+PARSER_PACKAGE = (
+    "https://conda.anaconda.org/conda-forge/noarch/"
+    "spacy-model-en_core_web_sm-3.8.0-pyhd8ed1ab_0.conda"
+)
+PARSER_CHECKSUM = "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121"
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +51,9 @@ def pull(name: str) -> PulledModel:
         return model
     model.path.parent.mkdir(parents=True, exist_ok=True)
     source = KNOWN_MODELS.get(model.name, model.name)
-    if ":" in source:
+    if model.kind == "parser":
+        _download_parser(model.path)
+    elif ":" in source:
         _download_gguf(source, model.path)
     elif model.kind == "llm":
         _download_and_convert(source, model.path)
@@ -53,12 +63,40 @@ def pull(name: str) -> PulledModel:
 
 
 def _destination(name: str) -> PulledModel:
+    if name.lower() == PARSER:
+        return PulledModel(PARSER, parser_folder(), "parser")
     if name.lower() in KNOWN_MODELS:
         return PulledModel(name.lower(), pulled_path(name), "llm")
     if ":" in name:
         return PulledModel(name, pulled_path(name), "llm")
     repository = hub_repository(name)
     return PulledModel(repository, pulled_folder(repository), "checkpoint")
+
+
+def _download_parser(destination: Path) -> None:
+    """spaCy's models are not on PyPI. conda-forge's package holds the folder that spaCy loads."""
+    import httpx
+    from conda_package_streaming.extract import extract
+
+    with tempfile.TemporaryDirectory(dir=models_home()) as scratch:
+        package = Path(scratch, PARSER_PACKAGE.rpartition("/")[2])
+        try:
+            reply = httpx.get(PARSER_PACKAGE, follow_redirects=True, timeout=60)
+            package.write_bytes(reply.raise_for_status().content)
+        except httpx.HTTPError as error:
+            raise _not_downloaded(PARSER, error) from error
+        if sha256(package) != PARSER_CHECKSUM:
+            raise DeltaKnnError(f"The download of {PARSER} is damaged.", "Run the command again.")
+        extract(package, scratch)
+        next(Path(scratch).rglob("config.cfg")).parent.replace(destination)
+
+
+def _not_downloaded(name: str, error: Exception) -> DeltaKnnError:
+    return DeltaKnnError(
+        f"Could not download {name}: {str(error).strip().partition(chr(10))[0]}",
+        f"Check the connection and the name (short names: {SHORT_NAMES}). "
+        "For an offline machine, see `deltaknn models bundle --help`.",
+    )
 
 
 def _download_gguf(source: str, destination: Path) -> None:
@@ -112,11 +150,7 @@ def _download(repository: str, patterns: list[str]) -> Path:
         )
     # The hub client raises its own errors, its HTTP library's and the system's.
     except Exception as error:
-        raise DeltaKnnError(
-            f"Could not download {repository}: {str(error).strip().partition(chr(10))[0]}",
-            f"Check the connection and the name (short names: {SHORT_NAMES}). "
-            "For an offline machine, see `deltaknn models bundle --help`.",
-        ) from error
+        raise _not_downloaded(repository, error) from error
     if revision is None:
         log.info(
             "This is today's version of %s. To give another site the very same weights, use "

@@ -21,7 +21,8 @@ KNOWN_MODELS = {
 }
 """`repository:file` is downloaded as it is; a bare repository is converted."""
 
-SHORT_NAMES = ", ".join((*KNOWN_MODELS, *SPEECH_MODELS))
+PARSER = "en_core_web_sm"
+SHORT_NAMES = ", ".join((*KNOWN_MODELS, *SPEECH_MODELS, PARSER))
 PULL_ADVICE = "Run `deltaknn models pull llama-3.1-8b`, or give a GGUF file with --model."
 # Weights come as safetensors alone, because loading a pickle runs code.
 CHECKPOINT_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors"]
@@ -51,14 +52,16 @@ class UnsuitableModelError(DeltaKnnError):
 
 @dataclass(frozen=True)
 class PulledModel:
-    """A model on this machine: a GGUF file (`llm`), or a folder of safetensors (`checkpoint`)."""
+    """A model on this machine: a GGUF file (`llm`), a folder of safetensors, or the parser."""
 
     name: str
     path: Path
-    kind: Literal["llm", "checkpoint"]
+    kind: Literal["llm", "checkpoint", "parser"]
 
     @property
     def files(self) -> list[Path]:
+        if self.kind == "parser":
+            return sorted(filter(Path.is_file, self.path.rglob("*")))
         return shards(self.path) if self.kind == "llm" else checkpoint_files(self.path)
 
 
@@ -67,6 +70,10 @@ def pulled_path(name: str) -> Path:
     if repository:
         return models_home() / "gguf" / repository.replace("/", "--") / file
     return models_home() / f"{name.lower()}.gguf"
+
+
+def parser_folder() -> Path:
+    return models_home() / "parsers" / PARSER
 
 
 def pulled_models() -> list[PulledModel]:
@@ -79,6 +86,7 @@ def pulled_models() -> list[PulledModel]:
             for path in sorted(folder.rglob("*.gguf"))
             if path == shards(path)[0]
         ]
+    models += [PulledModel(PARSER, parser_folder(), "parser")] * parser_folder().is_dir()
     return models + [
         PulledModel(folder.name.replace("--", "/", 1), folder, "checkpoint")
         for folder in sorted(home.glob("checkpoints/*--*"))

@@ -206,7 +206,7 @@ def needs_of(name: str, settings: MethodSettings) -> tuple[Need, ...]:
     )
 
 
-def require_fit_for(name: str, settings: MethodSettings) -> None:
+def require_able_to_predict(name: str, settings: MethodSettings) -> None:
     """Refuses a method or a setting that cannot predict the number that is asked for."""
     if not settings.target:
         return
@@ -224,7 +224,7 @@ def require_fit_for(name: str, settings: MethodSettings) -> None:
 
 def make_member(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
     """The bare method, for a blend that calibrates it."""
-    require_fit_for(name, settings)
+    require_able_to_predict(name, settings)
     method = method_named(name)
     classifier: Classifier = _load(method.implementation)(resources, settings, *method.arguments)
     return classifier

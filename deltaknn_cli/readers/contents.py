@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deltaknn_cli.core.times import Pause, TimedSpan, Times
+from deltaknn_cli.core.transcripts import Disfluency
 from deltaknn_cli.readers.questions import QuestionKind, UserQuestion
 
 QUESTIONS_OF_A_KIND = 3
@@ -41,6 +42,7 @@ class Turn(NamedTuple):
     is_apart: bool = False
     """There is space above it."""
     doubt: QuestionKind | None = None
+    marks: tuple[Disfluency, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class DocumentEntry:
     """Where in a table the entry is; empty when it is the whole file."""
     text: str = ""
     times: Times | None = None
+    marks: tuple[Disfluency, ...] = ()
     participant: str = ""
     has_speakers: bool = False
     claims: list[LabelClaim] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -136,7 +137,9 @@ def _reading(
     documents, corrections, themselves = [], dict[str, str](), _named_by_their_ids(inputs)
     for entry in entries:
         with inputs.noting_errors():
-            diagnosis = labeller.diagnosis(entry) if options.with_labels else Diagnosis()
+            diagnosis = (
+                labeller.diagnosis(entry) if options.with_labels else _as_written(entry, labeller)
+            )
             document = _document(entry, diagnosis, inputs, (originals or {}).get(entry.id))
             if entry.id in themselves:
                 document = replace(document, given_participant=entry.id)
@@ -175,6 +178,15 @@ def _reading(
     )
 
 
+def _as_written(entry: DocumentEntry, labeller: Labeller) -> Diagnosis:
+    """The diagnosis where no label is needed, so that nothing about it can stop the reading."""
+    with suppress(DeltaKnnError):
+        unseen = replace(entry, guesses={}, warnings={}, questions=[])
+        return Diagnosis(written=labeller.diagnosis(unseen).written)
+    written = {claim.value for claim in entry.claims}
+    return Diagnosis(written=written.pop() if len(written) == 1 else None)
+
+
 def _left_out(documents: Sequence[Document], inputs: InputCollector) -> dict[str, str]:
     """The reason for each document that is left out, by its id."""
     options = inputs.options
@@ -191,7 +203,7 @@ def _document(
 ) -> Document:
     metadata = metadata_of(entry, inputs.other_facts, inputs.options.date_order)
     transcript = Transcript(
-        entry.id, entry.text, entry.participant or entry.id, metadata, entry.times
+        entry.id, entry.text, entry.participant or entry.id, metadata, entry.times, entry.marks
     )
     source, file = one_line(entry.source), str(absolute(entry.path))
     stored = inputs.options.known.documents.get(entry.id)
@@ -200,7 +212,9 @@ def _document(
         transcript = replace(transcript, text=stored.transcript.text)
     if original:
         old, source = original.transcript, original.source
-        transcript = replace(transcript, metadata={**old.metadata, **metadata}, times=old.times)
+        transcript = replace(
+            transcript, metadata={**old.metadata, **metadata}, times=old.times, marks=old.marks
+        )
     # A table's only key may be headed `participant`, and still hold `7_pre` and `7_post`.
     participant = None if entry.row and entry.participant == entry.id else entry.participant or None
     return Document(transcript, diagnosis.label, source, diagnosis.written, file, participant)

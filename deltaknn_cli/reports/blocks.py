@@ -86,14 +86,15 @@ class Gauge:
     heading: str
     measured: str
     usual: str
-    position: float
+    position: float | None
+    """None where there is no norm."""
     unusual: bool
     example: str
 
 
 @dataclass(frozen=True)
 class Gauges:
-    """Measures of a text, each beside a group's usual range."""
+    """Measures of a text, each beside a group's usual range. With no group, they stand alone."""
 
     group: str
     gauges: Sequence[Gauge]

@@ -7,7 +7,10 @@ from itertools import groupby
 
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Transcript, as_written
 from deltaknn_cli.reports.blocks import Span, Style
+
+DISCLAIMER = "For research, not diagnosis."
 
 
 def number(value: float | None, digits: int = 2, signed: bool = False) -> str:
@@ -46,6 +49,12 @@ def marked(text: str, places: Iterable[tuple[int, int]], style: Style) -> list[S
     inside = {index for start, end in places for index in range(start, end)}
     runs = groupby(enumerate(text), lambda indexed: indexed[0] in inside)
     return [Span("".join(c for _, c in run), style if styled else "") for styled, run in runs]
+
+
+def title_of(transcript: Transcript) -> str:
+    if (visit := transcript.metadata.get("visit")) is None:
+        return transcript.id
+    return f"{transcript.participant}, visit {as_written(visit)}"
 
 
 def group_name(task: Task, label: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from deltaknn_cli.core.errors import listed
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Paragraph, Table
 from deltaknn_cli.reports.formatting import amount, interval, number, people_of
-from deltaknn_cli.workflows.screening.screener import MetricEstimate, Screener
+from deltaknn_cli.workflows.screeners.screener import MetricEstimate, Screener
 
 CONFOUNDERS = {"demographics": "Age, sex and education", "length": "The number of words"}
 
@@ -23,7 +23,7 @@ def screener_record(screener: Screener, prevalence: float | None = None) -> dict
         "threshold": screener.threshold or (0.5 if len(record.confusion) == 2 else None),
         "target": screener.method.target,
         "shareable": screener.shareable,
-        "memory": screener.memory,
+        "memory": screener.membership_auc,
         "models": {part: needed._asdict() for part, needed in screener.models.items()},
         "record": {
             **{name: figure and figure.value for name, figure in figures.items()},
@@ -50,7 +50,9 @@ def worth(screener: Screener | None, prevalence: float | None) -> dict[str, Metr
     figures = (screener.record.figures[name] for name in ("sensitivity", "specificity"))
     sensitivity, specificity = (Estimate(value, 0, low, high) for value, low, high in figures)
     return {
-        name: None if math.isnan(estimate.value) else MetricEstimate(estimate.value, estimate.low, estimate.high)
+        name: None
+        if math.isnan(estimate.value)
+        else MetricEstimate(estimate.value, estimate.low, estimate.high)
         for name, estimate in predictive_values(sensitivity, specificity, prevalence).items()
     }
 
@@ -113,7 +115,7 @@ def fit_blocks(screener: Screener, classify_command: str) -> Iterator[Block]:
     if screener.shareable:
         yield Paragraph(
             "It can be exported: it tells its own people from strangers with an AUC of "
-            f"{number(screener.memory)}, where 0.5 is a guess."
+            f"{number(screener.membership_auc)}, where 0.5 is a guess."
         )
     yield Line(
         f"Fitted {screener.name}, with the fingerprint {screener.fingerprint}. "

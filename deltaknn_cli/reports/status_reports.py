@@ -12,7 +12,7 @@ from deltaknn_cli.reports.blocks import GAP, Block, Heading, HeatMap, Line, Para
 from deltaknn_cli.reports.formatting import recipe_summary
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import chance_warning, record_of, screener_record
-from deltaknn_cli.workflows.screening.repository import ScreenerStatus
+from deltaknn_cli.workflows.screeners.repository import ScreenerStatus
 from deltaknn_cli.workflows.upkeep.inspection import (
     BuildStatus,
     DatasetStatus,

@@ -38,7 +38,9 @@ def transcriptions_blocks(result: TranscribeResult, folder: Path) -> Iterator[Bl
 def transcriptions_record(result: TranscribeResult) -> Record:
     return {
         "recordings": list(map(_recording_record, result.done)),
-        "failed": [{"audio": failure.audio, "error": str(failure.error)} for failure in result.failed],
+        "failed": [
+            {"audio": failure.audio, "error": str(failure.error)} for failure in result.failed
+        ],
         "withdrawn": list(result.withdrawn),
     }
 

@@ -14,7 +14,7 @@ from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.times import Times
-from deltaknn_cli.core.transcripts import Change, Document, Transcript
+from deltaknn_cli.core.transcripts import Change, Disfluency, Document, Transcript
 from deltaknn_cli.store.database import (
     Database,
     UnreadableStoreError,
@@ -39,6 +39,7 @@ DOCUMENTS = (
     .order_by(datasets.c.id, documents.c.name)
 )
 _TIMES = msgspec.json.Decoder(Times)
+_MARKS = msgspec.json.Decoder(tuple[Disfluency, ...])
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,7 @@ class DocumentRepository:
                     and msgspec.json.encode(document.transcript.times).decode(),
                     "origin": document.file.encode(errors="replace").decode(),
                     "given_participant": document.given_participant,
+                    "marks": json.dumps(document.transcript.marks),
                 }
                 for document in incoming
             ]
@@ -184,7 +186,8 @@ class DocumentRepository:
 def document_in(row: Row) -> Document:
     times = _TIMES.decode(row.times) if row.times else None
     text = row.body.decode(errors="replace")
-    transcript = Transcript(row.name, text, row.participant, json.loads(row.details), times)
+    marks = _MARKS.decode(row.marks or "[]")
+    transcript = Transcript(row.name, text, row.participant, json.loads(row.details), times, marks)
     return Document(
         transcript, row.label, row.source, row.diagnosis, row.origin, row.given_participant
     )

@@ -52,6 +52,7 @@ documents = sa.Table(
     sa.Column("times", sa.Text),
     sa.Column("origin", sa.Text),
     sa.Column("given_participant", sa.Text),
+    sa.Column("marks", sa.Text),
     sa.Index("ix_documents_text_id", "text_id"),
 )
 

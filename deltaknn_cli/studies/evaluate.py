@@ -10,16 +10,16 @@ from deltaknn_cli.studies.evaluation.design import EvaluationDesign, ReviewOptio
 from deltaknn_cli.studies.evaluation.external import ExternalTest
 from deltaknn_cli.studies.evaluation.run import cost_on, evaluate_on, resources_of
 from deltaknn_cli.studies.review import chance
-from deltaknn_cli.studies.review.review import ReviewedEvaluation, review
+from deltaknn_cli.studies.review.review import EvaluationWithChecks, review
 from deltaknn_cli.studies.splits import Split, make_split, untrained
 from deltaknn_cli.workflows.dataset import OpenDataset
-from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.caching_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 
 def evaluate(
     dataset: OpenDataset, design: EvaluationDesign, review_options: ReviewOptions
-) -> ReviewedEvaluation:
+) -> EvaluationWithChecks:
     dataset, design, split, external = _plan(dataset, design, review_options)
     # The screener goes first, so that its model and the methods' are never in memory together.
     screened = external.run(split.targets, design.build_options) if external else None

@@ -14,9 +14,10 @@ from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.transcript_sources import source_of, sources_of
 from deltaknn_cli.core.transcripts import Document, Example, Transcript, transcripts_of, unrelated
-from deltaknn_cli.methods.catalogue import needs_of, require_fit_for
-from deltaknn_cli.methods.explaining.norms import TITLES, measures_of
+from deltaknn_cli.methods.catalogue import needs_of, require_able_to_predict
 from deltaknn_cli.methods.folds import Fold
+from deltaknn_cli.methods.profiling.measures import MEASURES
+from deltaknn_cli.methods.profiling.profiles import Profile
 from deltaknn_cli.readers.people.visits import in_order
 from deltaknn_cli.studies.evaluation.design import EvaluationDesign
 from deltaknn_cli.studies.evaluation.results import OutcomeVariable
@@ -27,6 +28,7 @@ from deltaknn_cli.studies.statistics.clinical import log_odds
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.statistics.metrics import CHANCE
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.measuring.measure import profiles_among
 
 FEWEST_STABLE = 5
 
@@ -50,7 +52,7 @@ class ScoredVisit:
     prediction: Prediction
     score: float
     """The number predicted, or the log-odds of the positive label."""
-    measures: dict[str, float]
+    profile: Profile
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ class ParticipantHistory:
 
     @property
     def measure_titles(self) -> dict[str, str]:
-        measured = {name for visit in self.visits for name in visit.measures}
-        return {name: title for name, title in TITLES.items() if name in measured}
+        measured = {name for visit in self.visits for name in visit.profile.values}
+        return {n: m.title for n, m in MEASURES.items() if m.phrase and n in measured}
 
     @property
     def band(self) -> tuple[float, float] | None:
@@ -102,7 +104,7 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
     """Scores each of a participant's visits by the one method that `design` names."""
     design = design.spelt_as_in(dataset.documents)
     [method], target = design.methods or (), design.settings.target
-    require_fit_for(method, design.settings)
+    require_able_to_predict(method, design.settings)
     documents, warnings = in_order(_documents_of(dataset, participant), dataset.documents), []
     everyone = with_target(dataset, target) if target else dataset.examples
     visits = [Example(_without(document.transcript, target), "") for document in documents]
@@ -128,6 +130,10 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
             f"Among the other people, {method} does no better than chance, within the noise, so "
             "this score says little, and no change in it is judged."
         )
+    controls = [
+        d for d in dataset.documents if d.label == dataset.task.control and d not in documents
+    ]
+    profiles, norms = profiles_among([*documents, *controls], dataset.task, without=participant)
     return ParticipantHistory(
         participant,
         outcome,
@@ -138,9 +144,9 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
                 document,
                 predictions[visit],
                 _score(predictions[visit], outcome),
-                measures_of(document.transcript, dataset.task),
+                replace(profile, norms=norms),
             )
-            for document, visit in zip(documents, visits, strict=True)
+            for document, visit, profile in zip(documents, visits, profiles, strict=False)
         ],
         variation(_stable(dataset.documents, scores)),
         record,

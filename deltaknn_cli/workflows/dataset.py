@@ -11,6 +11,7 @@ from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Document, Example, labelled
 from deltaknn_cli.store.store import DEFAULT_DB, Store
+from deltaknn_cli.workflows.subsets import Subset, SubsetFlags, subset_of
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,28 @@ class OpenDataset:
     progress: Progress = field(default_factory=NoProgress)
     screener_task: Task | None = None
     """A screener brings its own, and then the dataset need not exist."""
+    subset_flags: SubsetFlags = field(default_factory=SubsetFlags)
 
     @cached_property
     def task(self) -> Task:
-        return self.screener_task or self.store.documents.task(self.name)
+        return self.subset.task if self.subset_flags.groups else self._whole_task
 
     @cached_property
+    def subset(self) -> Subset:
+        task = self._whole_task
+        return subset_of(self.store.documents.of(self.name), task, self.subset_flags)
+
+    @property
     def documents(self) -> list[Document]:
-        _ = self.task
-        return self.store.documents.of(self.name)
+        return self.subset.documents
+
+    @cached_property
+    def _whole_task(self) -> Task:
+        return self.screener_task or self.store.documents.task(self.name)
+
+    @property
+    def has_fewer_labels(self) -> bool:
+        return self.task.order != self._whole_task.order
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -47,6 +61,9 @@ class OpenDataset:
                 "Ingest them with labels: `deltaknn ingest --help` shows the ways.",
             )
         return examples
+
+    def require_every_label(self) -> None:
+        _ = self.examples
 
     def document(self, document_id: str) -> Document:
         for document in self.documents:

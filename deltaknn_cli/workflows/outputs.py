@@ -13,6 +13,8 @@ from deltaknn_cli.readers.reading import holds_data
 from deltaknn_cli.store.store import NoStoreError, is_database, open_store
 from deltaknn_cli.workflows.ingesting.ingest import known_in
 
+TABLES = (".csv", ".xlsx", ".sav")
+
 
 def check_outputs(
     *,
@@ -60,6 +62,6 @@ def _reason_to_keep(file: Path, inputs: Sequence[Path], db: Path | None) -> str 
     sources = {document.file for _, known in datasets for document in known.documents.values()}
     if file.resolve() in {Path(source).resolve() for source in sources}:
         return "holds transcripts that were ingested"
-    if file.suffix.lower() == ".csv" and any(holds_data(file, *dataset) for dataset in datasets):
+    if file.suffix.lower() in TABLES and any(holds_data(file, *dataset) for dataset in datasets):
         return "holds transcripts, labels or facts, and is no table that deltaknn wrote"
     return None

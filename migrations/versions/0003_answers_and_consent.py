@@ -38,6 +38,7 @@ def upgrade() -> None:
     op.add_column("datasets", sa.Column("answers", sa.Text))
     op.add_column("datasets", sa.Column("made_from", sa.Text))
     op.add_column("documents", sa.Column("given_participant", sa.Text))
+    op.add_column("documents", sa.Column("marks", sa.Text))
     op.execute("UPDATE documents SET given_participant = participant WHERE participant != name")
     op.create_table("locations", _text("path", key=True))
     _withdrawals()

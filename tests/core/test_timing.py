@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deltaknn_cli.core.times import Pause, TimedSpan, Times
-from deltaknn_cli.core.timing import TIMING_TITLES, pauses_of, text_with_pauses, timing_measures
+from deltaknn_cli.core.timing import TIMING_MEASURES, pauses_of, text_with_pauses, timing_measures
 from deltaknn_cli.core.transcript_sources import (
     sources_differ_by_label,
     sources_of,
@@ -87,7 +87,7 @@ def test_even_disordered_times_give_possible_measures(spans):
         TimedSpan(at, at + length, w.text) for (at, length), w in zip(spans, WORDS, strict=True)
     ]
     measures = timing_measures(timed(words=tuple(words)))
-    assert set(measures) <= set(TIMING_TITLES)
+    assert set(measures) <= set(TIMING_MEASURES)
     assert all(0 <= value < float("inf") for value in measures.values())
     assert measures.get("silence_share", 0) <= 1
 

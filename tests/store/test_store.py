@@ -13,7 +13,7 @@ from alembic.script import ScriptDirectory
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.store import schema, upgrade
 from deltaknn_cli.store.store import open_store
-from deltaknn_cli.workflows.screening.screener_file import FORMAT
+from deltaknn_cli.workflows.screeners.screener_file import FORMAT
 from tests.cohort import cohort
 from tests.conftest import ROOT
 

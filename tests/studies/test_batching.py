@@ -2,7 +2,7 @@
 
 import pytest
 
-from deltaknn_cli.workflows.resources.stored_model import StoredModel
+from deltaknn_cli.workflows.resources.caching_model import CachingModel
 from tests.cohort import cohort, write_csv
 
 RETURNING = "classify", "again.csv", "--method", "delta-knn"
@@ -31,6 +31,6 @@ def test_folds_and_returning_participants_share_batches_and_no_result_changes(
 
     cli("backup", "copy.db")
     together, calls = outcome("deltaknn.db"), len(sizes)
-    monkeypatch.setattr(StoredModel, "wants_full_batches", lambda *_: False)
+    monkeypatch.setattr(CachingModel, "wants_full_batches", lambda *_: False)
     assert outcome("copy.db") == together
     assert calls == 1 and len(sizes) >= 6

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from deltaknn_cli import api
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.methods.supervised.tabular import CommonColumnFilter
-from deltaknn_cli.workflows.screening.screener_file import FORMAT
+from deltaknn_cli.workflows.screeners.screener_file import FORMAT
 from tests.cohort import cohort, write_csv
 from tests.methods.doubles import TASK, corpus, example
 

@@ -149,7 +149,7 @@ class KvCache:
 
 
 @dataclass(frozen=True)
-class CacheFootprint:
+class KvCacheMemoryCost:
     """The bytes that a cache needs: attention keeps each token, and recurrence each sequence."""
 
     per_token: int

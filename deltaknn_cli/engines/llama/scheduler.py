@@ -10,8 +10,8 @@ from deltaknn_cli.engines.llama.cache import (
     CacheAllocationError,
     CacheCapacity,
     CacheConfig,
-    CacheFootprint,
     KvCache,
+    KvCacheMemoryCost,
     OutputRows,
 )
 from deltaknn_cli.engines.llama.tree import (
@@ -58,8 +58,8 @@ class Scheduler:
         self._held: Prefix = ()
 
     @cached_property
-    def footprint(self) -> CacheFootprint:
-        return CacheFootprint.of(self._weights)
+    def footprint(self) -> KvCacheMemoryCost:
+        return KvCacheMemoryCost.of(self._weights)
 
     @cached_property
     def _budget(self) -> float:

@@ -3,15 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from deltaknn_cli.core.task import Task
-from deltaknn_cli.core.transcripts import Transcript
-from deltaknn_cli.methods.explaining.norms import (
-    PROFILE_TITLES,
-    TrainingNorms,
-    UsualRange,
-    measures_of,
-)
-from deltaknn_cli.methods.language.information_units import CharacterSpan, mentions
+from deltaknn_cli.methods.explaining.norms import TrainingNorms, UsualRange
+from deltaknn_cli.methods.language.information_units import CharacterSpan
+from deltaknn_cli.methods.profiling.profiles import Finding, Profile
 
 
 @dataclass(frozen=True)
@@ -21,10 +15,14 @@ class Measurement:
     value: float
     ranges: Mapping[str, UsualRange]
     """By label, for each label that has training texts."""
+    percentile: float | None
+    """Among the controls."""
 
     @property
     def typical_of(self) -> list[str]:
-        return [label for label, usual in self.ranges.items() if usual.low <= self.value <= usual.high]
+        return [
+            label for label, usual in self.ranges.items() if usual.low <= self.value <= usual.high
+        ]
 
 
 @dataclass(frozen=True)
@@ -39,15 +37,22 @@ class Evidence:
     found: tuple[FoundUnit, ...]
     missed: tuple[str, ...]
     measures: tuple[Measurement, ...]
+    highlights: tuple[Finding, ...]
 
 
-def measure(transcript: Transcript, task: Task, norms: TrainingNorms) -> Evidence:
-    units = mentions(transcript.text, task.information_units)
+def evidence_of(profile: Profile, norms: TrainingNorms) -> Evidence:
     return Evidence(
-        found=tuple(FoundUnit(name, spans) for name, spans in units.items() if spans),
-        missed=tuple(name for name, spans in units.items() if not spans),
+        found=tuple(FoundUnit(name, spans) for name, spans in profile.units.items() if spans),
+        missed=tuple(name for name, spans in profile.units.items() if not spans),
         measures=tuple(
-            Measurement(name, PROFILE_TITLES[name], value, norms.ranges.get(name, {}))
-            for name, value in measures_of(transcript, task).items()
+            Measurement(
+                finding.measure.name,
+                finding.measure.title,
+                finding.value,
+                norms.ranges.get(finding.measure.name, {}),
+                finding.rank.percentile if finding.rank else None,
+            )
+            for finding in profile.findings()
         ),
+        highlights=tuple(profile.highlights()),
     )

@@ -8,27 +8,16 @@ from typing import Self
 
 import numpy as np
 
+from deltaknn_cli.core.protocols import Parser
 from deltaknn_cli.core.task import Task
-from deltaknn_cli.core.timing import TIMING_TITLES, timing_measures
 from deltaknn_cli.core.transcript_sources import source_of
-from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
+from deltaknn_cli.core.transcripts import Example, Transcript, one_for_each_person, transcripts_of
 from deltaknn_cli.methods.explaining.topic import TopicVocabulary
-from deltaknn_cli.methods.language.features import features, redundant_utterances, utterances_of
 from deltaknn_cli.methods.language.lexicon import language_of, tokenize
+from deltaknn_cli.methods.profiling.control_norms import ControlNorms
+from deltaknn_cli.methods.profiling.measures import MEASURES
+from deltaknn_cli.methods.profiling.profiles import Profile, cohort_profiles
 
-TITLES = {
-    "words": "Words",
-    "units": "Information units",
-    "utterance_length": "Words per utterance",
-    "fillers_per_100_words": "Fillers per 100 words",
-    "repetitions_per_100_words": "Repetitions per 100 words",
-    "moving_type_token_ratio": "Vocabulary (type-token ratio)",
-    **TIMING_TITLES,
-}
-PROFILE_TITLES = TITLES | {
-    "pronoun_share": "Share of pronouns",
-    "redundant_share": "Share of utterances with nothing new",
-}
 EVERYONE = "all"
 """The one group, where a number is predicted."""
 FEWEST_FOR_A_NORM = 5
@@ -54,11 +43,23 @@ class TrainingNorms:
     topic: TopicVocabulary | None = None
     without_fillers: tuple[int, int] | None = None
     """If fillers are common: the texts with none, and all texts, of the label that has fewest."""
+    controls: ControlNorms | None = None
 
     @classmethod
-    def of(cls, training: Sequence[Example], task: Task, fewest_people: int = 1) -> Self:
-        ranges = _ranges(training, task, fewest_people)
+    def of(
+        cls,
+        training: Sequence[Example],
+        task: Task,
+        fewest_people: int = 1,
+        parser: Parser | None = None,
+    ) -> Self:
         transcripts = transcripts_of(training)
+        # Where a number is predicted there are no labels, and everyone is the reference.
+        healthy = transcripts_of(e for e in training if e.label in (task.control, ""))
+        profiles, controls = cohort_profiles(
+            transcripts, one_for_each_person(healthy), task, parser
+        )
+        ranges = _ranges(training, profiles, task, fewest_people)
         sources = _held_by(fewest_people, transcripts, map(source_of, transcripts))
         if len({text.participant for text in transcripts}) < FEWEST_FOR_A_NORM:
             return cls(ranges, sources)
@@ -66,25 +67,17 @@ class TrainingNorms:
         low, high = np.percentile(list(map(len, words)), [2.5, 97.5]).tolist()
         languages = _held_by(fewest_people, transcripts, (language_of(w).code for w in words))
         topic = TopicVocabulary.of(transcripts, task, fewest_people)
-        return cls(ranges, sources, (low, high), languages, topic, _without_fillers(training, task))
-
-
-def measures_of(transcript: Transcript, task: Task) -> dict[str, float]:
-    text = transcript.text
-    measured = features(text, task) | timing_measures(transcript)
-    if not language_of(tokenize(text)).pronouns:
-        del measured["pronoun_share"]
-    if len(utterances := utterances_of(text)) > 1:
-        measured["redundant_share"] = len(redundant_utterances(text)) / len(utterances)
-    return {name: measured[name] for name in PROFILE_TITLES if name in measured}
+        return cls(
+            ranges, sources, (low, high), languages, topic, _without_fillers(training), controls
+        )
 
 
 def _ranges(
-    training: Sequence[Example], task: Task, fewest_people: int
+    training: Sequence[Example], profiles: Sequence[Profile], task: Task, fewest_people: int
 ) -> dict[str, dict[str, UsualRange]]:
     found: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
-    for example in training:
-        for name, value in measures_of(example.transcript, task).items():
+    for example, profile in zip(training, profiles, strict=True):
+        for name, value in profile.values.items():
             found[name, example.label or EVERYONE].append((example.transcript.participant, value))
 
     def range_of(values: list[float]) -> UsualRange:
@@ -98,18 +91,20 @@ def _ranges(
             for label in (*task.labels, EVERYONE)
             if len(dict(values := found[name, label])) >= fewest_people
         }
-        for name in PROFILE_TITLES
+        for name, measure in MEASURES.items()
+        if measure.phrase
     }
 
 
-def has_fillers(transcript: Transcript, task: Task) -> bool:
-    return features(transcript.text, task)["fillers_per_100_words"] > 0
+def has_fillers(transcript: Transcript) -> bool:
+    words = tokenize(transcript.text)
+    return any(map(language_of(words).is_filler, words))
 
 
-def _without_fillers(training: Sequence[Example], task: Task) -> tuple[int, int] | None:
+def _without_fillers(training: Sequence[Example]) -> tuple[int, int] | None:
     lacking = defaultdict(list)
     for example in training:
-        lacking[example.label].append(not has_fillers(example.transcript, task))
+        lacking[example.label].append(not has_fillers(example.transcript))
     most_hesitant, *_, most_fluent = sorted([*lacking.values()] * 2, key=fmean)
     return (sum(most_fluent), len(most_fluent)) if fmean(most_hesitant) < 0.5 else None
 

@@ -8,7 +8,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import unfamiliar_source
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.explaining.norms import TrainingNorms, has_fillers
-from deltaknn_cli.methods.language.lexicon import language_named, language_of, tokenize
+from deltaknn_cli.methods.language.lexicon import other_language, tokenize
 
 LENGTH_FACTOR = 2
 ENOUGH_WORDS = 8
@@ -22,14 +22,14 @@ def reasons_to_withhold(
     transcripts: Sequence[Transcript], norms: TrainingNorms, task: Task
 ) -> list[str | None]:
     """For each text, why no verdict on it would mean anything, if none would."""
-    tidied = _typed_without_fillers(transcripts, norms, task)
+    tidied = _typed_without_fillers(transcripts, norms)
     return [
-        _out_of_scope(text.text, norms, task) or (None if has_fillers(text, task) else tidied)
+        _out_of_scope(text.text, norms, task) or (None if has_fillers(text) else tidied)
         for text in transcripts
     ]
 
 
-def cautions(transcript: Transcript, norms: TrainingNorms, task: Task) -> list[str]:
+def cautions(transcript: Transcript, norms: TrainingNorms) -> list[str]:
     """The ways in which a text is unlike the training texts, short of getting no verdict."""
     notes, count = unfamiliar_source(transcript, norms.sources), len(tokenize(transcript.text))
     low, high = norms.lengths or (count, count)
@@ -38,7 +38,7 @@ def cautions(transcript: Transcript, norms: TrainingNorms, task: Task) -> list[s
             f"This text is much {'shorter' if count < low else 'longer'} than the training "
             f"texts: it has {count} words, and most of theirs have {low:.0f} to {high:.0f}."
         )
-    if norms.without_fillers and not has_fillers(transcript, task):
+    if norms.without_fillers and not has_fillers(transcript):
         notes.append(
             "This text has no fillers, such as uh or um, which the training texts have. If they "
             "were left out in typing, the speaker looks more fluent than they are."
@@ -55,7 +55,7 @@ def _out_of_scope(text: str, norms: TrainingNorms, task: Task) -> str | None:
             f"this text is far too short, with {len(words)} word{'s' * (len(words) != 1)} where "
             f"most training texts have {low:.0f} to {high:.0f}"
         )
-    if _in_another_language(words, norms.languages):
+    if other_language(words, norms.languages):
         return "this text is in another language than the training texts"
     if norms.topic and norms.topic.excludes(text, task):
         if name := TASK_NAMES.get(task.gem):
@@ -64,28 +64,12 @@ def _out_of_scope(text: str, norms: TrainingNorms, task: Task) -> str | None:
     return None
 
 
-def _in_another_language(words: Sequence[str], languages: Sequence[str]) -> bool:
-    """Whether the text is in none of these languages.
-
-    Common words name the language. Slang can mislead them, so all its words must agree.
-    """
-    if not languages or (code := language_of(words).code) in languages:
-        return False
-
-    def known_in(language: str) -> int:
-        return len(set(words) & language_named(language).frequencies.keys())
-
-    return known_in(code) > 1.2 * max(map(known_in, languages))
-
-
-def _typed_without_fillers(
-    transcripts: Sequence[Transcript], norms: TrainingNorms, task: Task
-) -> str | None:
+def _typed_without_fillers(transcripts: Sequence[Transcript], norms: TrainingNorms) -> str | None:
     """A reason to withhold, if more of these texts lack fillers than the most fluent label's do."""
     if norms.without_fillers is None:
         return None
     without, texts = norms.without_fillers
-    count = sum(not has_fillers(text, task) for text in transcripts)
+    count = sum(not has_fillers(text) for text in transcripts)
     chance = scipy.stats.betabinom.sf(count - 1, len(transcripts), without + 1, texts - without + 1)
     if chance >= IMPLAUSIBLE:
         return None

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import fmean, mode
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.language.information_units import mentions
-from deltaknn_cli.methods.language.lexicon import language_named, language_of, tokenize
+from deltaknn_cli.methods.language.lexicon import commonest_language, language_named, tokenize
 
 EVERYDAY = 3e-4
 """The frequency from which a word, such as `thing` or `going`, could be about anything."""
@@ -48,7 +48,7 @@ class TopicVocabulary:
 
     @classmethod
     def of(cls, transcripts: Sequence[Transcript], task: Task, fewest_people: int) -> Self | None:
-        language = mode(sorted(language_of(tokenize(text.text)).code for text in transcripts))
+        language = commonest_language(text.text for text in transcripts)
         spoken = [(text.participant, _specific_words(text.text, language)) for text in transcripts]
         vocabularies = defaultdict[str, set[str]](set)
         for person, words in spoken:

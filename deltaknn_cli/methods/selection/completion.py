@@ -6,7 +6,7 @@ A demonstration mostly shifts the model toward one label, so the matrix is close
 
 import numpy as np
 
-from deltaknn_cli.core.matrix import DeltaLookup, DeltaMatrix, Floats, Indices, RelatedTexts
+from deltaknn_cli.core.matrix import DeltaMatrix, Floats, Indices, ReadableDeltaMatrix, RelatedTexts
 
 RANK = 3
 PENALTY = 3
@@ -17,7 +17,7 @@ SWEEPS = 12
 HELD_BACK = 0.1
 
 
-def completed(matrix: DeltaMatrix) -> DeltaLookup:
+def completed(matrix: DeltaMatrix) -> ReadableDeltaMatrix:
     """The matrix with every unmeasured cell estimated, and the measured ones as they are."""
     return matrix if matrix.is_full else CompletedMatrix(matrix)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deltaknn_cli.core.matrix import DeltaLookup, DeltaMatrix, Floats, Indices
+from deltaknn_cli.core.matrix import DeltaMatrix, Floats, Indices, ReadableDeltaMatrix
 from deltaknn_cli.core.predictions import Demonstration, Selection
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import stratified_folds
@@ -13,7 +13,7 @@ from deltaknn_cli.methods.selection.completion import completed
 from deltaknn_cli.methods.selection.in_context import InContextClassifier, balanced
 
 
-def mean_delta(matrix: DeltaLookup, neighbours: Indices) -> Floats:
+def mean_delta(matrix: ReadableDeltaMatrix, neighbours: Indices) -> Floats:
     """Equation 3: each row's mean over the neighbours' columns, skipping cells with no value."""
     columns = matrix.at(np.arange(len(matrix.examples))[:, None], neighbours)
     with np.errstate(invalid="ignore"):
@@ -21,7 +21,9 @@ def mean_delta(matrix: DeltaLookup, neighbours: Indices) -> Floats:
     return means
 
 
-def choose(matrix: DeltaLookup, neighbours: Indices, shots: int, labels: int) -> dict[int, float]:
+def choose(
+    matrix: ReadableDeltaMatrix, neighbours: Indices, shots: int, labels: int
+) -> dict[int, float]:
     """Equation 4: the rows of highest mean delta, with that mean. Rows with none come last."""
     means = mean_delta(matrix, neighbours)
     return {i: float(means[i]) for i in balanced(best_first(means), matrix.examples, shots, labels)}

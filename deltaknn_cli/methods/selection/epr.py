@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, normalize
 
-from deltaknn_cli.core.matrix import DeltaLookup, RelatedTexts
+from deltaknn_cli.core.matrix import ReadableDeltaMatrix, RelatedTexts
 from deltaknn_cli.core.predictions import Selection
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import SEED
@@ -55,7 +55,7 @@ class Epr(InContextClassifier):
         return normalize(torch.from_numpy(self.resources.embed(transcripts) - self._centre))
 
 
-def _extremes(matrix: DeltaLookup) -> dict[int, tuple[list[int], list[int]]]:
+def _extremes(matrix: ReadableDeltaMatrix) -> dict[int, tuple[list[int], list[int]]]:
     """For each target, its most and its least helpful demonstrations."""
     extremes, everyone = {}, np.arange(len(matrix.examples))
     for target in range(len(everyone)):
@@ -69,7 +69,7 @@ def _extremes(matrix: DeltaLookup) -> dict[int, tuple[list[int], list[int]]]:
     return extremes
 
 
-def _train(vectors: torch.Tensor, matrix: DeltaLookup) -> bytes:
+def _train(vectors: torch.Tensor, matrix: ReadableDeltaMatrix) -> bytes:
     query, key = identity(vectors.shape[1]), identity(vectors.shape[1])
     extremes = _extremes(matrix)
     random = np.random.default_rng(SEED)

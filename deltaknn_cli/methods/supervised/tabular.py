@@ -29,7 +29,7 @@ from deltaknn_cli.core.matrix import Arrays, Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, normalised
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.settings import MethodSettings
-from deltaknn_cli.core.timing import TIMING_TITLES, timing_measures
+from deltaknn_cli.core.timing import TIMING_MEASURES, timing_measures
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import SEED, groups, true_labels, true_values
 from deltaknn_cli.methods.language.features import features
@@ -232,7 +232,7 @@ class TimingRegression(LinearMethod):
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         measured = map(timing_measures, transcripts)
         return np.log1p(
-            [[timing.get(name, np.nan) for name in TIMING_TITLES] for timing in measured]
+            [[timing.get(name, np.nan) for name in TIMING_MEASURES] for timing in measured]
         )
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from unicodedata import normalize
 
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.task import fold
+from deltaknn_cli.core.transcripts import Disfluency
 from deltaknn_cli.readers.cleaning import one_line, word_count
 from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim, ParsedTranscript, Turn
 from deltaknn_cli.readers.dialogue.annotations import AnnotationCleaner
@@ -19,8 +21,8 @@ from deltaknn_cli.readers.dialogue.participant import ParticipantFinder
 from deltaknn_cli.readers.dialogue.placing import place
 from deltaknn_cli.readers.dialogue.roles import Role, role_among_speakers
 from deltaknn_cli.readers.dialogue.speakers import is_a_dialogue
-from deltaknn_cli.readers.dialogue.speech_checks import SpeechChecker
-from deltaknn_cli.readers.dialogue.text_blocks import TypedPage
+from deltaknn_cli.readers.dialogue.speech_checks import AttributionChecker
+from deltaknn_cli.readers.dialogue.text_blocks import PlainTextDialogue
 from deltaknn_cli.readers.dialogue.timestamps import in_seconds, times_of
 from deltaknn_cli.readers.dialogue.turns import (
     continued,
@@ -71,7 +73,7 @@ class SpeechExtractor:
 
     def add_speech(self, batch: BatchStatistics) -> None:
         """Gives the entry its text and times, and a question for each doubt that is left."""
-        entry, checks = self.entry, SpeechChecker(self.entry, batch, self._options)
+        entry, checks = self.entry, AttributionChecker(self.entry, batch, self._options)
         speaker = self._participant(batch)
         turns = self.turns
         if speaker and fold(self._options.gem or "") == "cookie" and "gem" not in entry.guesses:
@@ -98,7 +100,7 @@ class SpeechExtractor:
             turns[index] = turn
         text = " ".join(turn.text for turn in kept if turn.text)
         entry.text = text if re.search(r"\w", text) or not self.is_spoken else ""
-        entry.times = times_of(turns, speaker)
+        entry.times, entry.marks = times_of(turns, speaker), tuple(_marks_in(kept))
 
     def _participant(self, batch: BatchStatistics) -> str:
         entry = self.entry
@@ -144,7 +146,7 @@ class SpeechExtractor:
         named = {fold(name.removeprefix(f"{self.entry.id}=")) for name in named_by_flags}
         if not self.is_spoken and not is_a_dialogue(split_lines(turns), named):
             return turns
-        page = TypedPage(
+        page = PlainTextDialogue(
             [t for t in without_furniture(turns) if t.text], named, self.entry.path.stem
         )
         if len(codes := page.codes()) > 1 and len({c.rstrip("0123456789") for c in codes}) == 1:
@@ -189,6 +191,16 @@ class SpeechExtractor:
             raise DeltaKnnError(
                 f"{self.entry.source} uses CHAT codes, and an utterance {error}.", "Correct it."
             ) from error
+
+
+def _marks_in(turns: list[Turn]) -> Iterator[Disfluency]:
+    """The turns' marks, by their places in the joined text."""
+    before = 0
+    for turn in turns:
+        words = len(turn.text.split())
+        within = (mark for mark in turn.marks if mark.stop <= words)
+        yield from (Disfluency(kind, before + first, before + stop) for kind, first, stop in within)
+        before += words
 
 
 def _is_plain_prose(turn: Turn) -> bool:

@@ -42,7 +42,7 @@ _GARBLED = re.compile(
 _FIELD = re.compile(r"(?P<name>[^\W\d_][^:：.?!,]{0,40})[:：] ?\S")
 
 
-class SpeechChecker:
+class AttributionChecker:
     """Checks one participant's turns for what may not be their speech.
 
     Each doubt is settled by the user's answer or by the batch, or else becomes a question.

@@ -98,7 +98,7 @@ class TextBlock:
         return is_title and self.is_wrapped and not words.is_remark(self.text)
 
 
-class TypedPage:
+class PlainTextDialogue:
     """The lines of a transcript whose format does not say who speaks."""
 
     def __init__(self, turns: Sequence[Turn], named: Collection[str], file_name: str) -> None:

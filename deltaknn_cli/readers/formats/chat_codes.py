@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from deltaknn_cli.core.times import Pause, TimedSpan
+from deltaknn_cli.core.transcripts import Disfluency, DisfluencyKind
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line, without_symbols
 from deltaknn_cli.readers.contents import Turn
 from deltaknn_cli.readers.dialogue.annotations import UNTIMED_PAUSES
@@ -39,6 +40,10 @@ _TOKEN = re.compile(
 _WIDE_MARKS = str.maketrans({"\u3002": " . ", "\uff1f": " ? ", "\uff01": " ! ", "\uff0c": " , "})
 _PUNCTUATION = frozenset((",", ";", ".", "?", "!", "..."))
 _REPEAT = re.compile(r"\[\s*[xX\xd7]\s*(\d{1,9})\s*\]")
+_RETRACINGS: dict[str, DisfluencyKind] = {
+    "[/]": "repetition",
+    **dict.fromkeys(("[//]", "[///]", "[/-]", "[/?]"), "revision"),
+}
 _UNSAID = re.compile(r"&[=*{}].*|\*?00?(?!\d).*|(?:xxx?|yyy?|www)(?:@.*)?", re.IGNORECASE)
 _FORM_MARKER = re.compile(r"^&[-+~]?|[@$].*")
 _WORD_BREAK = re.compile(r"[+_\u21ab]")
@@ -58,12 +63,12 @@ def as_spoken(turn: Turn) -> Turn:
     utterance = _BULLET.sub(" ", turn.text) if "_" in turn.text else turn.text.replace("\x15", " ")
     if not utterance.isascii():
         utterance = _GROUPING.sub("", utterance.translate(_WIDE_MARKS))
-    tokens, pauses = _spoken_tokens(utterance)
+    tokens, pauses, marks = _spoken_tokens(utterance)
     text, start, end, words = _joined(tokens), turn.start, turn.end, turn.words
     if bullets := _MILLISECONDS.findall(turn.text):
         start, end = int(bullets[0][0]) / 1000, int(bullets[-1][1]) / 1000
         words = timed_words(turn.text) if len(bullets) >= len(text.split()) > 1 else words
-    return turn._replace(text=text, start=start, end=end, words=words, pauses=pauses)
+    return turn._replace(text=text, start=start, end=end, words=words, pauses=pauses, marks=marks)
 
 
 def timed_words(tier: str) -> tuple[TimedSpan, ...]:
@@ -78,9 +83,10 @@ def timed_words(tier: str) -> tuple[TimedSpan, ...]:
     )
 
 
-def _spoken_tokens(utterance: str) -> tuple[list[str], tuple[Pause, ...]]:
+def _spoken_tokens(utterance: str) -> tuple[list[str], tuple[Pause, ...], tuple[Disfluency, ...]]:
     tokens: list[str] = []
     pauses: list[tuple[int, str]] = []
+    marks: list[Disfluency] = []
     open_groups: list[int] = []
     scope = 0  # Where the word or <group> starts that a following code applies to.
     repeatable = MAX_REPEATED_LETTERS
@@ -89,9 +95,15 @@ def _spoken_tokens(utterance: str) -> tuple[list[str], tuple[Pause, ...]]:
             case (("plain" | "word"), word):
                 scope = len(tokens)
                 tokens += _pronounced(word)
+                marks += _sound(word, scope, len(tokens))
             case "code", code if repeat := _REPEAT.fullmatch(code):
                 repeatable -= sum(map(len, tokens[scope:])) * max(int(repeat[1]), 1)
+                size = len(tokens) - scope
                 tokens += _repeats(tokens[scope:], int(repeat[1]), repeatable)
+                starts = range(scope, len(tokens) - size, size or 1)
+                marks += (Disfluency("repetition", start, start + size) for start in starts)
+            case "code", code if code in _RETRACINGS:
+                marks.append(Disfluency(_RETRACINGS[code], scope, len(tokens)))
             case "pause", mark:
                 pauses.append((len(tokens), mark))
             case "bracket", ">":
@@ -100,7 +112,19 @@ def _spoken_tokens(utterance: str) -> tuple[list[str], tuple[Pause, ...]]:
                 open_groups.append(_opened(bracket, len(open_groups), len(tokens)))
             case (("terminator" | "punctuation"), mark):
                 tokens.append(_punctuation(mark))
-    return tokens, _placed(pauses, tokens) if pauses else ()
+    if not (pauses or marks):
+        return tokens, (), ()
+    before = list(accumulate((token not in _PUNCTUATION for token in tokens), initial=0))
+    placed = (Disfluency(kind, before[first], before[stop]) for kind, first, stop in marks)
+    return tokens, _placed(pauses, before), tuple(m for m in placed if m.stop > m.first)
+
+
+def _sound(word: str, first: int, stop: int) -> list[Disfluency]:
+    """A filler or a fragment. Older files write both as `&uh`, which is marked as a fragment."""
+    if not word.startswith("&") and not word.endswith("@fp"):
+        return []
+    is_filler = word.startswith("&-") or word.endswith("@fp")
+    return [Disfluency("filler" if is_filler else "fragment", first, stop)]
 
 
 def _opened(bracket: str, depth: int, position: int) -> int:
@@ -111,8 +135,7 @@ def _opened(bracket: str, depth: int, position: int) -> int:
     return position
 
 
-def _placed(marks: list[tuple[int, str]], tokens: list[str]) -> tuple[Pause, ...]:
-    words_before = list(accumulate((token not in _PUNCTUATION for token in tokens), initial=0))
+def _placed(marks: list[tuple[int, str]], words_before: list[int]) -> tuple[Pause, ...]:
     inside = ((at, mark.strip("()").replace("#", ".")) for at, mark in marks)
     lengths = (
         (at, UNTIMED_PAUSES.get(mark) or seconds(mark.strip(".").replace("_", ".")))

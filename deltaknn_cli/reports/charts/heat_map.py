@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from deltaknn_cli.core.matrix import DeltaLookup, DeltaMatrix
+from deltaknn_cli.core.matrix import DeltaMatrix, ReadableDeltaMatrix
 from deltaknn_cli.methods.selection.completion import completed
 from deltaknn_cli.reports.charts.canvas import Chart
 
@@ -16,11 +16,13 @@ MOST_DRAWN = 300
 
 def heat_map(matrix: DeltaMatrix) -> Chart:
     """Ordered by label. Under a budget, the measured cells stand beside the completed matrix."""
-    panels: dict[str, DeltaLookup] = {"Measured cells": matrix}
+    panels: dict[str, ReadableDeltaMatrix] = {"Measured cells": matrix}
     if not matrix.is_full:
         panels["With the rest estimated"] = completed(matrix)
     # A page has no room for more, so of a large matrix every nth text is drawn.
-    order = matrix.order_by(lambda example: example.label)[:: -(-len(matrix.examples) // MOST_DRAWN)]
+    order = matrix.order_by(lambda example: example.label)[
+        :: -(-len(matrix.examples) // MOST_DRAWN)
+    ]
     limit = max(float(np.percentile(np.abs(matrix.values), 98)), 1e-3)
     colours = matplotlib.colormaps["RdBu"].with_extremes(bad="#bbbbbb")
 

@@ -149,7 +149,9 @@ def _predicted(evaluation: Evaluation) -> Chart:
     rows: ChartRows = [
         {"method": name, "true": true, "predicted": predicted}
         for name in methods
-        for true, predicted in sorted(np.transpose([truth, evaluation.methods[name].values]).tolist())
+        for true, predicted in sorted(
+            np.transpose([truth, evaluation.methods[name].values]).tolist()
+        )
     ]
     every = np.array(_columns(rows, ("true", "predicted")))
     margin = (np.ptp(every) or 1) / 20

@@ -33,8 +33,13 @@ def study_chart(study: Sweep) -> Chart:
                 found = [study.evaluations[values[i]].methods[name].metrics[metric] for i in order]
                 x = places[order] + step * (n - (len(first.methods) - 1) / 2)
                 style |= {} if study.name in IN_ORDER else {"linestyle": "none"}
-                axes.plot(x, [estimate.value for estimate in found], marker="o", markersize=4, **style)
-                lows, highs = [estimate.low for estimate in found], [estimate.high for estimate in found]
+                axes.plot(
+                    x, [estimate.value for estimate in found], marker="o", markersize=4, **style
+                )
+                lows, highs = (
+                    [estimate.low for estimate in found],
+                    [estimate.high for estimate in found],
+                )
                 axes.vlines(x, lows, highs, color=style["color"], alpha=0.3)
             axes.set(ylabel=TITLES[metric], ylim=(0, None if first.settings.target else 1.02))
             if metric == "auc":

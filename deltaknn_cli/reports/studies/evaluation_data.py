@@ -8,13 +8,14 @@ from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import screener_record
 from deltaknn_cli.reports.studies.methods_paragraph import methods_paragraph
 from deltaknn_cli.reports.studies.study_report import CsvRows
+from deltaknn_cli.reports.subset_reports import subset_record
 from deltaknn_cli.studies.evaluation.results import Evaluation
-from deltaknn_cli.studies.review.review import ReviewedEvaluation
+from deltaknn_cli.studies.review.review import EvaluationWithChecks
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.sweeps.sweep import Sweep
 
 
-def evaluation_record(reviewed: ReviewedEvaluation) -> Record:
+def evaluation_record(reviewed: EvaluationWithChecks) -> Record:
     evaluation, added = reviewed.evaluation, reviewed.speech_added
     return {
         "design": evaluation.split.description,
@@ -29,6 +30,8 @@ def evaluation_record(reviewed: ReviewedEvaluation) -> Record:
         "prevalence": reviewed.review_options.prevalence,
         "permutations": reviewed.review_options.permutations,
         "left_out": evaluation.split.left_out,
+        "subset": subset_record(reviewed.subset),
+        "training_subset": reviewed.training_subset and subset_record(reviewed.training_subset),
         "cohort": reviewed.cohort,
         "training_cohort": reviewed.training_cohort,
         "demographics": added and {"facts": added.facts, **_with_intervals(added.alone.estimates)},
@@ -52,7 +55,10 @@ def study_record(study: Sweep) -> Record:
         "study": study.name,
         "design": study.first.split.description,
         "results": [
-            {"value": value, "methods": {name: _method_record(evaluation, name) for name in evaluation.methods}}
+            {
+                "value": value,
+                "methods": {name: _method_record(evaluation, name) for name in evaluation.methods},
+            }
             for value, evaluation in study.evaluations.items()
         ],
         f"{study.summarised}_across_values": spreads,
@@ -132,7 +138,7 @@ def _method_record(evaluation: Evaluation, name: str) -> Record:
     }
 
 
-def _answers(reviewed: ReviewedEvaluation, name: str) -> Record:
+def _answers(reviewed: EvaluationWithChecks, name: str) -> Record:
     answers: Record = {"calibration": reviewed.calibration.get(name)}
     if (added := reviewed.speech_added) and name in added.together:
         answers["with_demographics"] = _with_intervals(added.together[name].estimates)
@@ -153,5 +159,9 @@ def _columns(estimates: Mapping[str, Estimate]) -> dict[str, Cell]:
     return {
         f"{name}{suffix}": number
         for name, estimate in estimates.items()
-        for suffix, number in (("", estimate.value), ("_low", estimate.low), ("_high", estimate.high))
+        for suffix, number in (
+            ("", estimate.value),
+            ("_low", estimate.low),
+            ("_high", estimate.high),
+        )
     }

@@ -16,11 +16,13 @@ from deltaknn_cli.reports.blocks import Block, Heading, Paragraph, Plot, Table
 from deltaknn_cli.reports.formatting import amount, number
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.studies import evaluation_data, evaluation_tables
+from deltaknn_cli.reports.studies.comparison_report import ComparisonReport
 from deltaknn_cli.reports.studies.methods_paragraph import methods_paragraph
 from deltaknn_cli.reports.studies.study_report import CsvRows
+from deltaknn_cli.reports.subset_reports import subset_blocks
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.cohort import FACT_TITLES
-from deltaknn_cli.studies.review.review import ReviewedEvaluation
+from deltaknn_cli.studies.review.review import EvaluationWithChecks
 from deltaknn_cli.studies.statistics.metrics import TITLES
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ CHARTS = {"roc": HOW_WELL, "predicted": HOW_WELL, "calibration": WORTH, "decisio
 
 @dataclass(frozen=True)
 class EvaluationReport:
-    reviewed: ReviewedEvaluation
+    reviewed: EvaluationWithChecks
     full: bool
     include_text: bool
 
@@ -64,7 +66,7 @@ class EvaluationReport:
         if self.full:
             yield from chain.from_iterable(_sections(reviewed).values())
         else:
-            yield from _tables_asked_for(reviewed)
+            yield from (*_subsets(reviewed), *_tables_asked_for(reviewed))
             yield from map(Paragraph, _in_brief(reviewed))
         if chosen := evaluation.provenance.the_k_chosen_in_each_fold:
             yield Paragraph(f"The k chosen in each fold: {chosen}.")
@@ -107,11 +109,11 @@ class EvaluationReport:
         return charts_of(self.reviewed.evaluation, self.reviewed.review_options.prevalence)
 
 
-def _sections(reviewed: ReviewedEvaluation) -> dict[str, list[Block]]:
+def _sections(reviewed: EvaluationWithChecks) -> dict[str, list[Block]]:
     evaluation = reviewed.evaluation
     labelled = [] if evaluation.settings.target else evaluation.methods
     return {
-        "The cohort": [*evaluation_tables.cohorts(reviewed)],
+        "The cohort": [*_subsets(reviewed), *evaluation_tables.cohorts(reviewed)],
         HOW_WELL: [
             *evaluation_tables.comparison(evaluation),
             *evaluation_tables.at_home(evaluation),
@@ -122,6 +124,9 @@ def _sections(reviewed: ReviewedEvaluation) -> dict[str, list[Block]]:
             *evaluation_tables.speech_added(reviewed),
             *evaluation_tables.subgroups(reviewed),
         ],
+        "Which measures differ?": [*ComparisonReport(reviewed.comparison).tables()]
+        if labelled and reviewed.comparison.contrasts
+        else [],
         "Is it luck?": [*evaluation_tables.against_chance(reviewed)],
         WORTH: [
             *evaluation_tables.predictive_values(reviewed),
@@ -131,7 +136,15 @@ def _sections(reviewed: ReviewedEvaluation) -> dict[str, list[Block]]:
     }
 
 
-def _tables_asked_for(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+def _subsets(reviewed: EvaluationWithChecks) -> Iterator[Block]:
+    training = list(subset_blocks(reviewed.training_subset)) if reviewed.training_subset else []
+    tested = list(subset_blocks(reviewed.subset))
+    yield from [Paragraph("In training", "strong"), *training] if training else ()
+    yield from [Paragraph("In the test", "strong")] * bool(reviewed.training_subset and tested)
+    yield from tested
+
+
+def _tables_asked_for(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     evaluation = reviewed.evaluation
     yield from evaluation_tables.comparison(evaluation, _main_metrics(evaluation))
     # Of two labels, the table above already has each one's sensitivity.
@@ -155,7 +168,7 @@ def _main_metrics(evaluation: Evaluation) -> tuple[str, ...]:
     return OF_TWO_LABELS if len(evaluation.task.labels) == 2 else OF_MORE_LABELS
 
 
-def _in_brief(reviewed: ReviewedEvaluation) -> Iterator[str]:
+def _in_brief(reviewed: EvaluationWithChecks) -> Iterator[str]:
     evaluation, outcome = reviewed.evaluation, reviewed.evaluation.outcome
     lead, title = evaluation.lead, TITLES[outcome.metric]
     found = evaluation.methods[lead].metrics
@@ -211,7 +224,10 @@ def _demonstrations(matrix: DeltaMatrix, include_text: bool) -> Iterator[Table]:
     ranked = sorted(zip(matrix.examples, means, strict=True), key=lambda pair: -pair[1])
     shown = min(DEMONSTRATIONS_SHOWN, len(ranked) // 2)
     for kind, order in (("helpful", ranked), ("harmful", ranked[::-1])):
-        rows = [(example, example.label, number(mean, 3, signed=True)) for example, mean in order[:shown]]
+        rows = [
+            (example, example.label, number(mean, 3, signed=True))
+            for example, mean in order[:shown]
+        ]
         yield _of_texts(f"Most {kind} demonstrations", ["Label", "Mean delta"], rows, include_text)
 
 

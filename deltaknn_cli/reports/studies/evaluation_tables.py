@@ -8,7 +8,7 @@ from deltaknn_cli.reports.formatting import interval, number, p_value
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.cohort import FACT_TITLES, CohortDescription, FactComparison
-from deltaknn_cli.studies.review.review import ReviewedEvaluation
+from deltaknn_cli.studies.review.review import EvaluationWithChecks
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.studies.statistics.metrics import TITLES
 
@@ -30,7 +30,8 @@ def by_method(
 ) -> Table:
     metrics = list(metrics)
     rows: TableRows = [
-        [name, *(with_interval(figures[metric]) for metric in metrics)] for name, figures in found.items()
+        [name, *(with_interval(figures[metric]) for metric in metrics)]
+        for name, figures in found.items()
     ]
     return Table(title, ["Method", *(TITLES[metric] for metric in metrics)], rows, note)
 
@@ -38,13 +39,17 @@ def by_method(
 def comparison(evaluation: Evaluation, metrics: Sequence[str] = ()) -> Iterator[Table]:
     methods = evaluation.methods
     metrics = metrics or list(methods[evaluation.lead].metrics)
-    varying = {n: result.of_predictions.estimates for n, result in methods.items() if result.runs_differ}
+    varying = {
+        n: result.of_predictions.estimates for n, result in methods.items() if result.runs_differ
+    }
     runs = f"the mean ± SD of {evaluation.settings.runs} runs; " if varying else ""
     title = f"{len(evaluation.targets)} texts, {evaluation.split.description}; {runs}95% intervals"
     task = evaluation.task
     note = f"Sensitivity and specificity are for {task.positive}. The AUC is the labels' mean."
     note *= len(task.labels) > 2 and "sensitivity" in metrics
-    yield by_method(title, {name: result.metrics for name, result in methods.items()}, metrics, note)
+    yield by_method(
+        title, {name: result.metrics for name, result in methods.items()}, metrics, note
+    )
     if varying:
         title = "With each text's runs averaged first, as in the predictions"
         yield by_method(title, varying, metrics)
@@ -63,7 +68,10 @@ def at_home(evaluation: Evaluation) -> Iterator[Table]:
         metrics = evaluation.outcome.within_groups
         rows: TableRows = [
             [where, *(with_interval(found[metric]) for metric in metrics)]
-            for where, found in ((f"Its own {screener.record.people} people", at_home), ("Here", here))
+            for where, found in (
+                (f"Its own {screener.record.people} people", at_home),
+                ("Here", here),
+            )
         ]
         yield Table(
             f"How {screener.name} travels",
@@ -88,7 +96,10 @@ def differences(evaluation: Evaluation) -> Iterator[Table]:
         yield Table(
             f"Difference from {evaluation.reference}",
             ["Method", *(TITLES[metric] for metric in metrics)],
-            [[name, *(signed(figures[metric]) for metric in metrics)] for name, figures in found.items()],
+            [
+                [name, *(signed(figures[metric]) for metric in metrics)]
+                for name, figures in found.items()
+            ],
             f"Only * is beyond the noise. {comparisons_made(evaluation)}",
         )
 
@@ -98,7 +109,7 @@ def comparisons_made(evaluation: Evaluation) -> str:
     return f"{count} comparison{'s' * (count > 1)} on each metric, with no correction."
 
 
-def cohorts(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+def cohorts(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     if reviewed.training_cohort:
         yield _cohort("Who was trained on", reviewed.training_cohort)
     yield _cohort(f"Who was {'tested' if reviewed.training_cohort else 'studied'}", reviewed.cohort)
@@ -125,12 +136,16 @@ def _fact_rows(title: str, fact: FactComparison) -> Iterator[list[str]]:
         yield [f"{title}: {value}", *(f"{n} ({n / known:.0%})" for n, known in counts), p]
         p = ""
     if any(summary.mean is not None for summary in groups):
-        yield [title, *(f"{number(summary.mean, 1)} ({number(summary.sd, 1)})" for summary in groups), p]
+        yield [
+            title,
+            *(f"{number(summary.mean, 1)} ({number(summary.sd, 1)})" for summary in groups),
+            p,
+        ]
     if any(summary.missing for summary in groups):
         yield [f"{title} missing", *(str(summary.missing) for summary in groups), ""]
 
 
-def speech_added(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+def speech_added(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     metric = reviewed.evaluation.outcome.metric
     if added := reviewed.speech_added:
         rows: TableRows = [["demographics", with_interval(added.alone.estimates[metric]), ""]]
@@ -147,11 +162,13 @@ def speech_added(reviewed: ReviewedEvaluation) -> Iterator[Table]:
         )
 
 
-def subgroups(reviewed: ReviewedEvaluation, only: str = "") -> Iterator[Table]:
+def subgroups(reviewed: EvaluationWithChecks, only: str = "") -> Iterator[Table]:
     """`only` keeps the groups of one fact."""
     evaluation = reviewed.evaluation
     metrics = evaluation.outcome.within_groups
-    groups = {n: group for n, group in reviewed.subgroups.items() if n.startswith(only.capitalize())}
+    groups = {
+        n: group for n, group in reviewed.subgroups.items() if n.startswith(only.capitalize())
+    }
     if groups:
         labels = next(iter(groups.values())).labels
         rows: TableRows = [
@@ -168,7 +185,7 @@ def subgroups(reviewed: ReviewedEvaluation, only: str = "") -> Iterator[Table]:
         )
 
 
-def against_chance(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+def against_chance(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     outcome, review_options = reviewed.evaluation.outcome, reviewed.review_options
     if reviewed.repeats:
         yield Table(
@@ -190,7 +207,7 @@ def against_chance(reviewed: ReviewedEvaluation) -> Iterator[Table]:
         )
 
 
-def predictive_values(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+def predictive_values(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     if found := reviewed.predictive_values:
         positive, prevalence = reviewed.evaluation.task.positive, reviewed.review_options.prevalence
         yield Table(
@@ -203,7 +220,7 @@ def predictive_values(reviewed: ReviewedEvaluation) -> Iterator[Table]:
         )
 
 
-def calibration(reviewed: ReviewedEvaluation) -> Iterator[Table]:
+def calibration(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     if found := reviewed.calibration:
         yield Table(
             f"Calibration for {reviewed.evaluation.task.positive}",

@@ -65,7 +65,12 @@ def _record(history: ParticipantHistory) -> Record:
         "stable_range": history.band,
         "visits": [
             _row(history, visit)
-            | {"probabilities": _probabilities(history, visit), "measures": visit.measures}
+            | {"probabilities": _probabilities(history, visit), "measures": visit.profile.values}
+            | {
+                "percentiles": {
+                    n: r.percentile for n in visit.profile.values if (r := visit.profile.rank(n))
+                }
+            }
             for visit in history.visits
         ],
         "warnings": history.warnings,
@@ -73,7 +78,7 @@ def _record(history: ParticipantHistory) -> Record:
 
 
 def _rows(history: ParticipantHistory) -> list[dict[str, Cell]]:
-    return [_row(history, visit) | visit.measures for visit in history.visits]
+    return [_row(history, visit) | visit.profile.values for visit in history.visits]
 
 
 def _visit_names(history: ParticipantHistory) -> list[str]:
@@ -95,11 +100,14 @@ def _table(history: ParticipantHistory) -> Table:
         lines[f"Probability of {label}"] = [number(given[label]) for given in by_visit]
     if history.variation and len(rows) > 1:
         lines["Change since the first"] = [None, *(_judged(history, v) for v in history.visits[1:])]
-    lines |= {title: [row.get(n) for row in rows] for n, title in history.measure_titles.items()}
+    for name, title in history.measure_titles.items():
+        lines[title] = [_measured(visit, name) for visit in history.visits]
     return Table(
         f"{history.participant}, scored by {history.method}",
         ["Visit", *_visit_names(history)],
         [[name, *map(_shown, cells)] for name, cells in lines.items() if set(cells) != {None}],
+        "High and low are outside the range of nine in ten controls of that age, education and "
+        "sex, as far as those are known." * any(visit.profile.norms for visit in history.visits),
     )
 
 
@@ -143,6 +151,14 @@ def _facts(history: ParticipantHistory) -> list[str]:
 
 def _probabilities(history: ParticipantHistory, visit: ScoredVisit) -> dict[str, float]:
     return dict(zip(history.outcome.task.order, visit.prediction.probabilities, strict=False))
+
+
+def _measured(visit: ScoredVisit, name: str) -> str | None:
+    if name not in visit.profile.values:
+        return None
+    rank = visit.profile.rank(name)
+    side = (" high" if rank.z > 0 else " low") if rank and rank.is_unusual else ""
+    return amount(visit.profile.values[name]) + side
 
 
 def _judged(history: ParticipantHistory, visit: ScoredVisit) -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from deltaknn_cli.core.errors import listed
+from deltaknn_cli.reports.subset_reports import subset_sentence
 from deltaknn_cli.studies.evaluation.design import SCREENER
 from deltaknn_cli.studies.evaluation.method_descriptions import decision_rule
 from deltaknn_cli.studies.evaluation.provenance import ERROR_INTERVALS, INTERVALS
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review.chance import FIXED, REFITTED, WIDENED
 from deltaknn_cli.studies.review.cohort import CohortDescription
-from deltaknn_cli.studies.review.review import ReviewedEvaluation
+from deltaknn_cli.studies.review.review import EvaluationWithChecks
 from deltaknn_cli.studies.statistics.metrics import TITLES
 
 PERMUTATIONS = {
@@ -20,20 +21,21 @@ PERMUTATIONS = {
 }
 
 
-def methods_paragraph(reviewed: ReviewedEvaluation) -> str:
+def methods_paragraph(reviewed: EvaluationWithChecks) -> str:
     evaluation = reviewed.evaluation
     parts = (_design(reviewed), _methods(evaluation), _metrics(evaluation), _review(reviewed))
     software = f"The software was {evaluation.provenance.versions}."
     return " ".join([*(sentence for part in parts for sentence in part), software])
 
 
-def _design(reviewed: ReviewedEvaluation) -> Iterator[str]:
+def _design(reviewed: EvaluationWithChecks) -> Iterator[str]:
     evaluation, split = reviewed.evaluation, reviewed.evaluation.split
     people = len({target.transcript.participant for target in split.targets})
     yield (
         f"We predicted {evaluation.settings.target or 'the label'} from {len(split.targets)} "
         f"transcripts of {people} people ({_visits(reviewed.cohort)})."
     )
+    yield from subset_sentence(reviewed.subset)
     if split.left_out:
         yield (
             f"Another {split.left_out} lacked a label or fact that was needed, and were left out."
@@ -96,7 +98,7 @@ def _metrics(evaluation: Evaluation) -> Iterator[str]:
     yield f"The 95% intervals count each person once, and are {intervals}."
 
 
-def _review(reviewed: ReviewedEvaluation) -> Iterator[str]:
+def _review(reviewed: EvaluationWithChecks) -> Iterator[str]:
     evaluation, options = reviewed.evaluation, reviewed.review_options
     if count := len(evaluation.differences):
         yield (
@@ -111,7 +113,9 @@ def _review(reviewed: ReviewedEvaluation) -> Iterator[str]:
     if reviewed.repeats:
         yield f"The folds were drawn {options.repeats} times; the main results are the first's."
     for test in dict.fromkeys(permuted.test for permuted in reviewed.permuted.values()):
-        tested = listed(name for name, permuted in reviewed.permuted.items() if permuted.test == test)
+        tested = listed(
+            name for name, permuted in reviewed.permuted.items() if permuted.test == test
+        )
         yield (
             f"For {tested}, one-sided and uncorrected p-values of the "
             f"{TITLES[evaluation.outcome.metric]} come from {options.permutations} permutations "

@@ -1,4 +1,4 @@
-"""What `evaluate`, `study` and `history` all give: a screen, data, a table, a page and figures."""
+"""What every study gives: a screen, data, a table, a page and figures."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 IMAGES = ("svg", "pdf", "png")
 FIGURE_FILES = (
-    *("roc", "calibration", "confusion", "decision", "predicted", "study", "history"),
+    *("roc", "calibration", "confusion", "decision", "predicted", "study", "history", "forest"),
     *("table-of-metrics", "table-of-cohort"),
 )
 

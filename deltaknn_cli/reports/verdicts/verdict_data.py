@@ -122,7 +122,9 @@ def _row(result: Classification, verdict: Verdict) -> dict[str, Cell]:
         *([f"No verdict: {verdict.withheld}."] if verdict.withheld else ()),
         *verdict.warnings,
     ]
-    doubts += [f"Doubt the rationale: {doubt}." for doubt in (rationale.doubts if rationale else ())]
+    doubts += [
+        f"Doubt the rationale: {doubt}." for doubt in (rationale.doubts if rationale else ())
+    ]
     return {
         "id": verdict.transcript.id,
         **({"value": result.value(verdict)} if result.target else {"label": result.label(verdict)}),

@@ -4,13 +4,9 @@ from collections.abc import Iterator
 from datetime import date
 
 from deltaknn_cli.core.errors import listed
-from deltaknn_cli.core.transcripts import as_written
 from deltaknn_cli.methods.catalogue import method_named
-from deltaknn_cli.methods.explaining.norms import EVERYONE
-from deltaknn_cli.methods.explaining.profile import ProfileEntry, profile
 from deltaknn_cli.reports.blocks import (
     GAP,
-    USUAL_BAND,
     Block,
     Card,
     Gauge,
@@ -21,12 +17,20 @@ from deltaknn_cli.reports.blocks import (
     Scales,
     Table,
 )
-from deltaknn_cli.reports.formatting import group_name, marked, number, people_of, probability
+from deltaknn_cli.reports.formatting import (
+    DISCLAIMER,
+    group_name,
+    marked,
+    number,
+    people_of,
+    probability,
+    title_of,
+)
+from deltaknn_cli.reports.profiles.gauges import adjustment, controls_name, gauge_of
 from deltaknn_cli.reports.screener_reports import chance_warning, confounder_warnings, record_of
 from deltaknn_cli.reports.verdicts.workings import LEAST_INFLUENCE, passage_block, workings
 from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, VisitVerdict
 
-DISCLAIMER = "For research, not diagnosis."
 CLOSE = 0.15
 """The likeliest label's lead over the next, below which it is hardly one."""
 
@@ -35,10 +39,10 @@ def is_table(result: Classification, details: bool) -> bool:
     return len(result.verdicts) > 1 and not details
 
 
-def screen_blocks(result: Classification, details: bool) -> Iterator[Block]:
+def terminal_blocks(result: Classification, details: bool) -> Iterator[Block]:
     for verdict in () if is_table(result, details) else result.verdicts:
         more = (*_transcript(verdict), GAP, *workings(result, verdict)) if details else ()
-        yield Card(_title(verdict), [*_screen(result, verdict), *more])
+        yield Card(title_of(verdict.transcript), [*_screen(result, verdict), *more])
     if len(result.verdicts) > 1:
         if warning := chance_warning(result.screener):
             yield from (Paragraph(warning, "bad"), GAP)
@@ -54,7 +58,7 @@ def page(result: Classification, details: bool) -> tuple[str, list[Block]]:
         blocks = [*_screen(result, verdict), *_pooled(result, verdict), *_transcript(verdict)]
         blocks += (Heading("The workings"), *workings(result, verdict)) if details else ()
         blocks.append(Paragraph(f"{date.today().isoformat()}. {by}{model}.", "quiet"))
-        cards.append(Card(_title(verdict), blocks))
+        cards.append(Card(title_of(verdict.transcript), blocks))
     return f"Screening: {result.task.name}", cards
 
 
@@ -66,19 +70,18 @@ def _screen(result: Classification, verdict: Verdict) -> Iterator[Block]:
     confounded = () if verdict.withheld else confounder_warnings(result.screener, "demographics")
     for caution in (*verdict.warnings, *confounded):
         yield Paragraph(f"Caution: {caution}", "warning")
-    if gauges := _gauges(result, verdict):
-        yield from (GAP, Gauges(_reference_name(result), gauges))
+    if gauges := _gauges(verdict):
+        group = "Everyone" if result.target else controls_name(result.task)
+        yield from (GAP, Gauges(group, gauges), *adjustment(verdict.evidence.highlights))
     yield from (*_rationale(verdict), GAP)
     if not verdict.withheld and (grounds := " ".join(_grounds(result, verdict))):
         yield Paragraph(grounds)
     yield Paragraph(" ".join([*(_trust(result) if verdict.in_scope else ()), DISCLAIMER]))
 
 
-def _gauges(result: Classification, verdict: Verdict) -> list[Gauge]:
+def _gauges(verdict: Verdict) -> list[Gauge]:
     """A screener at chance has no verdict, but the measurements of a fitting text still stand."""
-    reference = EVERYONE if result.target else result.task.negative
-    findings = profile(verdict.transcript.text, verdict.evidence, reference)
-    return list(map(_gauge, findings)) if verdict.in_scope else []
+    return list(map(gauge_of, verdict.evidence.highlights)) if verdict.in_scope else []
 
 
 def _transcript(verdict: Verdict) -> Iterator[Block]:
@@ -111,7 +114,7 @@ def _table(result: Classification) -> Table:
     def note(verdict: Verdict) -> str:
         if not verdict.in_scope:
             return str(verdict.withheld)
-        unusual = [gauge.measured for gauge in _gauges(result, verdict) if gauge.unusual]
+        unusual = [gauge.measured for gauge in _gauges(verdict) if gauge.unusual]
         return "; ".join([*unusual[:1], *["see the warning"] * bool(verdict.warnings)])
 
     rows = [[v.transcript.id, *answer(v), note(v)] for v in result.verdicts]
@@ -170,15 +173,8 @@ def _trust(result: Classification) -> Iterator[str]:
         return
     yield (
         f"This verdict is by {result.method} alone, and has no record: nothing says how often it "
-        f"is right. `{result.way_to_a_record}` makes a screener that has one."
+        f"is right. `{result.fit_command}` makes a screener that has one."
     )
-
-
-def _title(verdict: Verdict) -> str:
-    transcript = verdict.transcript
-    if (visit := transcript.metadata.get("visit")) is None:
-        return transcript.id
-    return f"{transcript.participant}, visit {as_written(visit)}"
 
 
 def _scales(result: Classification, verdict: Verdict) -> Iterator[Scale]:
@@ -215,36 +211,6 @@ def _notes(result: Classification, verdict: Verdict) -> Iterator[str]:
             f"{people_of(task, task.positive)}, the chance that this speaker is one is "
             f"{probability(chance)}."
         )
-
-
-def _reference_name(result: Classification) -> str:
-    name = "everyone" if result.target else group_name(result.task, result.task.negative)
-    return "Most controls" if name.endswith(("control", "healthy")) else name.capitalize()
-
-
-def _gauge(finding: ProfileEntry) -> Gauge:
-    indicator, usual, (start, end) = finding.indicator, finding.usual, USUAL_BAND
-    sign = "%" * indicator.percent
-
-    def written(value: float) -> str:
-        return f"{100 * value:.0f}" if sign else f"{round(value, None if value > 20 else 1):g}"
-
-    out_of = f" of {finding.out_of}" if finding.out_of else ""
-    low, high = written(usual.low), written(usual.high)
-    if finding.beyond:
-        reach = min(0.05 * finding.is_unusual + abs(finding.beyond) / 4, start)
-        position = start - reach if finding.beyond < 0 else end + reach
-    else:
-        within = (finding.value - usual.low) / (usual.high - usual.low) if low != high else 0.5
-        position = start + within * (end - start)
-    return Gauge(
-        indicator.heading,
-        f"{written(finding.value)}{sign}{out_of} {indicator.unit}",
-        f"{low}{sign}" if low == high else f"{low} to {high}{sign}",
-        position,
-        finding.is_unusual,
-        finding.example,
-    )
 
 
 def _rationale(verdict: Verdict) -> Iterator[Block]:

@@ -20,9 +20,9 @@ from deltaknn_cli.studies.evaluation.results import Evaluation, MethodResult
 from deltaknn_cli.studies.splits import to_test_on
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
-from deltaknn_cli.workflows.resources.stored_model import CallCounts
-from deltaknn_cli.workflows.screening import applying, repository
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.resources.caching_model import CallCounts
+from deltaknn_cli.workflows.screeners import applying, repository
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 TEXTS_AT_ONCE = 50
 
@@ -94,7 +94,11 @@ class ExternalTest:
             known |= {place for pair in pairs if known.intersection(pair) for place in pair}
             seen = people & {text.participant for n, text in enumerate(stored) if n in known}
         else:
-            seen = people if repository.data_digest(self.examples) == self.screener.data else set()
+            seen = (
+                people
+                if repository.data_digest(self.examples) == self.screener.data_digest
+                else set()
+            )
         if seen == people:
             raise DeltaKnnError(
                 f"The screener {self.screener.name} learnt from everyone in the dataset "

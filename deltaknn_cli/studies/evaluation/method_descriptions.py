@@ -9,7 +9,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.catalogue import FACT, STACKED, method_named
 from deltaknn_cli.methods.selection.selectors import CONE_CANDIDATES
 from deltaknn_cli.methods.supervised import ngram, probe, tabular
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 
 def described(

@@ -27,8 +27,8 @@ from deltaknn_cli.studies.statistics.metrics import (
     Scores,
     ranking,
 )
-from deltaknn_cli.workflows.resources.stored_model import CallCounts
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.resources.caching_model import CallCounts
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 PAPERS_METHOD, FLOOR = "delta-knn", "mean"
 
@@ -84,7 +84,7 @@ class AbstentionRates:
 
 
 @dataclass(frozen=True)
-class AnchorCheck:
+class AnchorRankingSummary:
     """How the language model ranked labelled texts, over all the verdicts."""
 
     concordance: float
@@ -134,7 +134,7 @@ class MethodResult:
         return np.array([prediction.value for prediction in self.predictions])
 
     @property
-    def anchor_check(self) -> AnchorCheck | None:
+    def anchor_check(self) -> AnchorRankingSummary | None:
         checks = [
             trial.anchoring
             for prediction in self.predictions
@@ -145,7 +145,9 @@ class MethodResult:
             concordances := [check.concordance for check in checks if check.concordance is not None]
         ):
             return None
-        return AnchorCheck(fmean(concordances), fmean(bool(check.beats_chance) for check in checks))
+        return AnchorRankingSummary(
+            fmean(concordances), fmean(bool(check.beats_chance) for check in checks)
+        )
 
     @property
     def replies_repaired(self) -> int:

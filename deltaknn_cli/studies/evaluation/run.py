@@ -6,7 +6,7 @@ from dataclasses import replace
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcript_sources import require_alike_sources
 from deltaknn_cli.core.transcripts import transcripts_of
-from deltaknn_cli.methods.catalogue import STACKED, needs_of, require_fit_for
+from deltaknn_cli.methods.catalogue import STACKED, needs_of, require_able_to_predict
 from deltaknn_cli.methods.explaining.cautions import mass_warning
 from deltaknn_cli.methods.folds import Fold
 from deltaknn_cli.methods.runnable import with_members
@@ -17,7 +17,7 @@ from deltaknn_cli.studies.held_out import LARGEST_FOLD_FIT, cross_predict
 from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import resources_for
-from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.caching_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 
@@ -75,7 +75,7 @@ def _names(design: EvaluationDesign) -> list[str]:
     floor = [FLOOR] if design.settings.target else []
     names = list(dict.fromkeys([*(design.methods or ()), *floor]))
     for name in names:
-        require_fit_for(name, design.settings)
+        require_able_to_predict(name, design.settings)
     return names
 
 

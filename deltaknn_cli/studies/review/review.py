@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.folds import groups
+from deltaknn_cli.studies.comparison import Comparison, comparison_of
 from deltaknn_cli.studies.evaluation.design import EvaluationDesign, ReviewOptions
 from deltaknn_cli.studies.evaluation.results import Evaluation
 from deltaknn_cli.studies.review import chance, demographics, result_warnings
@@ -13,10 +15,11 @@ from deltaknn_cli.studies.statistics import clinical
 from deltaknn_cli.studies.statistics.intervals import Estimate
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
+from deltaknn_cli.workflows.subsets import Subset
 
 
 @dataclass(frozen=True)
-class ReviewedEvaluation:
+class EvaluationWithChecks:
     """An evaluation with the answers to a reviewer's questions.
 
     Each table is by method, and is empty where its question was not asked or has no meaning.
@@ -34,6 +37,14 @@ class ReviewedEvaluation:
     permuted: dict[str, chance.PermutationTest]
     calibration: dict[str, dict[str, Estimate]]
     predictive_values: dict[str, dict[str, Estimate]]
+    subset: Subset
+    """Of the dataset whose people were evaluated."""
+    training_subset: Subset | None
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """It is made only for a report that shows it, as parsing takes a while."""
+        return comparison_of(self.subset)
 
 
 def review(
@@ -42,17 +53,18 @@ def review(
     design: EvaluationDesign,
     review_options: ReviewOptions,
     repeats: dict[str, dict[str, chance.SpreadAcrossRepeats]],
-) -> ReviewedEvaluation:
+) -> EvaluationWithChecks:
     dataset, methods = resources.dataset, evaluation.methods
     shuffles, prevalence = review_options.permutations, review_options.prevalence
     added = demographics.speech_added(resources, evaluation)
     warnings = (*evaluation.warnings, *result_warnings.of_results(evaluation, added))
     trained = evaluation.split.only_training
-    return ReviewedEvaluation(
+    tested = replace(dataset, name=design.test) if design.test else dataset
+    return EvaluationWithChecks(
         replace(evaluation, warnings=warnings),
         review_options,
         design.seed,
-        _cohort(replace(dataset, name=design.test or dataset.name), evaluation.targets),
+        _cohort(tested, evaluation.targets),
         _cohort(dataset, trained) if trained else None,
         added,
         demographics.subgroups(evaluation),
@@ -70,6 +82,8 @@ def review(
             for name, result in methods.items()
             if prevalence
         },
+        tested.subset,
+        dataset.subset if design.test else None,
     )
 
 

@@ -12,7 +12,7 @@ from deltaknn_cli.workflows.building.plan import Shard
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from deltaknn_cli.core.settings import BuildSettings, MethodSettings
 from deltaknn_cli.core.timing import timing_measures
 from deltaknn_cli.core.transcript_sources import require_alike_sources
 from deltaknn_cli.core.transcripts import Example, spelt_among, transcripts_of
+from deltaknn_cli.engines.parser import installed_parser
 from deltaknn_cli.methods.catalogue import (
     FACT,
     STACKED,
@@ -23,7 +24,7 @@ from deltaknn_cli.methods.catalogue import (
     make_member,
     method_named,
     needs_of,
-    require_fit_for,
+    require_able_to_predict,
 )
 from deltaknn_cli.methods.combining.stacked import StackedClassifier
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
@@ -35,10 +36,10 @@ from deltaknn_cli.studies.screeners.sharing import shareable_settings
 from deltaknn_cli.studies.splits import with_target
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
-from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.caching_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
-from deltaknn_cli.workflows.screening import repository, screener_file
-from deltaknn_cli.workflows.screening.screener import MATRIX, ModelRole, RequiredModel, Screener
+from deltaknn_cli.workflows.screeners import repository, screener_file
+from deltaknn_cli.workflows.screeners.screener import MATRIX, ModelRole, RequiredModel, Screener
 
 LONGEST_NAME = 60
 AUTOMATIC = "auto"
@@ -92,7 +93,7 @@ class FitOptions:
                     f"{member} keeps the training transcripts, so it cannot be shared.",
                     "Leave it out of --methods, or leave out --shareable.",
                 )
-            require_fit_for(member, replace(self.settings, target=self.target))
+            require_able_to_predict(member, replace(self.settings, target=self.target))
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
     screener = Screener(
         name=name,
         fingerprint=fingerprint,
-        data=data,
+        data_digest=data,
         task=resources.task,
         build=build,
         method=method,
@@ -147,11 +148,12 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
         blend=stack.frozen.blend,
         threshold=stack.frozen.threshold,
         record=record_of(stack, resources, method, examples),
-        norms=TrainingNorms.of(examples, resources.task, method.fewest_people),
+        norms=TrainingNorms.of(examples, resources.task, method.fewest_people, installed_parser()),
         examples=_examples_to_keep(examples, method),
         arrays=_arrays(resources, stack, method, examples),
         reading=reading,
-        memory=memory,
+        membership_auc=memory,
+        cohort=dataset.subset_flags.as_typed,
     )
     # A fit can take hours, in which another may have taken the name.
     _screener_called(dataset, name, fingerprint, options)
@@ -285,7 +287,7 @@ def _examples_to_keep(examples: Sequence[Example], method: MethodSettings) -> tu
     if all(method_named(name).linear for name in method.members):
         return ()
     return tuple(
-        replace(example, transcript=replace(example.transcript, metadata={}, times=None))
+        replace(example, transcript=replace(example.transcript, metadata={}, times=None, marks=()))
         for example in examples
     )
 

@@ -18,7 +18,7 @@ from deltaknn_cli.studies.splits import Split
 from deltaknn_cli.studies.statistics.intervals import newcombe
 from deltaknn_cli.studies.statistics.metrics import CHANCE
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
-from deltaknn_cli.workflows.screening.screener import MemberRecord, MetricEstimate, TrackRecord
+from deltaknn_cli.workflows.screeners.screener import MemberRecord, MetricEstimate, TrackRecord
 
 INFLATION = 1.5
 """The folds learn from each other's texts, and the screener from them all, so its result on new

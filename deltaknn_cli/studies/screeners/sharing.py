@@ -19,7 +19,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example, transcripts_of
 from deltaknn_cli.methods.catalogue import make_member, method_named
 from deltaknn_cli.methods.folds import inner_folds, true_values
-from deltaknn_cli.workflows.screening.screener import MOST_MEMORY
+from deltaknn_cli.workflows.screeners.screener import MOST_MEMBERSHIP_AUC
 
 FEWEST_TO_SHARE = 5
 """A shareable screener keeps no feature that fewer people have."""
@@ -47,9 +47,11 @@ def shareable_settings(
     for components in COMPONENTS if narrow else ():
         method = replace(method, components=components)
         memories |= {name: membership_auc(name, resources, method, examples) for name in narrow}
-        if all(memories[name] <= MOST_MEMORY for name in narrow):
+        if all(memories[name] <= MOST_MEMBERSHIP_AUC for name in narrow):
             break
-    kept = [name for name in method.members if memories[name] <= MOST_MEMORY] or method.members
+    kept = [
+        name for name in method.members if memories[name] <= MOST_MEMBERSHIP_AUC
+    ] or method.members
     if dropped := [name for name in method.members if name not in kept]:
         log.info("Left out, for remembering individuals: %s.", ", ".join(dropped))
     return replace(method, members=tuple(kept)), max(memories[name] for name in kept)

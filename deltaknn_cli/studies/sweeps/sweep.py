@@ -21,7 +21,7 @@ from deltaknn_cli.workflows.building.plan import BuildPlan, Shard, plan_build
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import model_sources
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
-from deltaknn_cli.workflows.resources.stored_model import CallCounts
+from deltaknn_cli.workflows.resources.caching_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 
 Result = TypeVar("Result")

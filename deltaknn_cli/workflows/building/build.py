@@ -11,7 +11,7 @@ from deltaknn_cli.methods.neighbours import spaces
 from deltaknn_cli.workflows.building.plan import BuildPlan, Shard, plan_build, prompt_tokens
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, settings_to_build
-from deltaknn_cli.workflows.resources.stored_model import naming_texts, prompt_length
+from deltaknn_cli.workflows.resources.caching_model import naming_texts, prompt_length
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources, other_recipe
 
 log = logging.getLogger(__name__)

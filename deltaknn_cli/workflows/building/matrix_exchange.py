@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from deltaknn_cli.core.builds import Build, settings_of
-from deltaknn_cli.core.matrix import DeltaLookup, DeltaMatrix
+from deltaknn_cli.core.matrix import DeltaMatrix, ReadableDeltaMatrix
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.spreadsheets import Cell
 from deltaknn_cli.engines.model_files import locate, sha256
@@ -34,7 +34,7 @@ def matrix_table(dataset: OpenDataset, with_estimates: bool) -> tuple[Iterator[l
     return _rows(measured, shown), len(measured.examples)
 
 
-def _rows(measured: DeltaMatrix, shown: DeltaLookup) -> Iterator[list[Cell]]:
+def _rows(measured: DeltaMatrix, shown: ReadableDeltaMatrix) -> Iterator[list[Cell]]:
     """The table's rows, one at a time, as a sampled matrix is far smaller than its table."""
     order = measured.order_by(lambda example: example.transcript.id)
     yield [*HEADER, *(shown.examples[j].transcript.id for j in order)]

@@ -10,7 +10,7 @@ from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.methods.explaining.evidence import Evidence
 from deltaknn_cli.methods.language.information_units import CharacterSpan
 from deltaknn_cli.methods.priors import at_prevalence
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 DISCLAIMER = "This is research output, not a diagnosis."
 
@@ -103,7 +103,7 @@ class Classification:
     prevalence: float | None
     how_read: Mapping[str, Sequence[str]]
     """By id, what the readers chose for the user, such as the speaker."""
-    way_to_a_record: str
+    fit_command: str
     """The command that makes a screener, for a verdict by none."""
 
     @property

@@ -15,22 +15,24 @@ from deltaknn_cli.core.protocols import Classifier, Need, word_contributions_of
 from deltaknn_cli.core.settings import MethodSettings, check_prevalence
 from deltaknn_cli.core.transcript_sources import MARKED
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of, unrelated
+from deltaknn_cli.engines.parser import installed_parser
 from deltaknn_cli.methods.catalogue import STACKED, make_classifier, method_named, needs_of
 from deltaknn_cli.methods.explaining import scope
 from deltaknn_cli.methods.explaining.attribution import WordAttribution
 from deltaknn_cli.methods.explaining.cautions import about_missing, about_the_model
-from deltaknn_cli.methods.explaining.evidence import measure
+from deltaknn_cli.methods.explaining.evidence import evidence_of
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
+from deltaknn_cli.methods.profiling.profiles import profiles_of
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, VisitVerdict
 from deltaknn_cli.workflows.classifying.rationales import with_rationales
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.ingesting.ingest import known_in
-from deltaknn_cli.workflows.ingesting.intake import take_in
+from deltaknn_cli.workflows.ingesting.intake import read_unstored
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
-from deltaknn_cli.workflows.screening import applying, repository
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.screeners import applying, repository
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 USUAL_METHOD = "delta-knn"
 SEEN_IN_TRAINING = (
@@ -76,13 +78,13 @@ class VerdictSource:
     """What gives the verdicts: a screener, or a method that is fitted now."""
 
     resources: StoredResources
-    fitted_to: Callable[[Sequence[Example]], Classifier]
+    classifier_for: Callable[[Sequence[Example]], Classifier]
     examples: Sequence[Example]
     """The training texts, where a target's own can be set aside from them."""
     needs: frozenset[Need]
     screener: Screener | None = None
     method: Classifier | None = None
-    """Where there is no screener: the classifier that `fitted_to` fits."""
+    """Where there is no screener: the classifier that `classifier_for` fits."""
 
 
 def classify(
@@ -124,16 +126,12 @@ def _read_targets(
         known = replace(known, answers=others | dict(screener.reading))
     if screener and (sources := screener.norms.sources):
         flags = replace(flags, pauses=flags.pauses or all(s.endswith(MARKED) for s in sources))
-    flags = replace(flags, with_labels=False, known=known)
-    reading = take_in(paths, dataset.task, flags, dataset.progress, dataset.runtime.threads)
-    for warning in reading.warnings:
-        log.warning(warning)
+    flags = replace(flags, known=known)
+    reading = read_unstored(paths, dataset.task, flags, dataset.progress, dataset.runtime.threads)
     how_read = defaultdict(list)
     for guess in reading.guesses:
         for text_id in guess.ids:
             how_read[text_id].append(f"{guess.subject}: {guess.choice}")
-    if reading.skipped:
-        log.info("Skipped %s", some([f"{file.path} ({file.reason})" for file in reading.skipped]))
     transcripts = [document.transcript for document in reading.documents]
     if (participant := options.participant) is None:
         return transcripts, how_read
@@ -155,14 +153,14 @@ def method_source(resources: StoredResources, name: str, settings: MethodSetting
         _ = resources.whole_matrix
     classifier = make_classifier(name, resources, settings)
 
-    def fitted_to(training: Sequence[Example]) -> Classifier:
+    def classifier_for(training: Sequence[Example]) -> Classifier:
         classifier.fit(training)
         return classifier
 
-    return VerdictSource(resources, fitted_to, examples, needs, method=classifier)
+    return VerdictSource(resources, classifier_for, examples, needs, method=classifier)
 
 
-def fits_for(
+def classifiers_for(
     source: VerdictSource, transcripts: Sequence[Transcript]
 ) -> Iterator[tuple[Classifier, Sequence[Example], list[Transcript]]]:
     """Groups the targets, each with a classifier fitted without their texts and participants."""
@@ -175,7 +173,7 @@ def fits_for(
     if source.method:
         resources.ask_ahead(source.method, jobs)
     for training, targets in jobs:
-        yield source.fitted_to(training), training, targets
+        yield source.classifier_for(training), training, targets
         dataset.progress.advance(steps=len(targets))
 
 
@@ -213,18 +211,18 @@ def _verdict_source(
     options: ClassifyOptions,
 ) -> Iterator[VerdictSource]:
     if screener is None:
-        _ = dataset.examples
+        dataset.require_every_label()
         with resources_for(dataset, options.build_options) as resources:
             yield method_source(resources, options.method or USUAL_METHOD, options.settings)
         return
     with applying.resources_of(screener, dataset, options.build_options) as resources:
 
-        def fitted_to(training: Sequence[Example]) -> Classifier:
+        def classifier_for(training: Sequence[Example]) -> Classifier:
             fewer = training if len(training) < len(examples) else None
             return applying.classifier_of(screener, resources, fewer)
 
         needs = frozenset(needs_of(STACKED, screener.method))
-        yield VerdictSource(resources, fitted_to, examples, needs, screener)
+        yield VerdictSource(resources, classifier_for, examples, needs, screener)
 
 
 def _verdicts(source: VerdictSource, transcripts: Sequence[Transcript]) -> list[Verdict]:
@@ -242,13 +240,18 @@ def _verdicts(source: VerdictSource, transcripts: Sequence[Transcript]) -> list[
     reasons = dict(
         zip(transcripts, scope.reasons_to_withhold(transcripts, norms, task), strict=True)
     )
-    unfit, about_training = _why_unfit(screener), _training_cautions(source)
+    is_parsed = norms.controls and "idea_density" in norms.controls.varying
+    parser = installed_parser() if is_parsed else None
+    profiles = dict(
+        zip(transcripts, profiles_of(transcripts, task, parser, norms.controls), strict=True)
+    )
+    unfit, about_training = _why_no_better_than_chance(screener), _training_cautions(source)
     verdicts = {}
-    for classifier, training, targets in fits_for(source, transcripts):
+    for classifier, training, targets in classifiers_for(source, transcripts):
         for target, prediction in zip(targets, classifier.predict(targets), strict=True):
             cautions = (
                 *about_the_model(prediction),
-                *scope.cautions(target, norms, task),
+                *scope.cautions(target, norms),
                 *about_training(target, training),
             )
             verdicts[target] = Verdict(
@@ -257,7 +260,7 @@ def _verdicts(source: VerdictSource, transcripts: Sequence[Transcript]) -> list[
                 WordAttribution.of(
                     prediction, target.text, word_contributions_of(classifier, target), task
                 ),
-                measure(target, task, norms),
+                evidence_of(profiles[target], norms),
                 () if reasons[target] or unfit else cautions,
                 reasons[target] or unfit,
                 in_scope=not reasons[target],
@@ -265,7 +268,7 @@ def _verdicts(source: VerdictSource, transcripts: Sequence[Transcript]) -> list[
     return [verdicts[transcript] for transcript in transcripts]
 
 
-def _why_unfit(screener: Screener | None) -> str | None:
+def _why_no_better_than_chance(screener: Screener | None) -> str | None:
     if screener is None or screener.record.beats_chance:
         return None
     floor = "always giving the mean" if screener.method.target else "chance"

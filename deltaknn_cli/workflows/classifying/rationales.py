@@ -7,9 +7,9 @@ from deltaknn_cli.core.predictions import ReplySection
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.explaining import rationale_checks as checks
 from deltaknn_cli.workflows.classifying.classification import Rationale, RationaleSection, Verdict
-from deltaknn_cli.workflows.resources.stored_model import BATCH_OF_WRITING, RationaleRequest
+from deltaknn_cli.workflows.resources.caching_model import WRITING_BATCH, RationaleRequest
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 AFTER = "written after the verdict, so it played no part in it"
 LED = "the reasoning that led to the verdict"
@@ -54,8 +54,8 @@ def _written_afterwards(
     task, progress = resources.task, resources.dataset.progress
     recipe = resources.recipe_for(replace(resources.settings, reasoning="guided", scoring="logit"))
     progress.start("Rationales", len(verdicts))
-    for start in range(0, len(verdicts), BATCH_OF_WRITING):
-        batch = verdicts[start : start + BATCH_OF_WRITING]
+    for start in range(0, len(verdicts), WRITING_BATCH):
+        batch = verdicts[start : start + WRITING_BATCH]
         written = resources.model.justify(
             recipe, [_request_for(verdict, task) for verdict in batch]
         )
@@ -68,9 +68,9 @@ def _written_afterwards(
 def _request_for(verdict: Verdict, task: Task) -> RationaleRequest:
     label, attribution = task.label_of(verdict.prediction), verdict.attribution
     measured = "; ".join(
-        f"{measure.title} {measure.value:.3g}" for measure in verdict.evidence.measures
+        f"{finding.measure.title} {finding.value:.3g}" for finding in verdict.evidence.highlights
     )
-    facts = f"Measured in this text: {measured}."
+    facts = f"Measured in this text: {measured}." if measured else ""
     if telling := attribution.strongest_words(1 if attribution.toward == label else -1):
         facts += f"\nThe words that weighed most: {', '.join(telling)}."
     return RationaleRequest(verdict.transcript, label, facts)

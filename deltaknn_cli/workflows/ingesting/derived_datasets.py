@@ -74,7 +74,7 @@ def _following(copy: Document, old: Document, new: Document, label: str | None) 
     metadata = {fact: value for fact, value in facts.items() if value is not None}
     transcript = replace(transcript, participant=is_now.participant, metadata=metadata)
     if transcript.text == was.text != is_now.text:
-        transcript = replace(transcript, text=is_now.text, times=is_now.times)
+        transcript = replace(transcript, text=is_now.text, times=is_now.times, marks=is_now.marks)
         copy = replace(copy, source=new.source, file=new.file)
     if copy.diagnosis == (old.diagnosis or old.label) and old.diagnosis != new.diagnosis:
         copy = replace(copy, diagnosis=new.diagnosis, label=label)

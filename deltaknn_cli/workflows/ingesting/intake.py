@@ -1,5 +1,6 @@
 """The one way in for a user's files, whether to store them or to classify them."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,8 @@ from deltaknn_cli.readers.options import Assumption, ReadOptions, ReadResult
 from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.workflows.transcribing.audio_reading import RecordingReader
 from deltaknn_cli.workflows.transcribing.transcribe import Transcriber, recordings_under
+
+log = logging.getLogger(__name__)
 
 
 def take_in(
@@ -32,6 +35,18 @@ def take_in(
     guesses = (*reading.guesses, *_remembered(flagged, reading))
     reading = replace(reading, answers=options.answers, guesses=guesses)
     return with_pauses(reading) if options.pauses else reading
+
+
+def read_unstored(
+    paths: Sequence[Path], task: Task, options: ReadOptions, progress: Progress, threads: int | None
+) -> ReadResult:
+    """Reads texts that need no label and will not be stored, and says what was passed over."""
+    reading = take_in(paths, task, replace(options, with_labels=False), progress, threads)
+    for warning in reading.warnings:
+        log.warning(warning)
+    if reading.skipped:
+        log.info("Skipped %s", some([f"{file.path} ({file.reason})" for file in reading.skipped]))
+    return reading
 
 
 def _remembered(flagged: ReadOptions, reading: ReadResult) -> list[Assumption]:

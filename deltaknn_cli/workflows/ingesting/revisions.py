@@ -48,6 +48,7 @@ def revised(old: Document, new: Document) -> Document:
         after,
         metadata={**lasting, **after.metadata},
         times=after.times or (before.times if is_same_text else None),
+        marks=after.marks or (before.marks if is_same_text else ()),
     )
     labelled, origin = new if new.diagnosis else old, old if is_same_text else new
     source, file, participant = origin.source, origin.file, new.given_participant

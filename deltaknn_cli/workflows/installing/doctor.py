@@ -53,6 +53,7 @@ def examine(
     if built[0].state == "ok":
         yield (model := checked("model", partial(_model, settings)))
     yield checked("embedder", partial(_embedder, settings), "to do")
+    yield CheckResult("parser", "ok", _parser())
     yield checked("speech", speech.readiness)
     yield store
     if build_options.model and not settings.servers and model and model.state == "ok":
@@ -114,6 +115,12 @@ def _embedder(settings: BuildSettings) -> str:
         "none, so neighbours come from the model's own states. "
         f"`deltaknn models pull {name}` adds a second way to find them."
     )
+
+
+def _parser() -> str:
+    if (folder := model_files.parser_folder()).is_dir():
+        return str(folder)
+    return f"none. `deltaknn models pull {model_files.PARSER}` adds measures of English syntax."
 
 
 def _store(path: Path, dataset: str) -> tuple[CheckResult, Build | None]:

@@ -33,16 +33,20 @@ from deltaknn_cli.core.transcripts import Context, Example, Transcript, labelled
 from deltaknn_cli.methods.neighbours import NeighbourIndex, representatives, spaces
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import model_sources
-from deltaknn_cli.workflows.resources.stored_matrix import stored_matrix, warn_of_uncovered
-from deltaknn_cli.workflows.resources.stored_model import (
+from deltaknn_cli.workflows.resources.caching_model import (
+    CachingModel,
     CallCounter,
     CallCounts,
-    StoredModel,
     StoredReplies,
     naming_texts,
 )
+from deltaknn_cli.workflows.resources.stored_matrix import stored_matrix, warn_of_uncovered
 
 STATES_PER_COMMIT = 16
+OTHER_LABELS = (
+    "The matrix is for all the labels, and --groups leaves one out. For a matrix of its own, make "
+    "a dataset with `deltaknn ingest --from-dataset`."
+)
 NO_STATES = "A server does not give the model's states."
 
 log = logging.getLogger(__name__)
@@ -87,7 +91,7 @@ class StoredVectors:
 class MeanStatesEmbedder:
     """The language model as an embedder."""
 
-    model: StoredModel
+    model: CachingModel
     task: Task
     progress: Progress
 
@@ -106,7 +110,7 @@ class MeanStatesEmbedder:
 
 
 @dataclass(frozen=True)
-class FrozenResources:
+class ScreenerOverrides:
     """What a screener brings with it, in place of what the store holds now."""
 
     matrix: DeltaMatrix | None
@@ -122,7 +126,7 @@ class StoredResources:
     build: Build | None = None
     largest_fit: float = math.inf
     """In bytes. A larger one is used and not stored."""
-    frozen: FrozenResources | None = None
+    frozen: ScreenerOverrides | None = None
     counter: CallCounter | None = None
     """In a dry run, what is asked in the model's place."""
 
@@ -137,9 +141,9 @@ class StoredResources:
         return self.dataset.task
 
     @cached_property
-    def model(self) -> StoredModel:
+    def model(self) -> CachingModel:
         replies = None if self.frozen else StoredReplies(self.dataset.store.replies)
-        return StoredModel(self.dataset, self.settings, replies)
+        return CachingModel(self.dataset, self.settings, replies)
 
     def dry_run(self) -> Self:
         return replace(self, largest_fit=0, counter=CallCounter(self.model))
@@ -178,6 +182,8 @@ class StoredResources:
         match need:
             case "matrix" if not (self.build or self.dataset.last_build):
                 return f"No matrix has been built: run `{self.dataset.build_command}`."
+            case "matrix" if self.dataset.has_fewer_labels:
+                return OTHER_LABELS
             case "states" | "llm" if need == "states" or not served:
                 return self.absent.get("states")
             case "surprisal" if served:
@@ -283,6 +289,8 @@ class StoredResources:
         if self.frozen and self.frozen.matrix:
             return self.frozen.matrix
         build = self.build or self.dataset.require_build()
+        if self.dataset.has_fewer_labels:
+            raise DeltaKnnError(OTHER_LABELS)
         stored = stored_matrix(
             self.dataset, replace(build, recipe=self.recipe.digest), self.dataset.examples
         )

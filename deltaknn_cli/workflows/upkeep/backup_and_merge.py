@@ -19,7 +19,7 @@ from deltaknn_cli.store.merge import taking_replies
 from deltaknn_cli.store.store import NoStoreError, Store, open_as_it_is, open_store
 from deltaknn_cli.store.withdrawals import SPARE, withdrawn_since
 from deltaknn_cli.workflows.ingesting.revisions import changes_between, now
-from deltaknn_cli.workflows.screening.screener_file import decode
+from deltaknn_cli.workflows.screeners.screener_file import decode
 
 OTHER_KINDS_OF_FILE = (*FORMATS, ".html", ".pdf", ".zip", ".gz", ".tar", ".sql", ".screener")
 

@@ -14,13 +14,12 @@ from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.transcripts import Example, labelled
 from deltaknn_cli.engines.model_files import pulled_models
 from deltaknn_cli.methods.folds import FEWEST_TO_TEST, fewest_people
-from deltaknn_cli.methods.language.features import features
 from deltaknn_cli.methods.selection.completion import completion_error
 from deltaknn_cli.store.store import DEFAULT_DB, open_store
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 from deltaknn_cli.workflows.resources.stored_matrix import StoredMatrix, stored_matrix
-from deltaknn_cli.workflows.screening.repository import ScreenerStatus, is_of_last_build, statuses
+from deltaknn_cli.workflows.screeners.repository import ScreenerStatus, is_of_last_build, statuses
 
 
 @dataclass(frozen=True)
@@ -175,15 +174,3 @@ def prompt_text(
     with resources_for(dataset, build_options) as resources:
         [chat] = resources.recipe.prompt.chats(tuple(context), [target.text])
         return resources.model.engine.render(chat) + next(resources.recipe.reply()).lead
-
-
-def feature_table(dataset: OpenDataset) -> list[dict[str, str | float | None]]:
-    return [
-        {
-            "id": document.transcript.id,
-            "label": document.label,
-            "participant": document.transcript.participant,
-            **features(document.transcript.text, dataset.task),
-        }
-        for document in dataset.documents
-    ]

@@ -271,10 +271,12 @@ def test_a_mislabelled_text_harms_every_target_and_is_never_shown(cli, embedder,
     cli.ingest(rows)
     cli("build-matrix", "--no-fit")
     cli.matrix()
-    for name, _, *cells in read_csv("exported.csv")[1:]:
-        on_the_rest = [float(cell) for cell in cells[2:] if cell]
-        assert max(on_the_rest) < 0 if name in ("s00", "s01") else min(on_the_rest) > 0
+    (_, _, *targets), *table = read_csv("exported.csv")
+    wrong = {"s00", "s01"}
+    for name, _, *cells in table:
+        gains = [float(c) for t, c in zip(targets, cells, strict=True) if c and t not in wrong]
+        assert max(gains) < 0 if name in wrong else min(gains) > 0
     Path("new.txt").write_text(rows[0]["text"].replace(".", " again and again."))
     [verdict] = cli.json("classify", "new.txt", "--anchors", 0)["results"]
     assert verdict["label"] == "P"
-    assert {"s00", "s01"}.isdisjoint(shown["id"] for shown in verdict["demonstrations"])
+    assert wrong.isdisjoint(shown["id"] for shown in verdict["demonstrations"])

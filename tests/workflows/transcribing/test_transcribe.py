@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from deltaknn_cli import api
 from deltaknn_cli.core.recognition import RecognisedSpeech, RecognisedWord
-from deltaknn_cli.core.timing import TIMING_TITLES
+from deltaknn_cli.core.timing import TIMING_MEASURES
 from deltaknn_cli.engines.speech import setup
 from deltaknn_cli.readers.formats import chat
 from deltaknn_cli.workflows.transcribing.chat_writing import chat_text, is_as_written
@@ -263,7 +263,7 @@ def test_a_screener_learns_from_pauses_and_knows_how_its_texts_were_made(cli, re
     assert slow["label"] == "P" and not slow["warnings"]
     assert "was typed, but" in typed["warnings"][0] and "no times" in typed["warnings"][1]
     shown = cli("classify", "slow.wav", "--details").stdout
-    assert all(title in shown for title in TIMING_TITLES.values())
+    assert all(title in shown for title in TIMING_MEASURES.values())
 
 
 @pytest.mark.parametrize("ingested", [("in", "--audio"), ("out",), None])

@@ -13,7 +13,7 @@ from deltaknn_cli.methods.combining.blends import Blend
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
 
 MATRIX = "matrix"
-MOST_MEMORY = 0.57
+MOST_MEMBERSHIP_AUC = 0.57
 """A screener that tells its own people from others with a higher AUC stays in its store."""
 
 ModelRole = Literal["model", "embedder"]
@@ -65,12 +65,15 @@ class TrackRecord:
 
 @dataclass(frozen=True)
 class Screener:
-    """A fitted classifier that never changes, with its settings, its norms and its record."""
+    """The saved state of a fitted stack, with its settings, its norms and its track record.
+
+    `applying.classifier_of` makes a classifier of it again.
+    """
 
     name: str
     fingerprint: str
     """Of the texts, labels, models and settings that made it."""
-    data: str
+    data_digest: str
     """The same, of the texts and labels alone."""
     task: Task
     build: BuildSettings
@@ -88,12 +91,14 @@ class Screener:
     """Named `member/array`."""
     reading: Mapping[str, tuple[str, ...]] | None
     """The flags that its training files were read with, where they are known."""
-    memory: float | None
+    membership_auc: float | None
     """If it was fitted to be shared: the AUC with which it tells its own people from others."""
+    cohort: tuple[str, ...] = ()
+    """The flags that chose its people, if it did not learn from the whole dataset."""
 
     @property
     def shareable(self) -> bool:
-        return self.memory is not None and self.memory <= MOST_MEMORY
+        return self.membership_auc is not None and self.membership_auc <= MOST_MEMBERSHIP_AUC
 
     @property
     def priors(self) -> tuple[float, ...]:

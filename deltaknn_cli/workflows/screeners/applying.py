@@ -13,8 +13,8 @@ from deltaknn_cli.methods.combining.stacked import FrozenStack
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import model_sources
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
-from deltaknn_cli.workflows.resources.stored_resources import FrozenResources, StoredResources
-from deltaknn_cli.workflows.screening.screener import Screener
+from deltaknn_cli.workflows.resources.stored_resources import ScreenerOverrides, StoredResources
+from deltaknn_cli.workflows.screeners.screener import Screener
 
 
 def classifier_of(
@@ -57,7 +57,7 @@ def resources_of(
     located = replace(build_options.over(screener.build), neighbours=screener.build.neighbours)
     if "model" in screener.models and not (build_options.model or located.servers):
         located = _where_the_model_is(dataset, located, screener)
-    frozen = FrozenResources(screener.matrix, screener.spaces)
+    frozen = ScreenerOverrides(screener.matrix, screener.spaces)
     with StoredResources(dataset, located, frozen=frozen) as resources:
         for role, required in screener.models.items():
             fix = f"It needs the {role} {required.name}, whose hash is {required.identity}."

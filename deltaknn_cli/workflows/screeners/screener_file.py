@@ -20,7 +20,8 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.combining.blends import LabelBlend, NumberBlend
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
-from deltaknn_cli.workflows.screening.screener import RequiredModel, Screener, TrackRecord
+from deltaknn_cli.workflows.measuring.norms_file import ControlNormsV1
+from deltaknn_cli.workflows.screeners.screener import RequiredModel, Screener, TrackRecord
 
 FORMAT = 2
 Shape = TypeVar("Shape")
@@ -162,6 +163,7 @@ class TopicV2(Struct):
 class NormsV2(NormsV1):
     topic: TopicV2 | None
     without_fillers: tuple[int, int] | None
+    controls: ControlNormsV1 | None
 
 
 class CardV2(CardV1):
@@ -173,6 +175,7 @@ class CardV2(CardV1):
     norms: NormsV2
     reading: dict[str, tuple[str, ...]]
     memory: float | None
+    cohort: tuple[str, ...]
 
 
 CARDS: dict[int, type[CardV1]] = {1: CardV1, 2: CardV2}
@@ -183,7 +186,7 @@ def encode(screener: Screener) -> bytes:
     card = CardV2(
         name=screener.name,
         fingerprint=screener.fingerprint,
-        data=screener.data,
+        data=screener.data_digest,
         task=msgspec.to_builtins(screener.task),
         settings=_as(BuildV2, vars(screener.build) | {"borrowed": bool(screener.build.preset)}),
         method=_as(MethodV2, screener.method),
@@ -196,7 +199,8 @@ def encode(screener: Screener) -> bytes:
         norms=_as(NormsV2, screener.norms),
         examples=tuple(_as(ExampleV1, example) for example in screener.examples),
         reading=dict(screener.reading or {}),
-        memory=screener.memory,
+        memory=screener.membership_auc,
+        cohort=screener.cohort,
     )
     described = np.frombuffer(msgspec.json.encode(card), np.uint8)
     arrays = screener.arrays | {"card": described, "format": np.array([FORMAT])}
@@ -231,7 +235,7 @@ def _screener(card: CardV1, arrays: Arrays) -> Screener:
     return Screener(
         name=card.name,
         fingerprint=card.fingerprint,
-        data=card.data,
+        data_digest=card.data,
         task=_as(Task, card.task),
         build=replace(
             _as(BuildSettings, card.settings),
@@ -244,12 +248,22 @@ def _screener(card: CardV1, arrays: Arrays) -> Screener:
         blend=_as(LabelBlend, card.blend) if labelled else _as(NumberBlend, card.blend),
         threshold=card.threshold if card.sensitivity else None,
         record=_as(TrackRecord, card.record),
-        norms=_as(TrainingNorms, card.norms),
+        norms=_as(TrainingNorms, card.norms) if second else _first_norms(card),
         examples=tuple(_as(Example, example) for example in card.examples),
         arrays=arrays,
         reading=second.reading if second else None,
-        memory=second.memory if second else None,
+        membership_auc=second.memory if second else None,
+        cohort=second.cohort if second else (),
     )
+
+
+def _first_norms(card: CardV1) -> TrainingNorms:
+    """The first format's ranges are of measures that were defined otherwise, so they are made
+    again from its texts, if it has them.
+    """
+    examples = [_as(Example, example) for example in card.examples]
+    again = TrainingNorms.of(examples, _as(Task, card.task))
+    return replace(_as(TrainingNorms, card.norms), ranges=again.ranges, controls=again.controls)
 
 
 def _as(shape: type[Shape], value: object) -> Shape:

@@ -24,7 +24,7 @@ from deltaknn_cli.workflows.resources import model_sources
 
 TOO_LONG_FIX = "Prompts are never cut: give the model a longer context, or use fewer --shots."
 
-BATCH_OF_READING, BATCH_OF_WRITING = 256, 64
+SCORING_BATCH, WRITING_BATCH = 256, 64
 
 RowKey = tuple[Context, int]
 """A context, and a run."""
@@ -78,10 +78,11 @@ class StoredReplies:
             self._unkept[recipe.digest, *key] |= answers[key]
 
 
-class StoredModel:
+class CachingModel:
     """The language model, behind the store: it computes only the replies that are missing.
 
-    Nothing loads until a reply is missing, so a method with no LLM needs none installed.
+    Nothing loads until a reply is missing, so a method with no LLM needs none installed. For a
+    screener, no reply is read or saved.
     """
 
     def __init__(
@@ -188,7 +189,7 @@ class StoredModel:
         A context's queries stay together, so that a row of the matrix is computed alike however its
         build was cut up.
         """
-        full = BATCH_OF_WRITING if recipe.samples else BATCH_OF_READING
+        full = WRITING_BATCH if recipe.samples else SCORING_BATCH
         # A server batches as it pleases, so keeping contexts apart would gain nothing there.
         full = full if self._replies or self._settings.servers else 1
         batch: list[ModelQuery] = []
@@ -229,7 +230,7 @@ class StoredModel:
 class CallCounter:
     """A stand-in for the model in a dry run. It counts the calls, and computes none."""
 
-    def __init__(self, model: StoredModel) -> None:
+    def __init__(self, model: CachingModel) -> None:
         self._model = model
         self._wanted: list[tuple[str, ModelQuery]] = []
         self._found = 0

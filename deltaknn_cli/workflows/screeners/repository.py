@@ -18,8 +18,8 @@ from deltaknn_cli.store.screeners import ScreenerEntry
 from deltaknn_cli.store.store import Store, open_store
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.outputs import check_outputs
-from deltaknn_cli.workflows.screening import screener_file
-from deltaknn_cli.workflows.screening.screener import MOST_MEMORY, Screener
+from deltaknn_cli.workflows.screeners import screener_file
+from deltaknn_cli.workflows.screeners.screener import MOST_MEMBERSHIP_AUC, Screener
 
 SUFFIX = ".screener"
 LARGEST_FILE = 256 << 20
@@ -74,7 +74,7 @@ def default_screener(dataset: OpenDataset) -> DefaultScreener | None:
     if entry.automatic and not is_of_last_build(dataset, screener):
         return None
     training = _learnt_from(dataset, screener)
-    if data_digest(training) != screener.data:
+    if data_digest(training) != screener.data_digest:
         raise DeltaKnnError(
             f"Labels or texts that the screener {screener.name} learnt from have since been "
             "corrected, so its verdicts may be wrong.",
@@ -144,7 +144,7 @@ def export(dataset: OpenDataset, path: Path, name: str | None) -> None:
     else:
         raise DeltaKnnError(f"The dataset {dataset.name!r} has no screener.", fix)
     if not screener.shareable:
-        if screener.memory is not None:
+        if screener.membership_auc is not None:
             fix = "Ingest more people, or leave out --methods, and fit it again."
         raise DeltaKnnError(
             f"The screener {screener.name} cannot leave this store: {why_not_shareable(screener)}.",
@@ -157,11 +157,12 @@ def export(dataset: OpenDataset, path: Path, name: str | None) -> None:
 def why_not_shareable(screener: Screener) -> str:
     if holders := [name for name in screener.method.members if not method_named(name).linear]:
         return f"it holds the training transcripts, for {' and '.join(holders)}"
-    if screener.memory is None:
+    if screener.membership_auc is None:
         return "its weights can give away its people's diagnoses"
     return (
         "it is surer of its own people than of others, so anyone who holds a transcript could "
-        f"learn that person's diagnosis (AUC {screener.memory:.2f}; the limit is {MOST_MEMORY})"
+        f"learn that person's diagnosis (AUC {screener.membership_auc:.2f}; the limit is "
+        f"{MOST_MEMBERSHIP_AUC})"
     )
 
 
@@ -182,8 +183,9 @@ def statuses(dataset: OpenDataset) -> Iterator[ScreenerStatus]:
             yield ScreenerStatus(entry, None)
             continue
         screener = load(dataset.store, entry)
-        now, learnt = examples_for(dataset, screener), _learnt_from(dataset, screener)
-        changed = (data_digest(examples) != screener.data for examples in (now, learnt))
+        learnt = _learnt_from(dataset, screener)
+        now = learnt if screener.cohort else examples_for(dataset, screener)
+        changed = (data_digest(examples) != screener.data_digest for examples in (now, learnt))
         yield ScreenerStatus(entry, screener, *changed)
 
 
@@ -220,5 +222,6 @@ def _flags_of(screener: Screener) -> Iterator[str]:
     if not (shared or set(USUAL_MEMBERS) >= set(method.members) >= {"ngram", "lr"}):
         yield f"--methods {','.join(method.members)}"
     yield from ["--shareable"] * shared
+    yield from map(shlex.quote, screener.cohort)
     for flag, value in (("--sensitivity", method.sensitivity), ("--target", method.target)):
         yield from [f"{flag} {shlex.quote(str(value))}"] * bool(value)

@@ -1,0 +1,1 @@
+"""The language profile, on screen, on paper and as a table."""

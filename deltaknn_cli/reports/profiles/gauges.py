@@ -1,0 +1,54 @@
+"""A measure beside the controls' range, as both a profile and a verdict show it."""
+
+from collections.abc import Iterator, Sequence
+
+from deltaknn_cli.core.errors import listed
+from deltaknn_cli.core.task import Task
+from deltaknn_cli.methods.profiling.control_norms import FACTS
+from deltaknn_cli.methods.profiling.measures import COUNT, SHARE, Measure
+from deltaknn_cli.methods.profiling.profiles import Finding
+from deltaknn_cli.reports.blocks import USUAL_BAND, Block, Gauge, Paragraph
+from deltaknn_cli.reports.formatting import group_name
+
+EDGE = 1.645
+"""Of the middle 90%, in standard deviations."""
+
+
+def controls_name(task: Task) -> str:
+    name = group_name(task, task.control)
+    return "Most controls" if name.endswith(("control", "healthy")) else name.capitalize()
+
+
+def figure(measure: Measure, value: float) -> str:
+    if measure.unit == SHARE:
+        return f"{min(100 * value, 100):.0f}%"
+    return f"{round(value, 0 if value > 20 or measure.unit == COUNT else 1 if value > 1 else 2):g}"
+
+
+def gauge_of(finding: Finding) -> Gauge:
+    measure, rank, (start, end) = finding.measure, finding.rank, USUAL_BAND
+    out_of = f" of {finding.out_of}" if finding.out_of else ""
+    measured = f"{figure(measure, finding.value)}{out_of} {measure.phrase}"
+    if rank is None:
+        return Gauge(measure.heading, measured, "", None, False, finding.example)
+    low, high = (figure(measure, min(n, finding.out_of or n)) for n in (rank.low, rank.high))
+    # An unusual value is drawn clear of the range, however narrowly it misses.
+    reach = min((end - start) / 2 * abs(rank.z) / EDGE + 0.04 * rank.is_unusual, 0.5)
+    return Gauge(
+        measure.heading,
+        measured,
+        f"mostly {high}"
+        if rank.is_constant
+        else high
+        if low == high
+        else f"{low.removesuffix('%')} to {high}",
+        0.5 + (reach if rank.z > 0 else -reach),
+        rank.is_unusual,
+        finding.example,
+    )
+
+
+def adjustment(findings: Sequence[Finding]) -> Iterator[Block]:
+    used = {fact for finding in findings if finding.rank for fact in finding.rank.adjusted_for}
+    if facts := [fact for fact in FACTS if fact in used]:
+        yield Paragraph(f"The ranges allow for this speaker's {listed(facts)}.", "quiet")

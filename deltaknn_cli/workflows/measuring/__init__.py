@@ -1,0 +1,1 @@
+"""Measuring texts, and the norms that they are read by."""

@@ -21,7 +21,7 @@ from deltaknn_cli.core.transcripts import Document, Transcript
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.building.build import build_matrix
-from deltaknn_cli.workflows.classifying.classify import classifiers_for, method_source
+from deltaknn_cli.workflows.classifying.verdicts import classifiers_for, method_source
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
 

@@ -94,6 +94,7 @@ class Lab:
     status = _method(looking.status)
     documents = _method(looking.list_documents)
     show = _method(looking.show)
+    tasks = _method(looking.tasks)
     changes = _method(looking.changes)
     measure = _method(measuring.measure)
     compare = _method(studying.compare)

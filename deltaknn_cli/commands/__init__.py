@@ -29,7 +29,7 @@ COMMANDS: dict[str, tuple[Command[...], ...]] = {
     ),
     "Look": (
         *(looking.status, looking.list_documents, looking.show, looking.changes),
-        building.prompt,
+        *(building.prompt, looking.tasks),
     ),
     "Look after the data": (
         *(upkeep.forget, upkeep.readmit, upkeep.backup, upkeep.restore, upkeep.merge),

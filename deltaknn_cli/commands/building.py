@@ -28,6 +28,9 @@ from deltaknn_cli.workflows.resources.build_options import COST, BuildOptions, R
 from deltaknn_cli.workflows.upkeep.inspection import prompt_text
 
 MatrixPath = Annotated[AnyPath, Flag("The table.", metavar="FILE.csv")]
+BatteryTask = Annotated[
+    str | None, Flag("Of a battery, the task whose matrix it is.", metavar="NAME")
+]
 
 log = logging.getLogger(__name__)
 
@@ -128,13 +131,16 @@ class ExportMatrixRequest(DatasetRequest):
     file: MatrixPath
     _: KW_ONLY
     completed: Annotated[bool, Flag("Include estimated cells, each marked with ~.")] = False
+    task: BatteryTask = None
 
 
 @command("export matrix", ExportMatrixRequest)
 def export_matrix(request: ExportMatrixRequest, session: Session) -> CommandOutput:
     check_outputs(csv=(file := Path(request.file)), db=session.db)
     with session.open(request.dataset) as dataset:
-        rows, count = matrix_exchange.matrix_table(dataset, request.completed)
+        rows, count = matrix_exchange.matrix_table(
+            dataset.one_task(request.task), request.completed
+        )
     write_table(file, rows)
     return wrote(file, rows=count)
 
@@ -149,12 +155,14 @@ class ImportMatrixRequest(DatasetRequest, RecipeFlags):
     """
 
     file: MatrixPath
+    _: KW_ONLY
+    task: BatteryTask = None
 
 
 @command("import matrix", ImportMatrixRequest, common=("model", "preset"))
 def import_matrix(request: ImportMatrixRequest, session: Session) -> CommandOutput:
     with session.open(request.dataset) as dataset:
         imported = matrix_exchange.import_matrix(
-            dataset, Path(request.file), request.settings_for(BuildOptions)
+            dataset.one_task(request.task), Path(request.file), request.settings_for(BuildOptions)
         )
     return CommandOutput(lambda: imported, lambda: build_reports.import_blocks(imported))

@@ -12,6 +12,7 @@ from deltaknn_cli.commands.requests import (
     DatasetRequest,
     Session,
     TaskName,
+    UnitFiles,
     command,
     resumable,
 )
@@ -40,6 +41,7 @@ class IngestRequest(DatasetRequest, CohortFlags):
         AnyPath | None, Flag("A table of ids with labels or facts.", LABELS, "FILE")
     ] = None
     task: TaskName = None
+    units: UnitFiles = ()
     from_dataset: Annotated[
         str | None, Flag("Read no files, but label this dataset's texts anew.", metavar="DATASET")
     ] = None
@@ -54,7 +56,9 @@ class IngestRequest(DatasetRequest, CohortFlags):
 
 
 @command(
-    "ingest", IngestRequest, common=("labels", "mapping", "task", "audio", "replace", "dry_run")
+    "ingest",
+    IngestRequest,
+    common=("labels", "mapping", "task", "battery", "audio", "replace", "dry_run"),
 )
 def ingest(request: IngestRequest, session: Session) -> CommandOutput:
     def attempt(reading: ReadOptions) -> ingesting.IngestResult:
@@ -66,6 +70,7 @@ def ingest(request: IngestRequest, session: Session) -> CommandOutput:
                 replace=request.replace,
                 dry_run=request.dry_run,
                 from_dataset=request.from_dataset,
+                units=as_names(request.units),
                 progress=progress,
             )
             return ingesting.ingest(session.db, as_paths(request.paths), options)

@@ -16,13 +16,20 @@ from deltaknn_cli.commands.requests import (
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.files import write_file
 from deltaknn_cli.core.flags import AnyPath, Flag
-from deltaknn_cli.core.task import COOKIE_THEFT
+from deltaknn_cli.core.task import COOKIE_NAMES, COOKIE_THEFT, LibraryTask, library
 from deltaknn_cli.reports import document_reports, status_reports
-from deltaknn_cli.reports.blocks import Block
+from deltaknn_cli.reports.blocks import GAP, Block, Line, Table
 from deltaknn_cli.store.store import NoStoreError
 from deltaknn_cli.workflows.ingesting.ingest import changes_in
 from deltaknn_cli.workflows.outputs import check_outputs
 from deltaknn_cli.workflows.upkeep.inspection import store_status
+
+USING_TASKS = """\
+One task:          deltaknn ingest FOLDER --task story
+With MCI too:      deltaknn ingest FOLDER --task story-mci
+Several a visit:   deltaknn ingest FOLDER --battery cookie,story,animals
+Your own picture:  deltaknn ingest FOLDER --task picture --units items.txt
+Your own labels:   deltaknn ingest FOLDER --task labels.toml --battery story"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +116,31 @@ def changes(request: ChangesRequest, session: Session) -> CommandOutput:
     whose = request.name or f"the dataset {request.dataset!r}"
     return CommandOutput(
         lambda: {"changes": log}, lambda: document_reports.changes_blocks(log, whose)
+    )
+
+
+@dataclass(frozen=True)
+class TasksRequest(CommandRequest):
+    """List the built-in tasks.
+
+    Example: deltaknn tasks
+    """
+
+
+@command("tasks", TasksRequest, uses_store=False)
+def tasks(request: TasksRequest, session: Session) -> CommandOutput:
+    cookie = LibraryTask("Describe the Cookie Theft picture. The default.", COOKIE_NAMES, "", "")
+    known = {"cookie-theft": cookie, **library()}
+    rows = [[name, task.summary, ", ".join(task.names[1:4])] for name, task in known.items()]
+    return CommandOutput(
+        lambda: {
+            "tasks": [{"name": n, "summary": t.summary, "names": t.names} for n, t in known.items()]
+        },
+        lambda: [
+            Table("", ["Task", "The speaker is asked to", "Also called"], rows, has_prose=True),
+            GAP,
+            Line(USING_TASKS),
+        ],
     )
 
 

@@ -11,10 +11,11 @@ from deltaknn_cli.commands.requests import (
     PageFile,
     Session,
     TaskName,
+    UnitFiles,
     command,
     wrote,
 )
-from deltaknn_cli.core.flags import AnyPath, Flag, Paths, as_path, as_paths
+from deltaknn_cli.core.flags import AnyPath, Flag, Paths, as_names, as_path, as_paths
 from deltaknn_cli.readers.options import LABELS, ReadingFlags, ReadOptions
 from deltaknn_cli.reports.html import write_page
 from deltaknn_cli.reports.profiles.measures_data import measures_record, write_measures
@@ -49,6 +50,7 @@ class MeasureRequest(DatasetRequest, ReadingFlags):
         ),
     ] = None
     task: TaskName = None
+    units: UnitFiles = ()
     labels: Annotated[
         AnyPath | None, Flag("A table of ids with facts, such as age.", LABELS, "FILE")
     ] = None
@@ -70,7 +72,12 @@ def measure(request: MeasureRequest, session: Session) -> CommandOutput:
 
     def attempt(reading: ReadOptions) -> measuring.MeasuredTexts:
         options = measuring.MeasureOptions(
-            request.dataset, as_path(request.task), norms, reading, session.runtime.threads
+            request.dataset,
+            as_path(request.task),
+            norms,
+            as_names(request.units),
+            reading,
+            session.runtime.threads,
         )
         with session.user.progress() as progress:
             return measuring.measure(session.db, paths, options, progress)

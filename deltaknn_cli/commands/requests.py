@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, Protocol, Self, TypeVar
 
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, ManyErrors, UsageError
-from deltaknn_cli.core.flags import AnyPath, Flag, flags_of, option_name
+from deltaknn_cli.core.flags import AnyPath, Flag, Names, flags_of, option_name
 from deltaknn_cli.core.protocols import Progress
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.reports.blocks import Block, Line
@@ -28,7 +28,17 @@ TableFile = Annotated[AnyPath | None, Flag("Also write a table.", metavar="FILE.
 PageFile = Annotated[AnyPath | None, Flag("Also write a printable page.", metavar="FILE.html")]
 TaskName = Annotated[
     AnyPath | None,
-    Flag("cookie-theft (the default), cookie-theft-mci, or a task file.", metavar="NAME|FILE"),
+    Flag(
+        "One that `deltaknn tasks` lists, or a task file. Default: cookie-theft.",
+        metavar="NAME|FILE",
+    ),
+]
+UnitFiles = Annotated[
+    Names,
+    Flag(
+        "Your picture's items, or a category's words, one on each line or row.",
+        metavar="[TASK=]FILE",
+    ),
 ]
 TargetFact = Annotated[
     str | None, Flag("Predict this number, such as mmse.", metavar="FACT", not_blank=True)

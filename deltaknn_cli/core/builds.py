@@ -27,6 +27,8 @@ class Build:
     """The digests of the texts that stand for the rest, if it was built on a subset."""
     imported_from: str | None = None
     started: str = ""
+    task: str = ""
+    """In a battery, each task has a build of its own."""
 
     def members(self, examples: Sequence[Example]) -> list[Example]:
         """The examples that the matrix is built on: all, or the representatives."""

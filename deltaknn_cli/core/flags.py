@@ -50,7 +50,8 @@ def comma_separated(typed: str) -> tuple[str, ...]:
 
 
 def as_names(names: Names | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
+    several = [names] if isinstance(names, str | os.PathLike) else names or ()
+    return tuple(os.fspath(name) if isinstance(name, os.PathLike) else name for name in several)
 
 
 def as_paths(paths: Paths) -> list[Path]:

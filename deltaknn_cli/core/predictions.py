@@ -127,6 +127,8 @@ class Prediction:
     baseline: tuple[float, ...] = ()
     """The scores that this fit gives an average text, where it has learnt how common labels are."""
     uncertain: bool = False
+    absent: bool = False
+    """The visit lacks the task that this is about. A blend then adds nothing for it."""
     value: float | None = None
     """Where a number is predicted. There are then no probabilities."""
     threshold: float | None = None

@@ -110,6 +110,9 @@ class Resources(Protocol):
     @property
     def settings(self) -> BuildSettings: ...
 
+    def of_task(self, name: str) -> "Resources":
+        """The same models, with the prompt and the matrix of one task of a battery."""
+
     def offers(self, space: Space) -> bool:
         """Whether neighbours can be sought in this space. An optional model may be absent."""
 

@@ -2,29 +2,33 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import combinations
 from math import inf
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from deltaknn_cli.core.decoding import read_text
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.matrix import Indices
 from deltaknn_cli.core.predictions import Prediction
-from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.core.transcripts import Example, Transcript
 
 InformationUnits = dict[str, tuple[str, ...]]
 """The things and actions of a picture, each with the words that may name it."""
 
+ListOf = Literal["", "category", "letter"]
+
 UNCERTAIN = "uncertain"
 COOKIE_THEFT = Path(__file__).with_name("cookie_theft.toml")
+COOKIE, COOKIE_NAMES = "cookie", ("cookie", "cookie theft", "CTD")
+WITH_MCI = "-mci"
 BUILT_IN = {
     "cookie-theft": COOKIE_THEFT,
     "cookie-theft-mci": COOKIE_THEFT.with_name("cookie_theft_mci.toml"),
@@ -66,6 +70,28 @@ class PromptWording(Struct, frozen=True, forbid_unknown_fields=True):
     answer_cue: Annotated[str, Meta(min_length=1)] = "Answer:"
 
 
+class LibraryTask(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a speaker is asked to do, whatever the labels."""
+
+    summary: str
+    names: tuple[str, ...]
+    context: str
+    cues: str
+    list_of: ListOf = ""
+
+
+ANY_SPEECH = LibraryTask(
+    "",
+    (),
+    "A person speaks in answer to an examiner.",
+    "Judge the range of words, the sentences, and how well the speech holds together.",
+)
+LIST_HEADINGS = (
+    RationaleHeading("Number of words", "how many different words fit the task"),
+    RationaleHeading("Errors", "words that are said again, or do not fit"),
+)
+
+
 class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A classification problem: its labels, its prompt, and the content that a text should have."""
 
@@ -79,6 +105,10 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     )
     information_units: InformationUnits = {}
     gem: str = ""
+    list_of: ListOf = ""
+    """For a fluency task, what its words share. Its information units are the category's words."""
+    battery: dict[str, "Task"] = {}
+    """The tasks of one visit, by the names that the lab gave them. Each has these labels."""
 
     def __post_init__(self) -> None:
         if not self.positive and len(self.labels) > 2:
@@ -103,6 +133,24 @@ class Task(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The label that the others are compared with."""
         healthy = self.label_spelt("control") or self.label_spelt("healthy")
         return healthy if healthy and healthy != self.positive else self.negative
+
+    @property
+    def parts(self) -> dict[str, "Task"]:
+        """A battery's tasks or, under no name, this one."""
+        return self.battery or {"": self}
+
+    def texts_of(self, transcript: Transcript) -> Mapping[str, Transcript]:
+        """A visit's texts, by the names in `parts`."""
+        return transcript.by_task if self.battery else {"": transcript}
+
+    def with_labels(self, kept: Collection[str], positive: str) -> Self:
+        labels = {name: label for name, label in self.labels.items() if name in kept}
+        battery = {name: task.with_labels(kept, positive) for name, task in self.battery.items()}
+        return replace(self, labels=labels, positive=positive, battery=battery)
+
+    def in_language(self, language: str) -> Self:
+        battery = {name: task.in_language(language) for name, task in self.battery.items()}
+        return replace(self, information_units=self.units_in(language), battery=battery)
 
     def units_in(self, language: str) -> InformationUnits:
         """The information units for a text in this language. A lab's own are never translated."""
@@ -168,11 +216,14 @@ def _cookie_theft_units() -> dict[str, InformationUnits]:
 
 def load_task(path: Path = COOKIE_THEFT) -> Task:
     """Reads a task from a file, or by the name of a built-in one."""
+    name, with_mci = str(path).removesuffix(WITH_MCI), str(path).endswith(WITH_MCI)
+    if not path.is_file() and name in library():
+        return asked_as(load_task(BUILT_IN["cookie-theft" + WITH_MCI * with_mci]), name, str(path))
     path = path if path.is_file() else BUILT_IN.get(str(path), path)
     if not path.is_file():
         raise DeltaKnnError(
             f"{path} is neither a built-in task nor a task file.",
-            f"Give --task {' or '.join(BUILT_IN)}, or the path of a task file. "
+            f"Give --task {', '.join((*BUILT_IN, *library()))}, or the path of a task file. "
             "`deltaknn export task my-task.toml` writes one to start from.",
         )
     try:
@@ -180,5 +231,52 @@ def load_task(path: Path = COOKIE_THEFT) -> Task:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise DeltaKnnError(
             f"{path} is not a valid task file: {error}.",
-            "`deltaknn export task example.toml` writes one to start from.",
+            "`deltaknn export task example.toml` writes one to start from. For a plain list of a "
+            "picture's items, give --task picture --units FILE.",
         ) from error
+
+
+def asked_as(labelled: Task, gem: str, name: str = "") -> Task:
+    """A task with these labels and this question, in which the speaker does what `gem` names."""
+    kind = kind_named(gem)
+    if fold(gem) == fold(labelled.gem) or (kind and kind == kind_named(labelled.gem)):
+        return replace(labelled, battery={})
+    if kind == COOKIE:
+        cookie = load_task()
+        context, cues, units = cookie.prompt.context, cookie.prompt.cues, cookie.information_units
+        entry = LibraryTask("", (), context, cues)
+    else:
+        entry, units = library().get(kind or "", ANY_SPEECH), {}
+    return replace(
+        labelled,
+        name=name or gem,
+        gem=COOKIE if kind == COOKIE else gem,
+        prompt=replace(labelled.prompt, context=entry.context, cues=entry.cues),
+        headings=LIST_HEADINGS if entry.list_of else labelled.headings,
+        information_units=units,
+        list_of=entry.list_of,
+        battery={},
+    )
+
+
+def with_battery(task: Task, names: Iterable[str]) -> Task:
+    """The task as a battery that has these tasks, besides any that it has already."""
+    added = {name: asked_as(task, name) for name in names if name not in task.battery}
+    return replace(task, battery=task.battery | added)
+
+
+@cache
+def library() -> dict[str, LibraryTask]:
+    written = read_text(COOKIE_THEFT.with_name("task_library.toml"))
+    return msgspec.convert(tomllib.loads(written), dict[str, LibraryTask])
+
+
+def kind_named(word: str) -> str | None:
+    """The library's task that a lab's word means, such as `animals` for `SFT`, or `cookie`."""
+    return _kinds().get(fold(word))
+
+
+@cache
+def _kinds() -> dict[str, str]:
+    names = {COOKIE: COOKIE_NAMES} | {kind: entry.names for kind, entry in library().items()}
+    return {fold(name): kind for kind in names for name in names[kind]}

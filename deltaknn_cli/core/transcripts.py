@@ -13,6 +13,8 @@ from deltaknn_cli.core.times import Times
 Metadata = Mapping[str, str | float]
 """Known keys: `age`, `education`, `mmse`, `moca` (numbers), `sex` (female or male), `visit`,
 and `date` (as 2024-03-31, unless it could not be read). `ingest --fact` adds others."""
+TASK = "task"
+"""The key of a text's task, in a battery."""
 
 
 def spelt_among(facts: Collection[str], typed: str) -> str:
@@ -47,6 +49,16 @@ class Transcript:
     times: Times | None = field(default=None, hash=False)
     marks: tuple[Disfluency, ...] = field(default=(), hash=False)
     """What the transcriber marked, by its place among the text's space-separated words."""
+    parts: tuple["Transcript", ...] = field(default=(), hash=False)
+    """Where this stands for a whole visit of a battery: its texts, one for each task."""
+
+    @property
+    def texts(self) -> tuple["Transcript", ...]:
+        return self.parts or (self,)
+
+    @property
+    def by_task(self) -> dict[str, "Transcript"]:
+        return {str(text.metadata.get(TASK, "")): text for text in self.texts}
 
     @cached_property
     def digest(self) -> str:
@@ -156,16 +168,26 @@ def transcripts_of(examples: Iterable[Example]) -> list[Transcript]:
     return [example.transcript for example in examples]
 
 
+def each_text(examples: Iterable[Example], task: str | None = None) -> list[Example]:
+    """The examples, with each visit of a battery as its texts: all, or those of one task."""
+    return in_content_order(
+        replace(example, transcript=text) if example.transcript.parts else example
+        for example in examples
+        for name, text in example.transcript.by_task.items()
+        if task in (None, name)
+    )
+
+
 def unrelated(examples: Iterable[Example], targets: Iterable[Transcript]) -> list[Example]:
     """The examples that share neither a text nor a participant with any target."""
     targets = list(targets)
-    texts = {target.digest for target in targets}
+    texts = {text.digest for target in targets for text in target.texts}
     participants = {target.participant for target in targets}
     return [
         example
         for example in examples
-        if example.transcript.digest not in texts
-        and example.transcript.participant not in participants
+        if example.transcript.participant not in participants
+        and texts.isdisjoint(text.digest for text in example.transcript.texts)
     ]
 
 

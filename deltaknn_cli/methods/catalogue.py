@@ -3,14 +3,15 @@
 A new one is a class and an entry in `METHODS`.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.protocols import Classifier, Need, Resources
 from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.task import Task
 
 FACT = "fact:"
 STACKED = "stacked"
@@ -36,6 +37,8 @@ class MethodEntry:
     """The model that it fine-tunes."""
     confounder: bool = False
     """It sees nothing of what was said, so a method that does no better has shown nothing."""
+    sees_speech: bool = True
+    """It reads the text, if only for its length. In a battery it is run for each task."""
     numbers: bool = False
     """It can predict a number as well as a label."""
     linear: bool = False
@@ -105,6 +108,7 @@ METHODS = {
         "a constant, the training texts' mean",
         default=False,
         confounder=True,
+        sees_speech=False,
     ),
     "length": _supervised(
         "tabular:LengthBaseline",
@@ -119,6 +123,7 @@ METHODS = {
         "demographics",
         confounder=True,
         weighs="age, sex and education",
+        sees_speech=False,
         linear=True,
     ),
     "ngram": _supervised(
@@ -188,8 +193,13 @@ def method_named(name: str) -> MethodEntry:
     if name.startswith(FACT) and (fact := name.removeprefix(FACT)):
         description = "{regression} on {fact} alone ({usual})"
         return _supervised(
-            "from_facts:SingleFactBaseline", description, confounder=True, arguments=(fact,)
+            "from_facts:SingleFactBaseline",
+            description,
+            confounder=True,
+            sees_speech=False,
+            arguments=(fact,),
         )
+    name = name.rpartition("/")[2]
     if name not in METHODS:
         names = f"{', '.join(METHODS)} or {FACT}NAME"
         raise UsageError(f"There is no method {name!r}.", f"Choose from {names}.")
@@ -225,17 +235,70 @@ def require_able_to_predict(name: str, settings: MethodSettings) -> None:
 def make_member(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
     """The bare method, for a blend that calibrates it."""
     require_able_to_predict(name, settings)
+    if task := task_of_member(name):
+        return _of_task(task, make_member, name.partition("/")[2], resources, settings)
     method = method_named(name)
     classifier: Classifier = _load(method.implementation)(resources, settings, *method.arguments)
     return classifier
 
 
+def task_of_member(name: str) -> str:
+    """`story`, of the method `story/ngram`, which sees that task of a battery alone."""
+    return "" if name.startswith(FACT) else name.rpartition("/")[0]
+
+
+def members_for(names: Sequence[str], task: Task) -> list[str]:
+    """The methods, each once for every task of a battery if it looks at what was said."""
+    is_whole = {name: task_of_member(name) or not method_named(name).sees_speech for name in names}
+    prefixes = [f"{part}/" for part in task.battery] or [""]
+    return list(
+        dict.fromkeys(
+            name if is_whole[name] else prefix + name for prefix in prefixes for name in names
+        )
+    )
+
+
+def _of_task(
+    task: str,
+    make: Callable[[str, Resources, MethodSettings], Classifier],
+    name: str,
+    resources: Resources,
+    settings: MethodSettings,
+) -> Classifier:
+    if task not in resources.task.battery:
+        tasks = ", ".join(resources.task.battery) or "none, as it is no battery"
+        raise UsageError(f"The dataset has no task {task!r}.", f"Its tasks are {tasks}.")
+    classifier = make(name, resources.of_task(task), settings)
+    member: Classifier = _load(".combining.tasks:task_member")(
+        task, classifier, resources.task, bool(settings.target)
+    )
+    return member
+
+
+def _without_a_lean(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
+    """One task's method. Its lean toward a label would make the task's presence evidence."""
+    leans = "llm" in method_named(name).needs and not settings.under(resources.settings).anchors
+    return make_classifier(name, resources, replace(settings, calibrate=leans, abstain=None))
+
+
 def make_classifier(name: str, resources: Resources, settings: MethodSettings) -> Classifier:
     """The method, with the calibration, rebalancing and abstention that the settings call for."""
-    classifier, task = make_member(name, resources, settings), resources.task
+    task, method = resources.task, method_named(name)
+    is_summed = (
+        bool(task.battery or task_of_member(name)) and method.sees_speech and name != STACKED
+    )
+    if is_summed:
+        parts = [member.rpartition("/") for member in members_for([name], task)]
+        members = {
+            part: _of_task(part, _without_a_lean, plain, resources, settings)
+            for part, _, plain in parts
+        }
+        classifier: Classifier = _load(".combining.tasks:SumOfTasks")(members)
+    else:
+        classifier = make_member(name, resources, settings)
     if settings.calibrate:
         classifier = _load(".combining.calibration:CalibratedClassifier")(classifier, task)
-    elif method_named(name).flexible and not settings.target:
+    elif method.flexible and not (settings.target or is_summed):
         classifier = _load(".priors:RebalancedClassifier")(classifier, task)
     if settings.abstain is not None:
         classifier = _load(".combining.abstention:AbstainingClassifier")(

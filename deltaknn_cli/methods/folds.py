@@ -42,7 +42,8 @@ def groups(examples: Sequence[Example]) -> Indices:
     links = [
         (index, first.setdefault(key, index))
         for index, example in enumerate(examples)
-        for key in (("text", example.transcript.digest), ("who", example.transcript.participant))
+        for text in example.transcript.texts
+        for key in (("text", text.digest), ("who", text.participant))
     ]
     graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (len(examples),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1], dtype=np.intp)
@@ -117,6 +118,18 @@ def fewest_people(examples: Sequence[Example]) -> int:
     """The number of people in the label that has fewest."""
     pairs = set(zip((example.label for example in examples), groups(examples), strict=True))
     return min(Counter(label for label, _ in pairs).values())
+
+
+def too_few_for_a_task(
+    examples: Sequence[Example], task: Task, fewest: int = FEWEST_TO_TEST
+) -> str | None:
+    """Why a task of a battery cannot be learnt from these texts of it, if it cannot."""
+    people = Counter(label for label, _ in {(e.label, e.transcript.participant) for e in examples})
+    rarest = min(people if "" in people else task.labels, key=people.__getitem__)
+    if people[rarest] >= fewest:
+        return None
+    who = f"people labelled {rarest}" if rarest else "people"
+    return f"It takes {fewest} {who}, and {people[rarest]} did that task."
 
 
 class InnerCrossValidation:

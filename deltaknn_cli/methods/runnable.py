@@ -7,8 +7,15 @@ from statistics import fmean
 from deltaknn_cli.core.protocols import Need, Resources
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.timing import timing_measures
-from deltaknn_cli.core.transcripts import Example
-from deltaknn_cli.methods.catalogue import USUAL_MEMBERS, method_named, needs_of
+from deltaknn_cli.core.transcripts import Example, each_text
+from deltaknn_cli.methods.catalogue import (
+    USUAL_MEMBERS,
+    members_for,
+    method_named,
+    needs_of,
+    task_of_member,
+)
+from deltaknn_cli.methods.folds import too_few_for_a_task
 from deltaknn_cli.methods.selection.in_context import TooFewTextsError, require_shots
 
 MOSTLY = 0.8
@@ -24,15 +31,28 @@ def runnable(
 ) -> tuple[list[str], dict[str, list[str]]]:
     """The methods that can learn from each of these training sets, and the others by reason."""
     names = [name for name in names if method_named(name).numbers or not settings.target]
-    needs = {need for name in names for need in needs_of(name, settings)}
-    reasons = {need: _why_not(need, resources, settings, trainings) for need in sorted(needs)}
+    reasons: dict[tuple[str, Need], str | None] = {}
+
+    def why_not(member: str) -> str | None:
+        task = task_of_member(member)
+        ours = [each_text(training, task) for training in trainings] if task else trainings
+        if task and (few := too_few_for_a_task(list(set().union(*ours)), resources.task)):
+            return few
+        # A method's last need is its most particular.
+        for need in reversed(needs_of(member, settings)):
+            if (task, need) not in reasons:
+                part = resources.of_task(task) if task else resources
+                reasons[task, need] = _why_not(need, part, settings, ours)
+            if reasons[task, need] is not None:
+                return reasons[task, need]
+        return None
+
     able, left_out = [], dict[str, list[str]]()
     for name in names:
-        # A method's last need is its most particular.
-        unmet = (reasons[need] for need in reversed(needs_of(name, settings)))
-        if (reason := next((why for why in unmet if why is not None), None)) is None:
+        by_task = list(map(why_not, members_for([name], resources.task)))
+        if None in by_task:
             able.append(name)
-        elif reason != NOT_WORTH_SAYING:
+        elif reason := by_task[0]:
             left_out.setdefault(reason, []).append(name)
     return able, left_out
 
@@ -41,7 +61,8 @@ def with_members(
     settings: MethodSettings, resources: Resources, trainings: Sequence[Sequence[Example]]
 ) -> MethodSettings:
     """The settings with the usual members of `stacked` that can run, unless members are named."""
-    members = settings.members or runnable(USUAL_MEMBERS, resources, settings, trainings)[0]
+    names = members_for(settings.members or USUAL_MEMBERS, resources.task)
+    members = names if settings.members else runnable(names, resources, settings, trainings)[0]
     return replace(settings, members=tuple(members))
 
 

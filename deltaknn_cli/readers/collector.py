@@ -4,13 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
+from deltaknn_cli.core.batteries import known_task_in, task_in
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.layouts import TableLayout
-from deltaknn_cli.core.task import fold
+from deltaknn_cli.core.task import fold, kind_named, library
 from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.readers.battery_files import (
+    TasksSeen,
+    as_one_list,
+    other_task_in,
+    task_word_of,
+    tasks_in,
+    without_a_task,
+)
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.contents import DocumentEntry, LabelSource, ParsedTranscript, Sheet
 from deltaknn_cli.readers.dialogue.batch_statistics import BatchStatistics
@@ -20,8 +30,10 @@ from deltaknn_cli.readers.dialogue.roles import Role, role_of
 from deltaknn_cli.readers.file_search import (
     CONVERTIBLE,
     InputFile,
+    SearchResult,
     find_files,
     of_one_task,
+    of_the_corpus_task,
     unreadable,
     with_namesakes,
 )
@@ -65,6 +77,10 @@ class InputCollector:
         self.skipped: list[SkippedInput] = []
         self.errors: list[DeltaKnnError] = []
         self.layouts: list[TableLayout] = []
+        self.origins: dict[str, tuple[str, str]] = {}
+        """In a battery: each text's source and file, by its id."""
+        self.tasks_seen = TasksSeen()
+        self._without_a_task: list[str] = []
         self.folders: dict[Path, tuple[str, ...]] = {}
         """The folders around each file, in the order in which the files were found."""
         self._tables: list[InputTable] = []
@@ -99,8 +115,7 @@ class InputCollector:
         """
         labels = self.options.labels_file
         sheets = []
-        finds = with_namesakes(list(find_files(paths, self.options.gem, self.options.transcribed)))
-        for item in finds if self._pattern else of_one_task(finds, self.options.gem):
+        for item in self._found(paths):
             if isinstance(item, SkippedInput):
                 self.skipped.append(item)
             elif not isinstance(item, InputFile):
@@ -139,11 +154,21 @@ class InputCollector:
             self._check_named_columns()
         with self.noting_errors():
             self._check_named_speaker()
+        self.errors += without_a_task(self._without_a_task, self.options.battery)
         if QuestionKind.UNREAD not in self.options.leave_out:
             self.errors += doubts_of(unread_transcripts(self.skipped, self.transcripts))
 
+    def _found(self, paths: Sequence[Path]) -> Iterable[SearchResult]:
+        finds = with_namesakes(list(find_files(paths, self.options.transcribed)))
+        for file in finds:
+            if isinstance(file, InputFile) and (named := task_word_of(file)):
+                self.tasks_seen.add(*named, loosely=True)
+        finds = [of_the_corpus_task(item, self.options.gem) for item in finds]
+        return finds if self._pattern else of_one_task(finds, self.options.gem)
+
     def _add_file(self, file: InputFile) -> list[Sheet]:
-        if self.options.gem and file.is_named_like_notes and _holds_notes(file.path):
+        is_spoken = self.options.gem or self.options.battery
+        if is_spoken and file.is_named_like_notes and _holds_notes(file.path):
             self.skipped.append(SkippedInput(str(file.path), _LIKE_NOTES))
             return []
         self.folders[file.path] = file.folders
@@ -166,8 +191,9 @@ class InputCollector:
             self._tables.append(table)
         return table
 
-    def _layout(self, table: InputTable, with_text: bool) -> TableLayout:
-        finder = LayoutFinder(table, self.options, self.labeller.is_diagnosis)
+    def _layout(self, table: InputTable, with_text: bool, text: str | None = None) -> TableLayout:
+        options = replace(self.options, text_column=text or self.options.text_column)
+        finder = LayoutFinder(table, options, self.labeller.is_diagnosis)
         return finder.layout(self._file_ids, with_text)
 
     def _add_sheet(self, sheet: Sheet, file: InputFile, is_codebook: bool) -> None:
@@ -192,6 +218,8 @@ class InputCollector:
             return "a table of predictions, which are not labels"
         if not table.rows:
             return "a table with no rows"
+        if self._add_task_columns(table, file):
+            return None
         layout = self._layout(table, with_text=True)
         if "text" in layout.columns:
             is_beside_files = file.depth and self._has_files and not layout.has_turns
@@ -206,9 +234,24 @@ class InputCollector:
             return f"a table with no text column; if it has one, {_NAME_COLUMNS}"
         return None
 
-    def _add_transcripts(self, table: InputTable, layout: TableLayout, file: InputFile) -> None:
+    def _add_task_columns(self, table: InputTable, file: InputFile) -> bool:
+        """Reads a table that has a column for each task of the battery, if this is one."""
+        spoken = [name for name, column in table.columns.items() if column.is_prose]
+        for word in filter(None, map(known_task_in, () if self.options.text_column else spoken)):
+            self.tasks_seen.add(word, table.source)
+        named = {name: found for name in spoken if (found := task_in(name, self.options.battery))}
+        for name, (task, _) in named.items():
+            self._add_transcripts(table, self._layout(table, True, name), file, task)
+        return bool(named)
+
+    def _add_transcripts(
+        self, table: InputTable, layout: TableLayout, file: InputFile, task: str = ""
+    ) -> None:
         rows = RowReader(table, layout, self.options)
-        rows.check_guess(self._topic)
+        for name, whose in rows.tasks_named():
+            self.tasks_seen.add(name, whose)
+        if not task:
+            rows.check_guess(self._topic)
         self.layouts.append(layout)
         self.skipped += rows.of_other_tasks()
         # A sheet may be named after a group, as a folder may, or after its one recording.
@@ -216,6 +259,7 @@ class InputCollector:
         for entry, parsed in rows.transcripts(self._topic):
             if not entry.row and self._alike_sheets[file.path, table.header] > 1:
                 entry.id, entry.row = table.sheet, f"sheet {table.sheet}"
+            entry.task = entry.task or task
             with self.noting_errors():
                 self._add(entry, parsed, file)
             # REDCap keeps a record's diagnosis on a row apart from its repeating forms.
@@ -253,18 +297,47 @@ class InputCollector:
         self.side_tables[table.source] = table.path
         for row in RowReader(table, layout, self.options).side_rows(origin):
             corpora.complete_side_row(row)
+            if named := task_in(row.id, self.options.battery):
+                row.id = named[1] or row.id
             self.side_rows.append(row)
 
     def _add(self, entry: DocumentEntry, parsed: ParsedTranscript, file: InputFile) -> None:
         entry.id = one_line(entry.id)
-        self._waiting.append((SpeechExtractor(entry, parsed, self.options), file))
+        if self.options.battery:
+            self._add_tasks(entry, parsed, file)
+            return
+        extractor = self._extractor(entry, parsed, self.options.gem)
+        for gem in extractor.gems:
+            self.tasks_seen.add(gem, entry.source, loosely=not parsed.is_clean)
+        self._waiting.append((extractor, file))
+
+    def _extractor(
+        self, entry: DocumentEntry, parsed: ParsedTranscript, gem: str | None
+    ) -> SpeechExtractor:
+        kind = library().get(kind_named(entry.task or gem or "") or "")
+        parsed = as_one_list(parsed) if kind and kind.list_of else parsed
+        return SpeechExtractor(entry, parsed, replace(self.options, gem=gem, battery=()))
+
+    def _add_tasks(self, entry: DocumentEntry, parsed: ParsedTranscript, file: InputFile) -> None:
+        """Adds an entry for each of the battery's tasks that a file or a row holds."""
+        battery, gems = self.options.battery, self._extractor(deepcopy(entry), parsed, "").gems
+        parts = list(tasks_in(entry, gems, file, battery))
+        self._waiting += [(self._extractor(part, parsed, gem), file) for part, gem in parts]
+        if not parts and (other := other_task_in(gems, file)):
+            self.skipped.append(SkippedInput(entry.source, corpora.not_in_the_battery(other)))
+        elif not parts:
+            self._without_a_task.append(entry.source)
 
     def _add_batch(self) -> None:
         """Extracts the speech of all the transcripts that are waiting.
 
-        Files are one batch and the rows of tables another, each read in the light of all.
+        Files are one batch and the rows of tables another, each read in the light of its task's.
         """
         waiting, self._waiting = self._waiting, []
+        for task in dict.fromkeys(extractor.entry.task for extractor, _ in waiting):
+            self._extract([pair for pair in waiting if pair[0].entry.task == task])
+
+    def _extract(self, waiting: list[tuple[SpeechExtractor, InputFile]]) -> None:
         # One recording in several formats is no sign that a line is common.
         recordings = {extractor.entry.id: extractor.turns for extractor, _ in waiting}
         batch = BatchStatistics(list(recordings.values()), self.labeller.is_diagnosis)
@@ -287,7 +360,7 @@ class InputCollector:
     def _add_transcript(
         self, entry: DocumentEntry, file: InputFile, has_label_column: bool
     ) -> None:
-        if entry.row and not (entry.text or entry.questions):
+        if (entry.row or entry.task) and not (entry.text or entry.questions):
             self.skipped.append(SkippedInput(entry.source, "the transcript is empty"))
         elif not (entry.text or entry.questions):
             raise DeltaKnnError(

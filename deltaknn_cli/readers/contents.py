@@ -126,6 +126,12 @@ class DocumentEntry:
     times: Times | None = None
     marks: tuple[Disfluency, ...] = ()
     participant: str = ""
+    task: str = ""
+    """In a battery. Its id is then that of its visit."""
+    full_id: str = ""
+    """The id as the file or row has it, if that names the task too."""
+    parts: list["DocumentEntry"] = field(default_factory=list)
+    """Where it stands for a visit of a battery: the entries of its tasks."""
     has_speakers: bool = False
     claims: list[LabelClaim] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)

@@ -99,14 +99,12 @@ class InputFile:
 SearchResult = InputFile | SkippedInput | DeltaKnnError
 
 
-def find_files(
-    paths: Sequence[Path], gem: str | None, transcribed: Collection[Path] = ()
-) -> Iterator[SearchResult]:
+def find_files(paths: Sequence[Path], transcribed: Collection[Path] = ()) -> Iterator[SearchResult]:
     seen: set[Path] = set()
     for path in paths:
         for item in _walk(InputFile(path, _folders_around(path), 0), seen):
             if isinstance(item, InputFile) and item.path not in transcribed:
-                reason = _reason_to_skip(item, gem)
+                reason = _reason_to_skip(item)
                 yield SkippedInput(str(item.path), reason) if reason else item
             else:
                 yield item
@@ -135,6 +133,15 @@ def with_namesakes(finds: Sequence[SearchResult]) -> list[SearchResult]:
         else item
         for item in finds
     ]
+
+
+def of_the_corpus_task(item: SearchResult, gem: str | None) -> SearchResult:
+    """Skips a file or a recording that a corpus's layout gives to another task."""
+    is_audio = isinstance(item, SkippedInput) and item.reason == AUDIO
+    if isinstance(item, DeltaKnnError) or not (is_audio or isinstance(item, InputFile)):
+        return item
+    task = other_task(Path(item.path), gem)
+    return SkippedInput(str(item.path), of_another_task(task, gem)) if task else item
 
 
 def of_one_task(finds: Sequence[SearchResult], gem: str | None) -> Iterator[SearchResult]:
@@ -241,7 +248,7 @@ def _folders_around(path: Path) -> tuple[str, ...]:
     return (folder.name,)
 
 
-def _reason_to_skip(file: InputFile, gem: str | None) -> str | None:
+def _reason_to_skip(file: InputFile) -> str | None:
     path, suffix = file.path, file.path.suffix.lower()
     if _SYSTEM.fullmatch(path.name):
         return _HIDDEN
@@ -249,8 +256,6 @@ def _reason_to_skip(file: InputFile, gem: str | None) -> str | None:
         return "a README or licence"
     if file.depth and path.name in ABOUT_A_CORPUS:
         return "describes the corpus, and holds neither transcripts nor labels"
-    if (suffix in FORMATS or suffix in MEDIA) and (task := other_task(path, gem)):
-        return of_another_task(task, gem)
     if suffix in MEDIA:
         return AUDIO
     if suffix not in FORMATS:

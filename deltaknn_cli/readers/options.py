@@ -6,10 +6,12 @@ from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
+from deltaknn_cli.core.batteries import MOST_TASKS
 from deltaknn_cli.core.errors import Choice, Doubt, UsageError, some
-from deltaknn_cli.core.flags import Flag, as_names, flags_of
+from deltaknn_cli.core.flags import Flag, as_names, comma_separated, flags_of
 from deltaknn_cli.core.layouts import TableLayout
 from deltaknn_cli.core.recognition import AudioOptions
+from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.contents import RecognisedTranscript
 from deltaknn_cli.readers.dialogue.roles import names_nobody
@@ -50,8 +52,8 @@ class StoredDataset:
 def _one_gem(typed: list[str]) -> str:
     if len(gems := list(dict.fromkeys(typed))) > 1:
         raise UsageError(
-            f"--gem is given {len(gems)} times ({some(gems)}), and a dataset holds one task.",
-            "Read each task into a --dataset of its own, or all of them with --gem ''.",
+            f"--gem is given {len(gems)} times ({some(gems)}), and names one task.",
+            f"To keep them all, give --battery {','.join(gems)}.",
         )
     return gems[0]
 
@@ -101,6 +103,15 @@ class ReadingFlags(AudioOptions):
             repeated=True,
         ),
     ] = None
+    battery: Annotated[
+        Sequence[str],
+        Flag(
+            "Keep these tasks of each visit, as your folders, names, gems or columns call them.",
+            READING,
+            "TASK,TASK",
+            read=comma_separated,
+        ),
+    ] = ()
     name_pattern: Annotated[
         str | None,
         Flag(
@@ -168,6 +179,8 @@ class ReadOptions(CohortFlags):
     labels_file: Path | None = None
     with_labels: bool = True
     """`classify` reads no labels, so none can make it refuse a file."""
+    may_be_a_battery: bool = False
+    """Files with several tasks, none of them the dataset's, are read as a battery."""
     correcting: bool = False
     """`--label` and tables overrule what a file or its folder says."""
     known: StoredDataset = field(default_factory=StoredDataset)
@@ -184,6 +197,14 @@ class ReadOptions(CohortFlags):
                 f"--keep and --leave-out know no kind {unknown[0]!r}.",
                 f"Give the one that a refusal named: {', '.join(KINDS)}.",
             )
+        if self.battery and self.gem:
+            raise UsageError("--battery and --gem both choose the tasks.", "Leave out --gem.")
+        if (
+            len(set(map(fold, self.battery))) < len(self.battery)
+            or len(self.battery) > MOST_TASKS
+            or any("/" in name for name in self.battery)
+        ):
+            raise UsageError(f"--battery takes up to {MOST_TASKS} different names, without a /.")
         if both := set(self.keep) & set(self.leave_out):
             raise UsageError(f"--keep and --leave-out both name {min(both)}.", "Give one of them.")
         signs = (*set(self.same_person), *set(self.different_people))
@@ -224,6 +245,7 @@ class ReadOptions(CohortFlags):
         for flag in ("gem", "date-order"):
             if getattr(self, name := flag.replace("-", "_")) is None and known.get(flag):
                 settled[name] = known[flag][0]
+        settled |= {"gem": None} if self.battery else {}
         return replace(self, **settled)
 
     @property
@@ -283,3 +305,7 @@ class ReadResult:
     """Stored documents that were not read, and turned out to have another participant."""
     transcribed: Mapping[Path, RecognisedTranscript] = field(default_factory=dict)
     """What was heard in each recording, so that a second reading need not listen again."""
+    battery: tuple[str, ...] = ()
+    """The tasks that were looked for, if the files were read as a battery."""
+    other_tasks: tuple[str, ...] = ()
+    """Those that the files also hold."""

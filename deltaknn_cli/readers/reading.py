@@ -6,11 +6,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from deltaknn_cli.core.batteries import visits_of
 from deltaknn_cli.core.errors import DeltaKnnError, raise_all, some
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import RECORDING
 from deltaknn_cli.core.transcripts import Document, Transcript, as_written
 from deltaknn_cli.readers import cohort_warnings
+from deltaknn_cli.readers.battery_visits import (
+    by_visit_ids,
+    joined_visits,
+    other_tasks_of,
+    stored_visits,
+    texts_of_visits,
+    with_parts,
+)
 from deltaknn_cli.readers.cleaning import one_line
 from deltaknn_cli.readers.collector import InputCollector
 from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim
@@ -41,7 +50,19 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
     Side tables without any transcript are about the documents that are known already.
     """
     inputs = _collected(paths, task, options)
-    entries, known = _one_per_id(inputs), options.known.documents
+    seen, gem = inputs.tasks_seen, inputs.options.gem
+    is_open = options.gem is None and not (inputs.options.battery or options.known.documents)
+    if is_open and options.may_be_a_battery and seen.battery and not seen.are_those_of(gem):
+        return read_documents(paths, task, replace(options, battery=seen.battery))
+    reading = _documents(inputs, paths)
+    ours = seen.are_those_of(gem) if seen.battery and not reading.battery else ()
+    others = tuple(name for name in seen.battery if name not in ours) if ours else ()
+    return replace(reading, other_tasks=others)
+
+
+def _documents(inputs: InputCollector, paths: Sequence[Path]) -> ReadResult:
+    options = inputs.options
+    entries, known = _one_per_id(inputs), stored_visits(options)
     if not entries:
         stored = list(known.values()) if options.with_labels else []
         entries, joined = _with_side_rows(stored, inputs, paths)
@@ -62,6 +83,8 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
 def read_again(documents: Sequence[Document], task: Task, options: ReadOptions) -> ReadResult:
     """Stored documents, labelled anew from their diagnoses as they were written."""
     inputs = _collected((), task, options)
+    inputs.origins |= {d.transcript.id: (d.source, d.file) for d in documents}
+    documents = visits_of(documents) if inputs.options.battery else documents
     entries, _ = _with_side_rows(documents, inputs, ())
     for entry, document in zip(entries, documents, strict=True):
         if written := document.diagnosis or document.label:
@@ -76,11 +99,14 @@ def holds_data(table: Path, task: Task, known: StoredDataset) -> bool:
 
 
 def _collected(paths: Sequence[Path], task: Task, options: ReadOptions) -> InputCollector:
-    if options.gem is None:
+    if battery := options.battery or tuple(task.battery):
+        # An empty gem says that the texts are speech, and chooses none of them.
+        options = replace(options, battery=battery, gem="")
+    elif options.gem is None:
         options = replace(options, gem=task.gem or None)
     folders = {name for path in paths for name in absolute(path).parts}
     topic = (word for words in task.information_units.values() for word in words)
-    inputs = InputCollector(options, Labeller(task, options, folders), topic)
+    inputs = InputCollector(options, Labeller(task, by_visit_ids(options), folders), topic)
     inputs.collect(paths)
     return inputs
 
@@ -111,7 +137,7 @@ def _one_per_id(inputs: InputCollector) -> list[DocumentEntry]:
     by_id = defaultdict(list)
     order = {path: position for position, path in enumerate(inputs.folders)}
     for entry in sorted(inputs.transcripts, key=lambda entry: order[entry.path]):
-        by_id[entry.id].append(entry)
+        by_id[entry.id, entry.task].append(entry)
     entries = []
     for copies in by_id.values():
         with inputs.noting_errors():
@@ -119,7 +145,7 @@ def _one_per_id(inputs: InputCollector) -> list[DocumentEntry]:
             inputs.skipped += [
                 SkippedInput(copy.source, ANOTHER_COPY) for copy in copies if copy is not best
             ]
-    return entries
+    return list(joined_visits(entries)) if inputs.options.battery else entries
 
 
 def _reading(
@@ -131,7 +157,7 @@ def _reading(
 
     `originals` are the stored documents that the entries were made from, if not from files.
     """
-    options, labeller = inputs.options, inputs.labeller
+    options, labeller = by_visit_ids(inputs.options), inputs.labeller
     if options.with_labels:
         inputs.errors += labeller.unmapped_codes(entries)
     documents, corrections, themselves = [], dict[str, str](), _named_by_their_ids(inputs)
@@ -143,9 +169,10 @@ def _reading(
             document = _document(entry, diagnosis, inputs, (originals or {}).get(entry.id))
             if entry.id in themselves:
                 document = replace(document, given_participant=entry.id)
-            documents.append(with_corrections(entry, document, options))
+            document = with_corrections(entry, document, options)
+            documents.append(with_parts(entry, document, options.known.documents, inputs))
             corrections |= {entry.id: diagnosis.overruled} if diagnosis.overruled else {}
-    left_out = _left_out(documents, inputs)
+    left_out = _left_out(documents, options, inputs)
     inputs.skipped += [SkippedInput(e.source, left_out[e.id]) for e in entries if e.id in left_out]
     used = {subject for entry in entries for subject in entry.guesses}
     entries = [entry for entry in entries if entry.id not in left_out]
@@ -157,24 +184,31 @@ def _reading(
     if options.label is None:
         inputs.errors += cohort_warnings.follow_ups_in_doubt(entries, grouped, options.known)
     if options.admission:
-        inputs.errors += options.admission.doubts(grouped)
+        inputs.errors += options.admission.doubts(texts_of_visits(grouped, inputs))
     raise_all(inputs.errors)
     skipped = inputs.skipped + [
         SkippedInput(str(source), "a side table, with no text column and no id of any transcript")
         for source, path in inputs.side_tables.items()
         if f"table {path.name}" not in used
     ]
+    ids = {d.transcript.id: [text.id for text in d.transcript.texts] for d in grouped}
     return ReadResult(
-        grouped,
+        texts_of_visits(grouped, inputs),
         tuple(SkippedInput(one_line(item.path), item.reason) for item in skipped),
         (*_guesses(entries), *people.guesses),
         cohort_warnings.warnings_of(entries, grouped),
         tuple(inputs.layouts),
-        corrections,
+        {id_: was for visit, was in corrections.items() for id_ in ids.get(visit, ())},
         overruled_facts={
-            entry.id: _overruled_facts(entry, inputs) for entry in entries if entry.overruled_facts
+            id_: _overruled_facts(entry, inputs)
+            for entry in entries
+            if entry.overruled_facts
+            for id_ in ids.get(entry.id, ())
         },
-        regrouped=people.regrouped,
+        regrouped=texts_of_visits(
+            (*people.regrouped, *other_tasks_of(grouped, options.known)), inputs
+        ),
+        battery=tuple(options.battery),
     )
 
 
@@ -187,14 +221,18 @@ def _as_written(entry: DocumentEntry, labeller: Labeller) -> Diagnosis:
     return Diagnosis(written=written.pop() if len(written) == 1 else None)
 
 
-def _left_out(documents: Sequence[Document], inputs: InputCollector) -> dict[str, str]:
+def _left_out(
+    documents: Sequence[Document], options: ReadOptions, inputs: InputCollector
+) -> dict[str, str]:
     """The reason for each document that is left out, by its id."""
-    options = inputs.options
     copies = exact_copies(documents, options) if options.with_labels else ()
     reasons = dict.fromkeys(copies, ANOTHER_COPY)
     if options.admission:
         surely = ParticipantGrouping(documents, options, inputs.labeller.is_diagnosis, asks=False)
-        reasons |= dict.fromkeys(options.admission.left_out(surely.read), WITHDRAWN)
+        withdrawn = options.admission.left_out(texts_of_visits(surely.read, inputs))
+        for transcript in (document.transcript for document in surely.read):
+            if not withdrawn.isdisjoint(text.id for text in transcript.texts):
+                reasons[transcript.id] = WITHDRAWN
     return reasons
 
 
@@ -213,7 +251,11 @@ def _document(
     if original:
         old, source = original.transcript, original.source
         transcript = replace(
-            transcript, metadata={**old.metadata, **metadata}, times=old.times, marks=old.marks
+            transcript,
+            metadata={**old.metadata, **metadata},
+            times=old.times,
+            marks=old.marks,
+            parts=old.parts,
         )
     # A table's only key may be headed `participant`, and still hold `7_pre` and `7_post`.
     participant = None if entry.row and entry.participant == entry.id else entry.participant or None

@@ -1,18 +1,28 @@
 """Stored documents, as `ingest`, `list`, `show` and `changes` show them."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from deltaknn_cli.core.errors import some
+from deltaknn_cli.core.errors import listed, some
+from deltaknn_cli.core.task import COOKIE
 from deltaknn_cli.core.transcript_sources import source_of
-from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, as_written
+from deltaknn_cli.core.transcripts import CORRECTION, TASK, Change, Document, as_written
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Table
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.workflows.ingesting.ingest import IngestResult
 
 SHOWN_CHANGES = 10
-LISTED = ("Id", "Label", "Diagnosis", "Participant", "Visit", "Date", ">Words", "Source")
+LANGUAGES = {
+    "de": "German",
+    "el": "Greek",
+    "es": "Spanish",
+    "fr": "French",
+    "pt": "Portuguese",
+    "zh": "Mandarin",
+}
+LISTED = ("Id", "Label", "Diagnosis", "Participant", "Task", "Visit", "Date", ">Words", "Source")
 
 
 def document_record(document: Document) -> Record:
@@ -77,6 +87,9 @@ def ingest_record(result: IngestResult) -> Record:
     return {
         "dataset": result.dataset,
         "task": result.task.name,
+        "battery": list(result.task.battery),
+        "other_tasks": reading.other_tasks,
+        "language": result.language,
         "documents": [document_record(document) for document in reading.documents],
         "skipped": reading.skipped,
         "guesses": reading.guesses,
@@ -106,11 +119,33 @@ def ingest_blocks(result: IngestResult) -> Iterator[Block]:
     yield Line(f"{'Dry run, so nothing was stored' if result.dry_run else 'Stored'}: {changes}.")
 
 
+def _about_tasks(result: IngestResult) -> Iterator[str]:
+    task, reading = result.task, result.reading
+    if task.battery:
+        counts = Counter(document.transcript.metadata[TASK] for document in reading.documents)
+        texts = listed(f"{counts[name]} {name}" for name in task.battery)
+        yield f"A battery, with one verdict for each visit: {texts}."
+    if others := reading.other_tasks:
+        flag = shlex.quote(",".join((task.gem, *others)))
+        yield f"The files also hold {listed(others)}. To use them too, add --battery {flag}."
+    if result.language != "en":
+        units = [part.information_units for part in task.parts.values() if part.gem == COOKIE]
+        own = [part.units_in(result.language) for part in task.parts.values() if part.gem == COOKIE]
+        how = (
+            "The picture's items are found by a model-written list, which is not validated."
+            if any(own)
+            else "It has no list of the picture's items, so the controls' core words stand in."
+        )
+        name = LANGUAGES.get(result.language, result.language)
+        yield f"The language is {name}. {how * (own != units)}".strip()
+
+
 def _ingest_notes(result: IngestResult) -> Iterator[str]:
     reading = result.reading
     people = len({document.transcript.participant for document in reading.documents})
     if people < len(reading.documents):
         yield f"They are by {people} {'person' if people == 1 else 'people'}."
+    yield from _about_tasks(result)
     yield from (guess.summary for guess in reading.guesses)
     by_reason = defaultdict(list)
     for skipped in reading.skipped:

@@ -19,6 +19,7 @@ def screener_record(screener: Screener, prevalence: float | None = None) -> dict
         "name": screener.name,
         "fingerprint": screener.fingerprint,
         "members": screener.method.members,
+        "battery": list(screener.task.battery),
         "weights": screener.blend.influence,
         "threshold": screener.threshold or (0.5 if len(record.confusion) == 2 else None),
         "target": screener.method.target,
@@ -69,7 +70,8 @@ def chance_warning(screener: Screener | None) -> str | None:
 
 def record_of(screener: Screener) -> str:
     record, task = screener.record, screener.task
-    texts = "" if record.people == record.texts else f"{record.texts} texts by "
+    unit = "visits" if task.battery else "texts"
+    texts = "" if record.people == record.texts else f"{record.texts} {unit} by "
     tested = f"Tested on {texts}{record.people} people whom it had not seen, this screener"
     if target := screener.method.target:
         error = record.figures["mae"]

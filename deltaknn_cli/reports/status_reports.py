@@ -44,9 +44,14 @@ def status_blocks(status: StoreStatus, with_matrix: bool) -> Iterator[Block]:
     yield _datasets(status)
     for dataset in status.datasets:
         for number, build in enumerate(dataset.builds):
-            yield Heading(f"{'Earlier' if number else 'Last'} build of {dataset.name}")
+            task = build.build.task
+            is_last = all(later.build.task != task for later in dataset.builds[:number])
+            yield Heading(
+                f"{'Last' if is_last else 'Earlier'} build of {dataset.name}"
+                + f", {task}" * bool(task)
+            )
             yield from (Line(f"  {line}") for line in _describe(build))
-            yield from _heat_map(build.stored.matrix) if with_matrix and not number else ()
+            yield from _heat_map(build.stored.matrix) if with_matrix and is_last else ()
         for found in dataset.screeners:
             yield from _screener(found)
     yield from _next(status.next_step)
@@ -114,6 +119,7 @@ def _record(dataset: DatasetStatus) -> Record:
         {
             "settings": asdict(status.build.settings),
             "started": status.build.started,
+            "task": status.build.task or None,
             "imported_from": status.build.imported_from,
             "calls_stored": status.stored.calls_stored,
             "calls_planned": status.stored.calls_planned,

@@ -39,12 +39,16 @@ class BuildRepository:
                     ),
                     row.imported_from,
                     row.started,
+                    row.task,
                 )
                 for row in rows
             ]
 
-    def last(self, dataset: str) -> Build | None:
-        return next(iter(self.of(dataset)), None)
+    def last(self, dataset: str, task: str | None = None) -> Build | None:
+        return next((build for build in self.of(dataset) if task in (None, build.task)), None)
+
+    def last_of_each_task(self, dataset: str) -> list[Build]:
+        return list({build.task: build for build in reversed(self.of(dataset))}.values())
 
     def remember(self, build: Build, imported: DeltaMatrix | None = None) -> None:
         """Makes this the last build. It takes the place of one with the same settings."""
@@ -52,6 +56,7 @@ class BuildRepository:
             identity = {
                 "dataset_id": dataset_id_of(build.dataset),
                 "recipe": build.recipe,
+                "task": build.task,
                 "imported_from": build.imported_from,
             }
             for row in connection.execute(sa.select(builds).filter_by(**identity)).all():
@@ -87,7 +92,9 @@ class BuildRepository:
         A cell holds only while both its texts keep the labels that they were imported with.
         """
         this_build = NEWEST_FIRST.where(
-            datasets.c.name == build.dataset, builds.c.imported_from == build.imported_from
+            datasets.c.name == build.dataset,
+            builds.c.imported_from == build.imported_from,
+            builds.c.task == build.task,
         )
         with self._database.transaction() as connection:
             query = sa.select(imported_cells).filter_by(build_id=connection.scalar(this_build))

@@ -51,6 +51,7 @@ class DatasetConventions:
     answers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     made_from: str | None = None
     """The dataset that `--from-dataset` named."""
+    language: str = ""
 
 
 class DocumentRepository:
@@ -100,6 +101,7 @@ class DocumentRepository:
                 row.name_pattern or "",
                 msgspec.json.decode(row.answers or "{}", type=dict[str, tuple[str, ...]]),
                 row.made_from,
+                row.language or "",
             )
 
     def changes(self, dataset: str) -> list[Change]:

@@ -30,6 +30,7 @@ datasets = sa.Table(
     sa.Column("name_pattern", sa.Text),
     sa.Column("answers", sa.Text),
     sa.Column("made_from", sa.Text),
+    sa.Column("language", sa.Text),
 )
 
 # With AUTOINCREMENT no id is ever reused, so a running command cannot take a new row for one that
@@ -101,6 +102,7 @@ builds = sa.Table(
     sa.Column("fraction", sa.Double, nullable=False),
     sa.Column("imported_from", sa.Text),
     _text("started"),
+    sa.Column("task", sa.Text, nullable=False, server_default=""),
     sqlite_autoincrement=True,
 )
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import require_alike_sources
 from deltaknn_cli.core.transcripts import Document, Transcript, labelled
 from deltaknn_cli.methods.matching import fact_columns
-from deltaknn_cli.methods.profiling.measures import MEASURES
+from deltaknn_cli.methods.profiling.measures import Measure, measures_for
 from deltaknn_cli.studies.review.cohort import describe
 from deltaknn_cli.studies.statistics.effects import (
     FEWEST_IN_A_GROUP,
@@ -66,6 +67,10 @@ class Comparison:
     def task(self) -> Task:
         return self.subset.task
 
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return _measures(self.task)
+
     @property
     def cases(self) -> list[str]:
         """The labels other than the controls', the positive one first."""
@@ -108,7 +113,7 @@ def comparison_of(subset: Subset, adjust: Sequence[str] = ()) -> Comparison:
     subset, task = _complete(subset, facts), subset.task
     people = _people(subset.documents, task)
     summaries, found = {}, {}
-    for name in MEASURES:
+    for name in _measures(task):
         have = [person for person in people if name in person.values]
         summaries[name] = {
             label: GroupSummary(len(values), fmean(values), stdev(values) if values[1:] else None)
@@ -125,6 +130,17 @@ def comparison_of(subset: Subset, adjust: Sequence[str] = ()) -> Comparison:
         for (key, test), q in zip(found.items(), corrected, strict=True)
     ]
     return Comparison(subset, facts, summaries, contrasts, [])
+
+
+def _measures(task: Task) -> dict[str, Measure]:
+    """In a battery, each task's, under names such as `story/words`."""
+    if not task.battery:
+        return measures_for(task)
+    return {
+        f"{part}/{name}": replace(m, heading=f"{part}: {m.heading}", title=f"{part}: {m.title}")
+        for part, its_task in task.battery.items()
+        for name, m in measures_for(its_task).items()
+    }
 
 
 def _complete(subset: Subset, facts: Sequence[str]) -> Subset:
@@ -144,8 +160,11 @@ def _complete(subset: Subset, facts: Sequence[str]) -> Subset:
 
 def _people(documents: Sequence[Document], task: Task) -> list[_Person]:
     """Each person once, by the mean of their visits."""
-    profiles, _ = profiles_among(documents, task)
-    values = {profile.sample.transcript.id: profile.values for profile in profiles}
+    values = {
+        text.id: {f"{part}/{name}".lstrip("/"): value for name, value in profile.values.items()}
+        for profile in profiles_among(documents, task)
+        for part, text in task.texts_of(profile.sample.transcript).items()
+    }
     people = []
     for label, theirs in people_by_label(documents):
         visits = [values[document.transcript.id] for document in theirs]

@@ -9,7 +9,7 @@ from deltaknn_cli.core.predictions import Prediction, Trial
 from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.settings import MethodSettings
-from deltaknn_cli.core.transcripts import Example, transcripts_of
+from deltaknn_cli.core.transcripts import Example, each_text, transcripts_of
 from deltaknn_cli.engines.model_files import checkpoint_files, stamp
 from deltaknn_cli.methods.catalogue import make_classifier, method_named
 from deltaknn_cli.methods.folds import Fold
@@ -65,7 +65,9 @@ def _remembered(
     key = settings.key() | {"shots": settings.shots_among(len(resources.task.labels))}
     content = resources.fitted(
         ("predictions", name, files, resources.task, key, len(oversampled(fold.training))),
-        [*fold.training, *fold.held_out],
+        each_text([*fold.training, *fold.held_out])
+        if resources.task.battery
+        else [*fold.training, *fold.held_out],
         lambda: json.dumps(
             [
                 (prediction.probabilities[:-1], prediction.uncertain, *prediction.baseline)

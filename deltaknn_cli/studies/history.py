@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 from scipy import stats
@@ -16,6 +17,7 @@ from deltaknn_cli.core.transcript_sources import source_of, sources_of
 from deltaknn_cli.core.transcripts import Document, Example, Transcript, transcripts_of, unrelated
 from deltaknn_cli.methods.catalogue import needs_of, require_able_to_predict
 from deltaknn_cli.methods.folds import Fold
+from deltaknn_cli.methods.profiling.control_norms import Rank
 from deltaknn_cli.methods.profiling.measures import MEASURES
 from deltaknn_cli.methods.profiling.profiles import Profile
 from deltaknn_cli.readers.people.visits import in_order
@@ -52,7 +54,17 @@ class ScoredVisit:
     prediction: Prediction
     score: float
     """The number predicted, or the log-odds of the positive label."""
-    profile: Profile
+    profiles: dict[str, Profile]
+    """By task."""
+
+    @cached_property
+    def measures(self) -> dict[str, tuple[float, Rank | None]]:
+        """In a battery, under names such as `story/words`."""
+        return {
+            f"{task}/{name}".lstrip("/"): (value, profile.rank(name))
+            for task, profile in self.profiles.items()
+            for name, value in profile.values.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -71,8 +83,13 @@ class ParticipantHistory:
 
     @property
     def measure_titles(self) -> dict[str, str]:
-        measured = {name for visit in self.visits for name in visit.profile.values}
-        return {n: m.title for n, m in MEASURES.items() if m.phrase and n in measured}
+        measured = {name for visit in self.visits for name in visit.measures}
+        return {
+            f"{task}/{name}".lstrip("/"): f"{task}: {measure.title}".removeprefix(": ")
+            for task in self.outcome.task.parts
+            for name, measure in MEASURES.items()
+            if measure.phrase and f"{task}/{name}".lstrip("/") in measured
+        }
 
     @property
     def band(self) -> tuple[float, float] | None:
@@ -92,10 +109,12 @@ class ParticipantHistory:
     def is_reliable(self, visit: ScoredVisit) -> bool | None:
         """Whether the change since the first visit is beyond the noise.
 
-        None if that would mislead: the score may mean nothing, or follow the transcriber.
+        None if that would mislead: the score may mean nothing, or follow the transcriber or the
+        tasks that were done.
         """
         ways = {source_of(compared.document.transcript) for compared in (self.visits[0], visit)}
-        if not self.variation or len(ways) > 1 or _is_chance(self.record):
+        are_alike = len(ways) == 1 and visit.profiles.keys() == self.visits[0].profiles.keys()
+        if not self.variation or not are_alike or _is_chance(self.record):
             return None
         return abs(self.change(visit)) > self.variation.reliable_change
 
@@ -130,10 +149,12 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
             f"Among the other people, {method} does no better than chance, within the noise, so "
             "this score says little, and no change in it is judged."
         )
-    controls = [
-        d for d in dataset.documents if d.label == dataset.task.control and d not in documents
+    needed = [
+        d for d in dataset.documents if d.label == dataset.task.control or d.person == participant
     ]
-    profiles, norms = profiles_among([*documents, *controls], dataset.task, without=participant)
+    profiles = {
+        p.sample.transcript.id: p for p in profiles_among(needed, dataset.task, participant)
+    }
     return ParticipantHistory(
         participant,
         outcome,
@@ -144,11 +165,11 @@ def follow(dataset: OpenDataset, participant: str, design: EvaluationDesign) -> 
                 document,
                 predictions[visit],
                 _score(predictions[visit], outcome),
-                replace(profile, norms=norms),
+                {n: profiles[t.id] for n, t in dataset.task.texts_of(document.transcript).items()},
             )
-            for document, visit, profile in zip(documents, visits, profiles, strict=False)
+            for document, visit in zip(documents, visits, strict=True)
         ],
-        variation(_stable(dataset.documents, scores)),
+        variation(_stable(dataset.visits, scores)),
         record,
         warnings,
     )
@@ -186,7 +207,7 @@ def _stable(documents: Sequence[Document], scores: dict[str, float]) -> list[lis
 
 
 def _documents_of(dataset: OpenDataset, participant: str) -> list[Document]:
-    documents = dataset.documents
+    documents = dataset.visits
     if theirs := [document for document in documents if document.person == participant]:
         return theirs
     people = {document.transcript.id: document.person for document in documents}

@@ -84,7 +84,7 @@ def make_split(
         split = _by_fact(_without_people(everyone, untested), design.hold_out)
     else:
         split = cross_validation(_without_people(everyone, untested), design.folds, design.seed)
-    if target and (lacking := len(dataset.documents) - len(everyone)):
+    if target and (lacking := len(dataset.visits) - len(everyone)):
         split = split.without(lacking, target)
     return _without_near_copies(split)
 
@@ -94,7 +94,7 @@ def untrained(dataset: OpenDataset, untested: Collection[str]) -> Split:
     everyone = to_test_on(dataset, None)
     description = f"tested on the dataset {dataset.name!r}"
     split = Split(description, [Fold([], _without_people(everyone, untested))])
-    lacking = len(dataset.documents) - len(everyone)
+    lacking = len(dataset.visits) - len(everyone)
     return split.without(lacking, "a label") if lacking else split
 
 
@@ -103,7 +103,7 @@ def _without_people(examples: Sequence[Example], people: Collection[str]) -> lis
 
 
 def with_target(dataset: OpenDataset, target: str) -> list[Example]:
-    if not (examples := with_numbers(dataset.documents, target)):
+    if not (examples := with_numbers(dataset.visits, target)):
         facts = (document.transcript.metadata.items() for document in dataset.documents)
         known = sorted(
             {name for items in facts for name, value in items if not isinstance(value, str)}
@@ -191,11 +191,15 @@ def _test_set(dataset: OpenDataset, test: str) -> OpenDataset:
     other = replace(dataset, name=test)
     if test == dataset.name:
         raise UsageError(f"--test {test} is the training set.", "Leave it out to cross-validate.")
-    if (other.task.name, other.task.order) != (dataset.task.name, dataset.task.order):
+    if (other.task.name, other.task.order, bool(other.task.battery)) != (
+        dataset.task.name,
+        dataset.task.order,
+        bool(dataset.task.battery),
+    ):
         raise DeltaKnnError(
             f"The dataset {test!r} has the task {other.task.name}, and {dataset.name!r} has "
             f"another, {dataset.task.name}.",
-            "Ingest both with the same --task.",
+            "Ingest both with the same --task and --battery.",
         )
     return other
 
@@ -203,7 +207,7 @@ def _test_set(dataset: OpenDataset, test: str) -> OpenDataset:
 def to_test_on(dataset: OpenDataset, target: str | None) -> list[Example]:
     if target:
         return with_target(dataset, target)
-    if not (examples := labelled(dataset.documents)):
+    if not (examples := labelled(dataset.visits)):
         raise DeltaKnnError(
             f"The test set {dataset.name!r} has no labels, so nothing can be scored.",
             "Ingest it again with --labels, or use `deltaknn classify` for predictions alone.",
@@ -234,7 +238,7 @@ def _test_split(
             "If different people share ids, rename one set's files or give --participant-column.",
         )
     split = Split(f"tested on the dataset {test!r}", [Fold(kept, held_out)], warnings)
-    lacking = len(other.documents) - len(everyone)
+    lacking = len(other.visits) - len(everyone)
     return split.without(lacking, target or "a label", "Test texts") if lacking else split
 
 

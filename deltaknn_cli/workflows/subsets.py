@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-import msgspec
-
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, listed, some
 from deltaknn_cli.core.flags import Flag, as_names, comma_separated
 from deltaknn_cli.core.task import Task, fold
@@ -133,7 +131,7 @@ def _narrowed(task: Task, labels: set[str | None], typed: Sequence[str]) -> Task
     positive = (
         task.positive if task.positive in kept else [n for n in kept if n != task.control][-1]
     )
-    return msgspec.structs.replace(task, labels=kept, positive=positive)
+    return task.with_labels(kept, positive)
 
 
 def _condition(typed: str, documents: Sequence[Document]) -> Callable[[Document], bool]:

@@ -37,6 +37,8 @@ def _text(name: str, key: bool = False) -> sa.Column[str]:
 def upgrade() -> None:
     op.add_column("datasets", sa.Column("answers", sa.Text))
     op.add_column("datasets", sa.Column("made_from", sa.Text))
+    op.add_column("datasets", sa.Column("language", sa.Text))
+    op.add_column("builds", sa.Column("task", sa.Text, nullable=False, server_default=""))
     op.add_column("documents", sa.Column("given_participant", sa.Text))
     op.add_column("documents", sa.Column("marks", sa.Text))
     op.execute("UPDATE documents SET given_participant = participant WHERE participant != name")

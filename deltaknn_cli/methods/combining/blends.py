@@ -6,6 +6,7 @@ so that a screener can keep it.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import Self
 
 import numpy as np
@@ -49,9 +50,24 @@ class LabelBlend:
             name: np.array([members[name].probabilities for members in by_text])
             for name in by_text[0]
         }
-        platts = {name: PlattScaling.fitted(table, truth) for name, table in probabilities.items()}
-        evidence = np.array([platts[name].evidence(table) for name, table in probabilities.items()])
-        equal = 1 / len(probabilities)
+        present = {
+            name: np.array([not text[name].absent for text in by_text]) for name in probabilities
+        }
+        # Each member is centred among the visits that have its task, so lacking one says nothing.
+        platts = {
+            name: PlattScaling.fitted(table[rows], truth[rows])
+            if rows.any()
+            else PlattScaling.fitted(table, truth)
+            for (name, table), rows in zip(probabilities.items(), present.values(), strict=True)
+        }
+        evidence = np.array(
+            [
+                platts[name].evidence(table) * present[name][:, None]
+                for name, table in probabilities.items()
+            ]
+        )
+        # A further task is further evidence, which a further method on the same text is not.
+        equal = sqrt(len({name.rpartition("/")[0] for name in probabilities})) / len(probabilities)
         weights, intercept = shrunk_logistic(evidence, truth, equal, LABEL_WEIGHT_SPREAD, least=0)
         return cls(
             platts,
@@ -61,7 +77,9 @@ class LabelBlend:
 
     def __call__(self, members: MemberPredictions) -> Prediction:
         added = {
-            name: weight * self.platts[name].evidence(by_trial(members[name]))
+            name: weight
+            * self.platts[name].evidence(by_trial(members[name]))
+            * (not members[name].absent)
             for name, weight in self.weights.items()
         }
         scores = sum(added.values(), np.array(self.intercept))
@@ -69,7 +87,7 @@ class LabelBlend:
             name: tuple(scores.mean(axis=0).tolist()) for name, scores in added.items()
         }
         return Prediction(
-            rescored(_fullest(members), scores),
+            rescored(fullest(members), scores),
             contributions | {BASELINE: self.intercept},
             self.intercept,
             member_predictions=members,
@@ -97,8 +115,8 @@ class NumberBlend:
     @classmethod
     def fitted(cls, by_text: Sequence[MemberPredictions], values: Floats) -> Self:
         names, mean = list(by_text[0]), values.mean()
-        deviations = (
-            np.array([[members[name].value for name in names] for members in by_text]) - mean
+        deviations = np.array(
+            [[_deviation(members[name], mean) for name in names] for members in by_text]
         )
         # The prior is one more row for each weight, which pulls it toward an equal share.
         prior = np.eye(len(names)) * values.std() / WEIGHT_SPREAD
@@ -110,14 +128,14 @@ class NumberBlend:
 
     def __call__(self, members: MemberPredictions) -> Prediction:
         added = {
-            name: (weight * ((members[name].value or 0) - self.mean),)
+            name: (weight * _deviation(members[name], self.mean),)
             for name, weight in self.weights.items()
         }
         value = self.mean + sum(part for (part,) in added.values())
         possible = min(max(value, self.lowest), self.highest)
         contributions = added | {BASELINE: (self.mean + possible - value,)}
         return Prediction(
-            _fullest(members), contributions, value=possible, member_predictions=members
+            fullest(members), contributions, value=possible, member_predictions=members
         )
 
     def gain(self, member: str) -> float:
@@ -139,12 +157,16 @@ def fitted_blend(
     return NumberBlend.fitted(by_text, true_values(examples))
 
 
+def _deviation(prediction: Prediction, mean: float) -> float:
+    return 0 if prediction.absent else (prediction.value or 0) - mean
+
+
 def _shares(amounts: Mapping[str, float]) -> dict[str, float]:
     total = sum(amounts.values()) or 1
     return {name: amount / total for name, amount in amounts.items()}
 
 
-def _fullest(members: MemberPredictions) -> tuple[Trial, ...]:
+def fullest(members: MemberPredictions) -> tuple[Trial, ...]:
     """The trials with the most to show, which are those of the member that asked the model."""
     return max(
         (prediction.trials for prediction in members.values()),

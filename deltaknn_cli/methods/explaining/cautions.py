@@ -5,7 +5,7 @@ from statistics import fmean
 
 from deltaknn_cli.core.predictions import AnchorCorrection, Prediction
 from deltaknn_cli.core.timing import timing_measures
-from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.core.transcripts import TASK, Transcript
 
 TINY_LABEL_MASS = 0.01
 LITTLE_INFLUENCE = 0.5
@@ -46,7 +46,7 @@ def about_missing(transcript: Transcript, members: Collection[str]) -> list[str]
     return [
         f"This text has no {what}, so the member {name} took it for an average one."
         for name, what in lacking.items()
-        if what and name in members
+        if what and not {name, f"{transcript.metadata.get(TASK)}/{name}"}.isdisjoint(members)
     ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from deltaknn_cli.methods.explaining.norms import TrainingNorms, UsualRange
 from deltaknn_cli.methods.language.information_units import CharacterSpan
 from deltaknn_cli.methods.profiling.profiles import Finding, Profile
+from deltaknn_cli.methods.profiling.word_lists import Item
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Evidence:
     missed: tuple[str, ...]
     measures: tuple[Measurement, ...]
     highlights: tuple[Finding, ...]
+    counted: tuple[Item, ...]
 
 
 def evidence_of(profile: Profile, norms: TrainingNorms) -> Evidence:
@@ -55,4 +57,5 @@ def evidence_of(profile: Profile, norms: TrainingNorms) -> Evidence:
             for finding in profile.findings()
         ),
         highlights=tuple(profile.highlights()),
+        counted=profile.counted,
     )

@@ -11,7 +11,13 @@ import numpy as np
 from deltaknn_cli.core.protocols import Parser
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import source_of
-from deltaknn_cli.core.transcripts import Example, Transcript, one_for_each_person, transcripts_of
+from deltaknn_cli.core.transcripts import (
+    Example,
+    Transcript,
+    each_text,
+    one_for_each_person,
+    transcripts_of,
+)
 from deltaknn_cli.methods.explaining.topic import TopicVocabulary
 from deltaknn_cli.methods.language.lexicon import language_of, tokenize
 from deltaknn_cli.methods.profiling.control_norms import ControlNorms
@@ -66,10 +72,20 @@ class TrainingNorms:
         words = [tokenize(text.text) for text in transcripts]
         low, high = np.percentile(list(map(len, words)), [2.5, 97.5]).tolist()
         languages = _held_by(fewest_people, transcripts, (language_of(w).code for w in words))
-        topic = TopicVocabulary.of(transcripts, task, fewest_people)
+        # A good list is full of words that nobody else said.
+        topic = None if task.list_of else TopicVocabulary.of(transcripts, task, fewest_people)
         return cls(
             ranges, sources, (low, high), languages, topic, _without_fillers(training), controls
         )
+
+
+def norms_by_task(
+    training: Sequence[Example], task: Task, fewest_people: int = 1, parser: Parser | None = None
+) -> dict[str, TrainingNorms]:
+    return {
+        name: TrainingNorms.of(each_text(training, name or None), part, fewest_people, parser)
+        for name, part in task.parts.items()
+    }
 
 
 def _ranges(

@@ -9,10 +9,12 @@ from deltaknn_cli.core.transcript_sources import unfamiliar_source
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.explaining.norms import TrainingNorms, has_fillers
 from deltaknn_cli.methods.language.lexicon import other_language, tokenize
+from deltaknn_cli.methods.profiling.samples import samples_of
 
 LENGTH_FACTOR = 2
 ENOUGH_WORDS = 8
 """This many words are always enough for a verdict, as a very impaired speaker says little."""
+WORDS_OF_TALK = 20
 IMPLAUSIBLE = 0.01
 TASK_NAMES = {"cookie": "a Cookie Theft description"}
 """By the task's gem."""
@@ -50,18 +52,28 @@ def _out_of_scope(text: str, norms: TrainingNorms, task: Task) -> str | None:
     if norms.lengths is None:
         return None
     words, (low, high) = tokenize(text), norms.lengths
-    if len(words) < min(low / LENGTH_FACTOR, ENOUGH_WORDS):
+    # To name only two animals is a result.
+    if len(words) < min(low / LENGTH_FACTOR, ENOUGH_WORDS) and not task.list_of:
         return (
             f"this text is far too short, with {len(words)} word{'s' * (len(words) != 1)} where "
             f"most training texts have {low:.0f} to {high:.0f}"
         )
     if other_language(words, norms.languages):
         return "this text is in another language than the training texts"
+    if task.list_of and _is_no_list(text, task):
+        return "this does not look like a list of such words"
     if norms.topic and norms.topic.excludes(text, task):
         if name := TASK_NAMES.get(task.gem):
             return f"this does not look like {name}"
         return "this text is about something other than the training texts are"
     return None
+
+
+def _is_no_list(text: str, task: Task) -> bool:
+    """Someone who cannot think of a word says so, but in far fewer words than a description has."""
+    [sample] = samples_of([Transcript("", text, "")], task, None)
+    named = sum(item.counted in ("correct", "repeat") for item in sample.items)
+    return sample.has_a_list and len(sample.words) >= WORDS_OF_TALK * max(named, 2)
 
 
 def _typed_without_fillers(transcripts: Sequence[Transcript], norms: TrainingNorms) -> str | None:

@@ -6,8 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from math import log10
 from pathlib import Path
+from typing import Any
 
 import regex
 
@@ -23,6 +25,7 @@ FUNCTION_WORDS = 100
 TELLING_WORDS = 300
 ENGLISH_HEAD_START = 2
 PLAINLY_ENGLISH = 0.35
+TEXTS_FOR_A_LANGUAGE, ENOUGH_GRAMMAR = 50, 10
 CLEAR_LEAD = 1.2
 RAREST = 1e-6
 HESITATIONS = frozenset({"uh", "um", "uhm", "eh", "ehm", "hm", "mhm"})
@@ -43,6 +46,10 @@ class Language:
     empty: frozenset[str] = frozenset()
     joining: frozenset[str] = frozenset()
     doubled: frozenset[str] = frozenset()
+    articles: frozenset[str] = frozenset()
+    saying: frozenset[str] = frozenset()
+    qualities: frozenset[str] = frozenset()
+    talk: frozenset[str] = frozenset()
     alternatives: tuple[frozenset[str], ...] = ()
 
     @property
@@ -127,8 +134,21 @@ def other_language(words: Sequence[str], expected: Iterable[str]) -> Language | 
 
 
 def commonest_language(texts: Iterable[str]) -> str:
-    votes = Counter(language_of(tokenize(text)).code for text in texts)
-    return max(sorted(votes), key=votes.__getitem__, default="en")
+    """The language of most of the texts. Lists have no grammar, and are known by their nouns."""
+    by_text = [tokenize(text) for text in islice(texts, TEXTS_FOR_A_LANGUAGE)]
+    votes = Counter(language_of(words).code for words in by_text)
+    voted = language_named(max(sorted(votes), key=votes.__getitem__, default="en"))
+    words = [word for text in by_text for word in text if not voted.is_filler(word)]
+    grammar = {word for word in words if word in voted.function_words}
+    if len(grammar) >= min(ENOUGH_GRAMMAR, len(set(words)) / 4):
+        return voted.code
+    candidates = [voted, *map(language_named, _word_lists())]
+    return max(candidates, key=lambda language: sum(map(language.zipf, set(words)))).code
+
+
+@cache
+def _word_lists() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))
 
 
 @cache
@@ -148,8 +168,7 @@ def language_named(code: str) -> Language:
 
     if code not in wordfreq.available_languages("small"):
         return UNKNOWN_LANGUAGE
-    lists = tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))
-    listed = lists.get(code, {})
+    listed = dict(_word_lists().get(code, {}))
     alternatives = tuple(frozenset(words.split()) for words in listed.pop("alternatives", ()))
     return Language(
         code,

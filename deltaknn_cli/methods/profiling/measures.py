@@ -14,19 +14,32 @@ from typing import Literal
 
 from deltaknn_cli.core.errors import some
 from deltaknn_cli.core.protocols import Token
+from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Disfluency, DisfluencyKind
 from deltaknn_cli.methods.language import diversity
 from deltaknn_cli.methods.profiling.disfluencies import Word, covered
 from deltaknn_cli.methods.profiling.samples import (
+    NO_CATEGORY,
     NO_LISTS,
     TOO_SHORT,
     NotMeasurableError,
     SpeechSample,
 )
+from deltaknn_cli.methods.profiling.word_lists import Count, Item, cluster_sizes
 
 CONTENT, FLUENCY, VOCABULARY = "Content", "Fluency", "Vocabulary"
-SYNTAX, COHERENCE = "Syntax", "Coherence"
+SYNTAX, COHERENCE, NAMING, STRATEGY, ERRORS = "Syntax", "Coherence", "Naming", "Strategy", "Errors"
 COUNT, SHARE, RATE, INDEX = "count", "share, from 0 to 1", "per 100 words", "index"
+ALSO_OF_LISTS = (
+    "words",
+    "fillers",
+    "fillers_per_100_words",
+    "silence_share",
+    "mean_pause",
+    "longest_pause",
+    "word_frequency",
+)
+QUARTER = 15
 QUOTED_WORDS, WORDS_BEFORE, WORDS_AFTER = 9, 2, 2
 CLAUSES = frozenset({"advcl", "acl", "ccomp", "csubj", "csubjpass", "pcomp", "relcl"})
 PROPOSITIONS = frozenset(
@@ -77,6 +90,14 @@ def measure(
         return formula
 
     return declare
+
+
+def measures_for(task: Task) -> dict[str, Measure]:
+    """A list has no syntax, and a description no intrusions."""
+    of_lists = {n: m for n, m in MEASURES.items() if m.heading in (NAMING, STRATEGY, ERRORS)}
+    if task.list_of:
+        return of_lists | {name: MEASURES[name] for name in ALSO_OF_LISTS}
+    return {name: measure for name, measure in MEASURES.items() if name not in of_lists}
 
 
 def ratio(part: float, whole: float) -> float:
@@ -428,3 +449,74 @@ def global_coherence(sample: SpeechSample) -> float:
 def local_coherence(sample: SpeechSample) -> float:
     """Of the utterances after the first, those that share a content word with the one before."""
     return mean(bool(a & b) for a, b in pairwise(map(sample.ideas, _several(sample))))
+
+
+# Fluency tasks
+
+
+def _counted(sample: SpeechSample, count: Count) -> list[Item]:
+    if not (sample.has_a_list or sample.core_words):
+        raise NotMeasurableError(NO_CATEGORY)
+    return [item for item in sample.items if item.counted == count]
+
+
+def _clusters(sample: SpeechSample) -> list[int]:
+    if not any(item.groups for item in _counted(sample, "correct")):
+        raise NotMeasurableError("groups of related words")
+    return cluster_sizes(sample.items)
+
+
+@measure(NAMING, "Correct words", COUNT, "correct")
+def correct(sample: SpeechSample) -> float:
+    """Different words of the category or the letter. A plural or a synonym is the same word."""
+    return len(_counted(sample, "correct"))
+
+
+@measure(ERRORS, "Repeats", COUNT, "repeated")
+def repeats(sample: SpeechSample) -> float:
+    """Correct words that had been named already."""
+    return len(_counted(sample, "repeat"))
+
+
+@measure(ERRORS, "Intrusions", COUNT, "that do not fit")
+def intrusions(sample: SpeechSample) -> float:
+    """Words that are not of the category or the letter, and for a letter, proper names."""
+    if not sample.has_a_list:
+        raise NotMeasurableError(NO_CATEGORY)
+    return len(_counted(sample, "intrusion"))
+
+
+@measure(STRATEGY, "Switches", COUNT, "switches")
+def switches(sample: SpeechSample) -> float:
+    """Moves from one cluster to the next. A word on its own is a cluster."""
+    return len(_clusters(sample)) - 1
+
+
+@measure(STRATEGY, "Clusters", COUNT)
+def clusters(sample: SpeechSample) -> float:
+    """Runs of two or more animals of one group, or of words that begin or end alike."""
+    return sum(size > 1 for size in _clusters(sample))
+
+
+@measure(STRATEGY, "Mean cluster size", "words", "mean cluster size")
+def cluster_size(sample: SpeechSample) -> float:
+    """Counted from a cluster's second word, as Troyer, Moscovitch and Winocur (1997) do."""
+    return mean(size - 1 for size in _clusters(sample))
+
+
+def _quarter(start: int) -> None:
+    def count(sample: SpeechSample) -> float:
+        moments = [sample.onset(item.words[0]) for item in _counted(sample, "correct")]
+        if not moments:
+            sample.timed("speech_rate")
+        return sum(start <= moment < start + QUARTER for moment in moments)
+
+    name, span = f"correct_{start}_to_{start + QUARTER}", f"{start} to {start + QUARTER} s"
+    definition = f"Correct words begun from {span} after the examiner's request."
+    MEASURES[name] = Measure(
+        name, NAMING, f"Correct, {span}", COUNT, definition, count, f"in {span}"
+    )
+
+
+for _start in range(0, 4 * QUARTER, QUARTER):
+    _quarter(_start)

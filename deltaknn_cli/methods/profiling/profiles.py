@@ -23,7 +23,7 @@ from deltaknn_cli.methods.profiling.control_norms import (
     RegressionNorm,
     norm_of,
 )
-from deltaknn_cli.methods.profiling.measures import CONTENT, MEASURES, Measure
+from deltaknn_cli.methods.profiling.measures import CONTENT, MEASURES, Measure, measures_for
 from deltaknn_cli.methods.profiling.samples import (
     NO_UNITS,
     NotMeasurableError,
@@ -31,6 +31,7 @@ from deltaknn_cli.methods.profiling.samples import (
     samples_of,
     with_core_words,
 )
+from deltaknn_cli.methods.profiling.word_lists import Item
 
 RARE, CLEARLY_FURTHER = 2.3, 0.5
 """In standard deviations."""
@@ -56,16 +57,26 @@ class Profile:
 
     @cached_property
     def _results(self) -> dict[str, float | str]:
-        return {name: _result(measure, self.sample) for name, measure in MEASURES.items()}
+        return {
+            name: _result(measure, self.sample)
+            for name, measure in measures_for(self.sample.task).items()
+        }
 
     @cached_property
     def values(self) -> dict[str, float]:
         """Those that could be measured."""
         return {n: result for n, result in self._results.items() if not isinstance(result, str)}
 
+    def beside(self, norms: ControlNorms | None) -> "Profile":
+        """The profile with these norms. What is measured already is kept."""
+        profile = Profile(self.sample, norms)
+        vars(profile).update(vars(self) | {"norms": norms})
+        return profile
+
     def value(self, measure: Measure) -> float | None:
-        declared = measure.name in MEASURES
-        result = self._results[measure.name] if declared else _result(measure, self.sample)
+        if measure.name in MEASURES:
+            return self.values.get(measure.name)
+        result = _result(measure, self.sample)
         return None if isinstance(result, str) else result
 
     @property
@@ -82,6 +93,10 @@ class Profile:
         with suppress(NotMeasurableError):
             return self.sample.units
         return {}
+
+    @property
+    def counted(self) -> tuple[Item, ...]:
+        return tuple(self.sample.items) if self.sample.task.list_of else ()
 
     @property
     def fits_the_norms(self) -> bool:
@@ -149,8 +164,10 @@ def cohort_profiles(
     language = mode(sorted(samples[n].language.code for n in chosen) or [""])
     chosen = [n for n in chosen if samples[n].language.code == language]
     core: tuple[str, ...] = ()
-    if chosen and not Profile(samples[chosen[0]]).units:
-        samples, core = with_core_words(samples, [samples[n] for n in chosen])
+    # Anyone can show that a word is of a category, but only controls what a picture calls for.
+    teachers = samples if task.list_of else [samples[n] for n in chosen]
+    if teachers and not teachers[0].has_a_list:
+        samples, core = with_core_words(samples, teachers)
     profiles = list(map(Profile, samples))
     if len(chosen) < FEWEST_CONTROLS:
         return profiles, None
@@ -184,10 +201,13 @@ def unit_measures(task: Task) -> dict[str, Measure]:
         definition = f"Whether the text names the information unit: {unit}."
 
         def is_named(sample: SpeechSample) -> float:
-            if not task.units_in(sample.language.code):
+            if unit not in sample.task.units_in(sample.language.code) or sample.task.list_of:
                 raise NotMeasurableError(NO_UNITS)
             return int(bool(sample.units[unit]))
 
         return Measure(name, CONTENT, f"Names {unit}", "0 or 1", definition, is_named)
 
-    return {measure.name: measure for measure in map(column, task.information_units)}
+    return {
+        measure.name: measure
+        for measure in map(column, () if task.list_of else task.information_units)
+    }

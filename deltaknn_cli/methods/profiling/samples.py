@@ -8,20 +8,30 @@ from itertools import groupby, islice
 from math import ceil
 
 from deltaknn_cli.core.protocols import Parser, Token
-from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.task import InformationUnits, Task, kind_named
 from deltaknn_cli.core.timing import onsets, timing_measures, without_pause_marks
 from deltaknn_cli.core.transcripts import Disfluency, DisfluencyKind, Transcript
 from deltaknn_cli.methods.language import lexicon
 from deltaknn_cli.methods.language.information_units import CharacterSpan, mentions
 from deltaknn_cli.methods.language.lexicon import UNKNOWN_LANGUAGE, Language, tokenize
 from deltaknn_cli.methods.profiling.disfluencies import Word, covered, disfluencies_of, words_of
+from deltaknn_cli.methods.profiling.word_lists import (
+    Category,
+    Item,
+    category_items,
+    english_animals,
+    letter_items,
+)
 
 NO_PARSER, NO_TIMES, NO_UNITS = "a parser", "times", "a list of the picture's items"
 NO_PUNCTUATION, NO_LISTS, TOO_SHORT = "full stops", "word lists for this language", "enough words"
+NO_CATEGORY = "a list of the category's words"
 LONGEST_UTTERANCE = 50
 """A longer text with no full stop in it was not cut into utterances."""
 ENOUGH_TO_JUDGE, MOSTLY_KNOWN = 10, 0.6
 CORE_SHARE, FEWEST_USERS, FEWEST_FOR_CORE_WORDS = 0.25, 3, 10
+FEWEST_TO_LIST = 2
+"""A word is taken to be of a category if so many people named it."""
 
 
 class NotMeasurableError(Exception):
@@ -107,6 +117,8 @@ class SpeechSample:
     @cached_property
     def units(self) -> dict[str, tuple[CharacterSpan, ...]]:
         """Where the text names each of the task's information units, or else each core word."""
+        if self.task.list_of:
+            return {}
         if listed := self.task.units_in(self.language.code):
             return mentions(self.text, listed)
         if not self.core_words:
@@ -116,6 +128,40 @@ class SpeechSample:
             if (lemma := self.language.lemma(word.form)) in spans:
                 spans[lemma] += ((word.start, word.end),)
         return spans
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """Of a fluency task: all that was said but fillers and fragments, and how it counts."""
+        # In a list, `cat, caterpillar` is no false start.
+        sounds = covered(
+            [
+                sound
+                for sound in self.of_kind("filler", "fragment")
+                if sound.kind == "filler"
+                or self.transcript.marks
+                or self.words[sound.first].after == "-"
+            ]
+        )
+        words = [word for n, word in enumerate(self.words) if n not in sounds]
+        if self.task.list_of == "letter":
+            return letter_items(words, self.text, self.language)
+        learnt: InformationUnits = {word: (word,) for word in self.core_words}
+        return category_items(words, self.category or Category.of(learnt, False), self.language)
+
+    @property
+    def category(self) -> Category | None:
+        """The lab's list of the words that count, or else ours, if we have one."""
+        if self.task.information_units:
+            return Category.of(self.task.information_units)
+        is_ours = kind_named(self.task.gem) == "animals" and self.language.code == "en"
+        return english_animals() if is_ours else None
+
+    @property
+    def has_a_list(self) -> bool:
+        """Whether it can be scored with no words learnt from others."""
+        if self.task.list_of:
+            return self.task.list_of == "letter" or self.category is not None
+        return bool(self.task.units_in(self.language.code))
 
     @cached_property
     def _timing(self) -> dict[str, float]:
@@ -152,8 +198,8 @@ def samples_of(
 ) -> list[SpeechSample]:
     """A text is taken to be in `language`, or in most of the others', unless it clearly is not."""
     usual = language or lexicon.commonest_language(text.text for text in transcripts)
-    samples = [SpeechSample(text, task, _language(text.text, usual)) for text in transcripts]
-    if parser is None:
+    samples = [SpeechSample(text, task, _language(text.text, usual, task)) for text in transcripts]
+    if parser is None or task.list_of:
         return samples
     parsable = [sample for sample in samples if sample.language.code == parser.language]
     parses = parser.parse(line for sample in parsable for line in _fluent_lines(sample))
@@ -165,13 +211,14 @@ def samples_of(
     ]
 
 
-def _language(text: str, usual: str) -> Language:
+def _language(text: str, usual: str, task: Task) -> Language:
     words = tokenize(text)
     language = lexicon.other_language(words, [usual]) or lexicon.language_named(usual)
     spoken = [word for word in words if not language.is_filler(word)]
     known = sum(word in language.frequencies for word in spoken)
     is_foreign = len(spoken) >= ENOUGH_TO_JUDGE and known < MOSTLY_KNOWN * len(spoken)
-    return UNKNOWN_LANGUAGE if is_foreign else language
+    # A good list is full of rare words.
+    return UNKNOWN_LANGUAGE if is_foreign and not task.list_of else language
 
 
 def _fluent_lines(sample: SpeechSample) -> Iterator[str]:
@@ -192,7 +239,9 @@ def with_core_words(
         return list(samples), ()
     used = {control.transcript.participant: control.ideas(control.fluent) for control in known}
     users = Counter(word for words in used.values() for word in words)
-    enough = max(ceil(CORE_SHARE * len(used)), FEWEST_USERS)
+    enough = (
+        FEWEST_TO_LIST if known[0].task.list_of else max(ceil(CORE_SHARE * len(used)), FEWEST_USERS)
+    )
     core = sorted((word for word in users if users[word] >= enough), key=lambda w: (-users[w], w))
 
     def for_speaker(participant: str) -> tuple[str, ...]:

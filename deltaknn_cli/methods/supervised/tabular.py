@@ -5,6 +5,7 @@ No setting is searched for: on a few dozen texts a search finds noise.
 
 import warnings
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Self
@@ -29,11 +30,14 @@ from deltaknn_cli.core.matrix import Arrays, Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, normalised
 from deltaknn_cli.core.protocols import Resources
 from deltaknn_cli.core.settings import MethodSettings
+from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import TIMING_MEASURES, timing_measures
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import SEED, groups, true_labels, true_values
 from deltaknn_cli.methods.language.features import features
 from deltaknn_cli.methods.language.lexicon import tokenize
+from deltaknn_cli.methods.profiling.samples import samples_of
+from deltaknn_cli.methods.profiling.word_lists import cluster_sizes
 
 FURTHEST = 4
 """In standard deviations: one odd value must not decide a verdict."""
@@ -240,6 +244,8 @@ class FeatureMethod(TabularMethod):
     """A method whose columns are the measures of the language."""
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
+        if self.task.list_of:
+            return np.log1p([_list_columns(transcript, self.task) for transcript in transcripts])
         # Counts and rates are skewed; shares are too small for the logarithm to change them.
         return np.log1p(
             [list(features(transcript.text, self.task).values()) for transcript in transcripts]
@@ -291,6 +297,15 @@ class EmbeddingSvm(SvmMethod):
 
     def table(self, transcripts: Sequence[Transcript]) -> Floats:
         return self.resources.embed(transcripts).astype(np.float64)
+
+
+def _list_columns(transcript: Transcript, task: Task) -> list[float]:
+    """The scores of a fluency task. A stored screener has a weight for each, so none may change."""
+    [sample] = samples_of([transcript], task, None)
+    counts = Counter(item.counted for item in sample.items)
+    different = counts["correct"] + counts["unlisted"]
+    errors = counts["repeat"], counts["intrusion"], counts["aside"]
+    return [different, *errors, len(cluster_sizes(sample.items)), len(sample.words)]
 
 
 @lru_cache(maxsize=20_000)

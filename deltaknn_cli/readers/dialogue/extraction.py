@@ -13,7 +13,12 @@ from deltaknn_cli.readers.cleaning import one_line, word_count
 from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim, ParsedTranscript, Turn
 from deltaknn_cli.readers.dialogue.annotations import AnnotationCleaner
 from deltaknn_cli.readers.dialogue.batch_statistics import BatchStatistics
-from deltaknn_cli.readers.dialogue.gems import with_other_tasks_marked, within_gem, within_section
+from deltaknn_cli.readers.dialogue.gems import (
+    sections_of,
+    with_other_tasks_marked,
+    within_gem,
+    within_section,
+)
 from deltaknn_cli.readers.dialogue.keywords import MOST_TITLE_WORDS
 from deltaknn_cli.readers.dialogue.lines import split_lines
 from deltaknn_cli.readers.dialogue.notations import in_common_notation, without_furniture
@@ -55,6 +60,8 @@ class SpeechExtractor:
         self.is_spoken = parsed.transcribed or (
             options.gem is not None and not parsed.among_writing
         )
+        self.gems = list(dict.fromkeys(gem for turn in parsed.turns for gem in turn.gems))
+        """The parts that the file marks, or has headings for."""
         self.turns = within_gem(entry, parsed.turns, options.gem, are_headings=False)
         self._annotations: AnnotationCleaner | None = None
         if not parsed.is_clean:
@@ -156,9 +163,9 @@ class SpeechExtractor:
         place(page.blocks)
         if page.has_more_than_speech:
             self.entry.guesses["headings"] = "lines that are no speaker's turn were left out"
-        return within_section(
-            self.entry, with_unnamed_marked(list(page.turns())), self._options.gem
-        )
+        turns = with_unnamed_marked(list(page.turns()))
+        self.gems += sections_of(turns)
+        return within_section(self.entry, turns, self._options.gem)
 
     def _clean(self) -> None:
         turns = self.turns

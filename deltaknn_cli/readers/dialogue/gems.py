@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from deltaknn_cli.core.errors import Choice, some
-from deltaknn_cli.core.task import fold
+from deltaknn_cli.core.task import fold, kind_named
 from deltaknn_cli.readers.cleaning import word_count
 from deltaknn_cli.readers.contents import DocumentEntry, Turn
 from deltaknn_cli.readers.dialogue.keywords import (
@@ -40,20 +40,25 @@ def within_gem(
     return list(turns)
 
 
+def sections_of(turns: Sequence[Turn]) -> list[str]:
+    """The headings under which the participant speaks, if there are several such parts."""
+    answers = (
+        turn
+        for turn in continued(turns)
+        if turn.text and not turn.doubt and role_among_speakers(turn.speaker) is not Role.OTHER
+    )
+    parts = dict.fromkeys(turn.gems for turn in answers)
+    return [gem for gems in parts for gem in gems] if len(parts) > 1 else []
+
+
 def within_section(entry: DocumentEntry, turns: list[Turn], wanted: str | None) -> list[Turn]:
     """Keeps the turns under the wanted task's heading.
 
     Headings are gems, where the participant speaks under more than one.
     """
-    whole = list(continued(turns))
-    answers = (
-        t
-        for t in whole
-        if t.text and not t.doubt and role_among_speakers(t.speaker) is not Role.OTHER
-    )
-    if len({turn.gems for turn in answers}) < 2:
+    if not sections_of(turns):
         return turns
-    headed = [turn._replace(gems=turn.gems or ("(the start)",)) for turn in whole]
+    headed = [turn._replace(gems=turn.gems or ("(the start)",)) for turn in continued(turns)]
     return within_gem(entry, headed, wanted, are_headings=True)
 
 
@@ -83,6 +88,9 @@ def _named_like(gems: list[str], wanted: str, are_headings: bool) -> list[str]:
     named = [gem for gem in gems if fold(gem) == fold(wanted)] or list(
         filter(as_a_word.search, gems)
     )
+    named = named or [
+        gem for gem in gems if kind_named(gem) and kind_named(gem) == kind_named(wanted)
+    ]
     if named or not are_headings:
         return named
     pictures = list(filter(PICTURE_TASK.search, gems)) if fold(wanted) == "cookie" else []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
+from deltaknn_cli.core.batteries import task_named
 from deltaknn_cli.core.codes import is_occasion, is_site_or_year
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.readers.contents import DocumentEntry
@@ -12,7 +13,6 @@ from deltaknn_cli.readers.contents import DocumentEntry
 PITT_TASKS = ("cookie", "fluency", "recall", "sentence")
 LEVELS_ABOVE_TRANSCRIPTS = 3
 
-_TASK_NAMES = {"cookie": ("cookietheft", "ctd", "picture", "picturedescription")}
 # A folder named `1` is as likely a visit or a site.
 _CODE = re.compile(r"\D+\d+|\d{3,}")
 
@@ -68,16 +68,16 @@ def other_task(path: Path, gem: str | None) -> str | None:
     if not gem:
         return None
     if (folder := fold(path.absolute().parent.name)) in PITT_TASKS:
-        return None if fold(gem).startswith(folder) else folder
+        return None if fold(gem).startswith(folder) or names_the_task(folder, gem) else folder
     corpus, parts = _corpus_of(path.stem)
     if corpus is None or not (code := parts.get("task")):
         return None
-    return None if fold(gem).startswith((corpus.tasks[code], fold(code))) else code
+    is_wanted = fold(gem).startswith((corpus.tasks[code], fold(code))) or names_the_task(code, gem)
+    return None if is_wanted else code
 
 
 def names_the_task(word: str, gem: str | None) -> bool:
-    wanted = fold(gem or "")
-    return bool(gem) and fold(word) in (wanted, *_TASK_NAMES.get(wanted, ()))
+    return bool(gem and task_named(word, [gem]))
 
 
 def may_be_a_person(folder: str) -> bool:
@@ -95,12 +95,16 @@ def of_another_task(task: str, gem: str | None) -> str:
     return f"belongs to the task {task}, not {gem}; --gem {task} reads it"
 
 
+def not_in_the_battery(task: str) -> str:
+    return f"belongs to the task {task}, which --battery does not name"
+
+
 def side_tables_above(entries: Iterable[DocumentEntry]) -> list[Path]:
     """A corpus's own tables, for a user who points at its transcripts alone."""
     places = {
         (above, corpus.tables)
         for entry in entries
-        if not entry.row and (corpus := _corpus_of(entry.id)[0]) and corpus.tables
+        if not entry.row and (corpus := _corpus_of(entry.full_id or entry.id)[0]) and corpus.tables
         for above in entry.path.absolute().parents[:LEVELS_ABOVE_TRANSCRIPTS]
     }
     tables = {

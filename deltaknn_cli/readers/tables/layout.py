@@ -76,7 +76,7 @@ class LayoutFinder:
             self._take("length", self._free("length") if "start" in self._taken else [])
             self._take_speakers()
             self._take("start", self._free("time") if "speaker" in self._taken else [])
-            self._take("task", self._free("task") if self._options.gem else [])
+            self._take("task", sorted(self._free("task"), key=lambda c: "task" not in fold(c.name)))
         self._take_ids()
         if not (self._labels or self._classes or self._options.label_column):
             self._classes = self._class_columns()

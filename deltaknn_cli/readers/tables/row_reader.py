@@ -8,9 +8,10 @@ from functools import cached_property
 from operator import attrgetter
 from unicodedata import normalize
 
+from deltaknn_cli.core.batteries import task_in
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.layouts import TableLayout
-from deltaknn_cli.core.task import fold
+from deltaknn_cli.core.task import fold, kind_named
 from deltaknn_cli.readers.cleaning import folded_words, is_blank, one_line, word_count
 from deltaknn_cli.readers.contents import (
     DocumentEntry,
@@ -28,7 +29,7 @@ from deltaknn_cli.readers.file_search import without_extension
 from deltaknn_cli.readers.formats.chat_codes import has_chat_codes
 from deltaknn_cli.readers.formats.tiers import Tier, names_a_layer, transcript_of_tiers
 from deltaknn_cli.readers.options import ReadOptions, SkippedInput
-from deltaknn_cli.readers.people.corpora import of_another_task
+from deltaknn_cli.readers.people.corpora import not_in_the_battery, of_another_task
 from deltaknn_cli.readers.people.fact_values import date_order_of, iso_date
 from deltaknn_cli.readers.questions import quoted
 from deltaknn_cli.readers.tables.columns import is_a_total, kind_of
@@ -53,7 +54,26 @@ class RowReader:
         self._date_order = date_order_of(dates) or options.date_order
 
     def transcripts(self, topic: set[str]) -> Iterator[tuple[DocumentEntry, ParsedTranscript]]:
-        ids = self._ids(self._of_the_task())
+        by_task = defaultdict(list)
+        for index in self._of_the_task():
+            by_task[self._battery_task(index) if self._layout.has_ids else ""].append(index)
+        for indexes in by_task.values():
+            yield from self._transcripts(self._ids(indexes), topic)
+
+    def tasks_named(self) -> Iterator[tuple[str, str]]:
+        """Each row's task, with whose row it is."""
+        for index, task in enumerate(self._tasks if self._layout.has_ids else ()):
+            name = self._name("participant", index) or self._name("id", index)
+            if task and name:
+                yield one_line(task), named[1] if (named := task_in(name, [task])) else name
+
+    def _battery_task(self, index: int) -> str:
+        named = task_in(self._tasks[index], self._options.battery)
+        return named[0] if named else ""
+
+    def _transcripts(
+        self, ids: dict[int, tuple[str, str]], topic: set[str]
+    ) -> Iterator[tuple[DocumentEntry, ParsedTranscript]]:
         if self._layout.has_turns or self._lists_utterances:
             yield from self._recordings(ids)
             return
@@ -78,7 +98,10 @@ class RowReader:
         wanted, source = set(self._of_the_task()), self._table.source
         return [
             SkippedInput(
-                f"{source}, row {number}", of_another_task(task or "(none)", self._options.gem)
+                f"{source}, row {number}",
+                not_in_the_battery(task)
+                if self._options.battery
+                else of_another_task(task or "(none)", self._options.gem),
             )
             for index, (number, task) in enumerate(zip(self._numbers, self._tasks, strict=True))
             if index not in wanted
@@ -140,9 +163,14 @@ class RowReader:
 
     def _of_the_task(self) -> list[int]:
         tasks, gem = self._tasks, self._options.gem or ""
+        if self._options.battery:
+            return [n for n, task in enumerate(tasks) if not task or self._battery_task(n)]
         others = list(dict.fromkeys(filter(None, tasks)))
         exact = {task for task in others if fold(gem) == fold(task)}
         matching = exact or {task for task in others if fold(gem) in fold(task)}
+        matching = matching or {
+            t for t in others if kind_named(t) and kind_named(t) == kind_named(gem)
+        }
         is_another = fold(gem) == "cookie" and any(map(ANOTHER_TASK.search, others))
         if gem and (len(others) > 1 or is_another) and not matching:
             choices = [Choice(f"the task {task!r} is wanted", "gem", task) for task in others[:5]]
@@ -240,6 +268,7 @@ class RowReader:
             self._table.path,
             f"sheet {self._table.sheet}, {row}" if self._table.sheet else row,
             participant=person,
+            task=self._battery_task(index),
             claims=self._claims(index, origin),
             facts=self._facts(index),
             guesses=dict(self._guesses),

@@ -47,7 +47,7 @@ class ExportProfile:
 EXPORTS = (
     ExportProfile(
         "deltaknn",
-        r"brunet_index\nhonore_statistic|p_value\nq_value|demonstration\nlabel|rationale_origin"
+        r"id\nlabel\nparticipant\n(?:words\nutterance_length|diagnosis\nlanguage\nvisit)|p_value\nq_value|demonstration\nlabel|rationale_origin"
         r"|method\nid\nparticipant\nfold|beyond_variation|method\n(?:\w+\n){1,2}\w+_low"
         r"|method\n(?:\w+\n)?(?:false_positive_rate|net_benefit|called_.+|texts|true\npredicted)",
         OUR_TABLE,

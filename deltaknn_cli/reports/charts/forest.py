@@ -6,7 +6,6 @@ from itertools import groupby
 from matplotlib.figure import Figure
 
 from deltaknn_cli.core.spreadsheets import Cell
-from deltaknn_cli.methods.profiling.measures import MEASURES
 from deltaknn_cli.reports.charts.canvas import COLOURS, GUIDE, Chart
 from deltaknn_cli.studies.comparison import Comparison
 
@@ -20,7 +19,7 @@ CAPTION = (
 def forest_plot(comparison: Comparison, rows: Sequence[Mapping[str, Cell]]) -> Chart:
     tested = dict.fromkeys(contrast.measure for contrast in comparison.contrasts)
     lines: list[str] = []
-    for heading, names in groupby(tested, lambda name: MEASURES[name].heading):
+    for heading, names in groupby(tested, lambda name: comparison.measures[name].heading):
         lines += [heading, *names]
 
     def draw(figure: Figure) -> None:
@@ -36,7 +35,7 @@ def forest_plot(comparison: Comparison, rows: Sequence[Mapping[str, Cell]]) -> C
                 axes.plot(contrast.found.effect, row, "o", color=colour, mfc=face, markersize=4.5)
             axes.set(title=f"{label} against {comparison.task.control}", xlabel="Effect size")
             axes.tick_params(axis="y", length=0)
-        titles = [MEASURES[line].title if line in tested else line for line in lines]
+        titles = [comparison.measures[line].title if line in tested else line for line in lines]
         panels[0].set_yticks(range(len(lines)), titles, fontsize=8)
         panels[0].set_ylim(len(lines), -1)
         for line, text in zip(lines, panels[0].get_yticklabels(), strict=True):

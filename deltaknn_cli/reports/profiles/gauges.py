@@ -7,9 +7,17 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.methods.profiling.control_norms import FACTS
 from deltaknn_cli.methods.profiling.measures import COUNT, SHARE, Measure
 from deltaknn_cli.methods.profiling.profiles import Finding
-from deltaknn_cli.reports.blocks import USUAL_BAND, Block, Gauge, Paragraph
+from deltaknn_cli.methods.profiling.word_lists import Count, Item
+from deltaknn_cli.reports.blocks import USUAL_BAND, Block, Gauge, Paragraph, Span, Style
 from deltaknn_cli.reports.formatting import group_name
 
+SHOWN_AS: dict[Count, tuple[str, Style]] = {
+    "correct": ("{}", "good"),
+    "repeat": ("{} [repeat]", "warning"),
+    "intrusion": ("{} [intrusion]", "bad"),
+    "unlisted": ("{} [nobody else's]", "warning"),
+    "aside": ("({})", "quiet"),
+}
 EDGE = 1.645
 """Of the middle 90%, in standard deviations."""
 
@@ -52,3 +60,13 @@ def adjustment(findings: Sequence[Finding]) -> Iterator[Block]:
     used = {fact for finding in findings if finding.rank for fact in finding.rank.adjusted_for}
     if facts := [fact for fact in FACTS if fact in used]:
         yield Paragraph(f"The ranges allow for this speaker's {listed(facts)}.", "quiet")
+
+
+def counted_words(items: Sequence[Item]) -> Iterator[Block]:
+    """A fluency task's words in order. One that is not correct says what it is, colour or none."""
+    spans = []
+    for item in items:
+        written, style = SHOWN_AS[item.counted]
+        spans += [Span(", ", "quiet"), Span(written.format(item.text), style)]
+    if spans:
+        yield Paragraph([Span("How the words were counted: ", "quiet"), *spans[1:]])

@@ -40,6 +40,7 @@ def measures_record(measured: MeasuredTexts) -> Record:
             "metadata": transcript.metadata,
             "language": profile.sample.language.code or None,
             "measures": {name: profile.value(measure) for name, measure in measures.items()},
+            "counted": [item.as_data() for item in profile.counted],
         }
         ranks = {name: _percentile(name, document, profile) for name in measures}
         return record | ({"percentiles": ranks} if measured.has_norms else {})
@@ -81,7 +82,9 @@ def _columns(measured: MeasuredTexts) -> Iterator[Column]:
     for name, measure in measured.measures.items():
         described = measure.heading, measure.unit, measure.definition
         yield Column(name, measure.title, partial(_value, measure), *described)
-    for name, measure in MEASURES.items() if measured.has_norms else ():
+    for name, measure in measured.measures.items() if measured.has_norms else ():
+        if name not in MEASURES:
+            continue
         title, cell = f"{measure.title}: percentile", partial(_percentile, name)
         yield Column(f"{name}_percentile", title, cell, measure.heading, "0 to 100", PERCENTILE)
 

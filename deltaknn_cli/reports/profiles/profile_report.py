@@ -4,18 +4,29 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 
+from deltaknn_cli.core.batteries import by_visit
 from deltaknn_cli.core.errors import some
+from deltaknn_cli.core.transcripts import TASK
 from deltaknn_cli.engines.model_files import PARSER
 from deltaknn_cli.methods.profiling.measures import MEASURES
 from deltaknn_cli.methods.profiling.profiles import Profile
-from deltaknn_cli.methods.profiling.samples import NO_PARSER, NO_TIMES, NO_UNITS
+from deltaknn_cli.methods.profiling.samples import NO_CATEGORY, NO_PARSER, NO_TIMES, NO_UNITS
 from deltaknn_cli.reports.blocks import GAP, Block, Card, Gauges, Heading, Paragraph, Table
 from deltaknn_cli.reports.formatting import DISCLAIMER, marked, title_of
-from deltaknn_cli.reports.profiles.gauges import adjustment, controls_name, figure, gauge_of
+from deltaknn_cli.reports.profiles.gauges import (
+    adjustment,
+    controls_name,
+    counted_words,
+    figure,
+    gauge_of,
+)
 from deltaknn_cli.workflows.measuring.measure import MeasuredTexts
 
 IN_BRIEF = {
     "words": "Words",
+    "correct": "Correct",
+    "repeats": "Repeats",
+    "intrusions": "Intrusions",
     "units": "Items",
     "fillers_per_100_words": "Fillers",
     "repairs_per_100_words": "Repairs",
@@ -25,6 +36,7 @@ IN_BRIEF = {
 BRIEF_NOTE = "Fillers and repairs are for each 100 words, and a sentence's length is in words."
 MOST_ROWS = 30
 REMEDIES = {
+    NO_CATEGORY: " Give one with --units, or measure ten people together.",
     NO_PARSER: f" `deltaknn models pull {PARSER}` gets one.",
     NO_UNITS: " With ten controls, their commonest words stand in for one.",
 }
@@ -33,15 +45,17 @@ REMEDIES = {
 def profile_blocks(measured: MeasuredTexts, is_written: bool) -> Iterator[Block]:
     """`is_written` says that the whole table goes to a file."""
     profiles = measured.profiles
-    if len(profiles) == 1:
-        yield Card(title_of(profiles[0].sample.transcript), list(_profile(profiles[0])))
+    texts = [profile.sample.transcript for profile in profiles]
+    if len(texts) == 1 or (
+        all(TASK in text.metadata for text in texts) and len(by_visit(texts)) == 1
+    ):
+        yield from (Card(_title(profile), list(_profile(profile))) for profile in profiles)
         return
     if not is_written:
         yield _brief_table(measured)
     yield Paragraph(
         f"Measured {len(profiles):,} texts."
-        + f" --output measures.xlsx writes all {len(MEASURES)} measures, with a codebook."
-        * (not is_written)
+        + " --output measures.xlsx writes every measure, with a codebook." * (not is_written)
     )
     for want, count in Counter(want for profile in profiles for want in profile.lacking).items():
         if want != NO_TIMES or count < len(profiles):
@@ -64,16 +78,22 @@ def profile_pages(measured: MeasuredTexts) -> list[Block]:
             Paragraph(marked(profile.sample.text, spans, "item")),
             Paragraph(f"{date.today().isoformat()}.", "quiet"),
         ]
-        cards.append(Card(f"Language profile: {title_of(profile.sample.transcript)}", blocks))
+        cards.append(Card(f"Language profile: {_title(profile)}", blocks))
     return cards
+
+
+def _title(profile: Profile) -> str:
+    transcript = profile.sample.transcript
+    title, task = title_of(transcript), transcript.metadata.get(TASK)
+    return f"{title}, {task}" if task and title != transcript.id else title
 
 
 def _profile(profile: Profile) -> Iterator[Block]:
     findings, sample = profile.findings(), profile.sample
     norms = profile.norms if profile.fits_the_norms else None
     yield Gauges(controls_name(sample.task) if norms else "", list(map(gauge_of, findings)))
-    yield from (*adjustment(findings), GAP)
-    if sample.core_words:
+    yield from (*adjustment(findings), GAP, *counted_words(profile.counted))
+    if sample.core_words and not sample.task.list_of:
         yield Paragraph(f"The items are the controls' core words: {some(sample.core_words, 8)}.")
     for want, measures in profile.lacking.items():
         titles = some([measure.title.lower() for measure in measures if measure.phrase], 2)
@@ -96,10 +116,11 @@ def _brief_table(measured: MeasuredTexts) -> Table:
         mark = "*" if (rank := profile.rank(name)) and rank.is_unusual else " " * measured.has_norms
         return figure(MEASURES[name], profile.values[name]) + mark
 
+    shown = {n: h for n, h in IN_BRIEF.items() if any(n in p.values for p in measured.profiles)}
     rows = [
-        [profile.sample.transcript.id, *(cell(profile, name) for name in IN_BRIEF)]
+        [profile.sample.transcript.id, *(cell(profile, name) for name in shown)]
         for profile in measured.profiles[:MOST_ROWS]
     ]
     note = BRIEF_NOTE + " * is outside the range of nine in ten controls." * measured.has_norms
     title = f"The first {MOST_ROWS}" if len(measured.profiles) > MOST_ROWS else ""
-    return Table(title, ["Id", *(f">{header}" for header in IN_BRIEF.values())], rows, note)
+    return Table(title, ["Id", *(f">{header}" for header in shown.values())], rows, note)

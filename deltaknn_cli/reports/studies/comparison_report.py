@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from deltaknn_cli.core.errors import listed
-from deltaknn_cli.methods.profiling.measures import MEASURES
 from deltaknn_cli.reports.blocks import Block, Heading, Paragraph, Plot, Table, WithInterval
 from deltaknn_cli.reports.formatting import amount, number, p_value
 from deltaknn_cli.reports.json_data import Record
@@ -54,7 +53,7 @@ class ComparisonReport:
             "adjusted_for": comparison.adjusted_for,
             "tests": len(comparison.contrasts),
             "measures": measures,
-            "untested": [name for name in MEASURES if name not in measures],
+            "untested": [name for name in comparison.measures if name not in measures],
             "subset": subset_record(comparison.subset),
             "warnings": comparison.warnings,
             "methods_paragraph": _methods(comparison),
@@ -117,7 +116,7 @@ class ComparisonReport:
         summaries, found = self.comparison.summaries[contrast.measure], contrast.found
         low, high = (number(end, 1) for end in found.interval)
         return [
-            MEASURES[contrast.measure].title,
+            self.comparison.measures[contrast.measure].title,
             *(_summary(summaries[n]) for n in (contrast.label, self.comparison.task.control)),
             f"{number(found.effect, 1, signed=True)} ({low}, {high})",
             p_value(contrast.q_value) + ("*" if contrast.differs else " "),

@@ -21,7 +21,9 @@ def evaluation_record(reviewed: EvaluationWithChecks) -> Record:
         "design": evaluation.split.description,
         "target": evaluation.settings.target,
         "methods": {
-            name: _method_record(evaluation, name) | _answers(reviewed, name)
+            name: _method_record(evaluation, name)
+            | _answers(reviewed, name)
+            | {"tasks": evaluation.by_task(name)}
             for name in evaluation.methods
         },
         "screener": evaluation.screener and screener_record(evaluation.screener),

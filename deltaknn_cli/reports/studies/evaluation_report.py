@@ -116,6 +116,7 @@ def _sections(reviewed: EvaluationWithChecks) -> dict[str, list[Block]]:
         "The cohort": [*_subsets(reviewed), *evaluation_tables.cohorts(reviewed)],
         HOW_WELL: [
             *evaluation_tables.comparison(evaluation),
+            *evaluation_tables.tasks(evaluation),
             *evaluation_tables.at_home(evaluation),
             *evaluation_tables.differences(evaluation),
         ],
@@ -147,6 +148,7 @@ def _subsets(reviewed: EvaluationWithChecks) -> Iterator[Block]:
 def _tables_asked_for(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     evaluation = reviewed.evaluation
     yield from evaluation_tables.comparison(evaluation, _main_metrics(evaluation))
+    yield from evaluation_tables.tasks(evaluation)
     # Of two labels, the table above already has each one's sensitivity.
     crowded = len(evaluation.task.labels) == 2 and len(evaluation.methods) > ROOM_FOR_METHODS
     if not (evaluation.settings.target or crowded):

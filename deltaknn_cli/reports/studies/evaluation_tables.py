@@ -109,6 +109,19 @@ def comparisons_made(evaluation: Evaluation) -> str:
     return f"{count} comparison{'s' * (count > 1)} on each metric, with no correction."
 
 
+def tasks(evaluation: Evaluation) -> Iterator[Table]:
+    title = TITLES[evaluation.outcome.metric]
+    if by_task := evaluation.by_task(evaluation.lead):
+        yield Table(
+            f"What each task adds, for {evaluation.lead}",
+            ["Task", ">Visits", f"{title} alone", f"{title} added to the others"],
+            [
+                [n, str(r.visits), with_interval(r.alone), signed(r.added)]
+                for n, r in by_task.items()
+            ],
+        )
+
+
 def cohorts(reviewed: EvaluationWithChecks) -> Iterator[Table]:
     if reviewed.training_cohort:
         yield _cohort("Who was trained on", reviewed.training_cohort)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from deltaknn_cli.core.spreadsheets import Cell
+from deltaknn_cli.methods.combining.tasks import of_tasks
 from deltaknn_cli.reports.blocks import Block, Paragraph, Plot, Table
 from deltaknn_cli.reports.formatting import amount, interval, number
 from deltaknn_cli.reports.json_data import Record
@@ -65,12 +66,13 @@ def _record(history: ParticipantHistory) -> Record:
         "stable_range": history.band,
         "visits": [
             _row(history, visit)
-            | {"probabilities": _probabilities(history, visit), "measures": visit.profile.values}
+            | {"probabilities": _probabilities(history, visit), "measures": _values(visit)}
             | {
                 "percentiles": {
-                    n: r.percentile for n in visit.profile.values if (r := visit.profile.rank(n))
+                    n: rank.percentile for n, (_, rank) in visit.measures.items() if rank
                 }
             }
+            | {"tasks": _task_scores(history, visit)}
             for visit in history.visits
         ],
         "warnings": history.warnings,
@@ -78,7 +80,7 @@ def _record(history: ParticipantHistory) -> Record:
 
 
 def _rows(history: ParticipantHistory) -> list[dict[str, Cell]]:
-    return [_row(history, visit) | visit.profile.values for visit in history.visits]
+    return [_row(history, visit) | _values(visit) for visit in history.visits]
 
 
 def _visit_names(history: ParticipantHistory) -> list[str]:
@@ -98,6 +100,9 @@ def _table(history: ParticipantHistory) -> Table:
     by_visit = [_probabilities(history, visit) for visit in history.visits]
     for label in list(by_visit[0])[: 1 if len(by_visit[0]) == 2 else None]:
         lines[f"Probability of {label}"] = [number(given[label]) for given in by_visit]
+    for task in history.outcome.task.battery:
+        scores = (_task_scores(history, visit).get(task) for visit in history.visits)
+        lines[f"By {task} alone"] = [None if score is None else number(score) for score in scores]
     if history.variation and len(rows) > 1:
         lines["Change since the first"] = [None, *(_judged(history, v) for v in history.visits[1:])]
     for name, title in history.measure_titles.items():
@@ -107,7 +112,8 @@ def _table(history: ParticipantHistory) -> Table:
         ["Visit", *_visit_names(history)],
         [[name, *map(_shown, cells)] for name, cells in lines.items() if set(cells) != {None}],
         "High and low are outside the range of nine in ten controls of that age, education and "
-        "sex, as far as those are known." * any(visit.profile.norms for visit in history.visits),
+        "sex, as far as those are known."
+        * any(p.norms for visit in history.visits for p in visit.profiles.values()),
     )
 
 
@@ -154,11 +160,23 @@ def _probabilities(history: ParticipantHistory, visit: ScoredVisit) -> dict[str,
 
 
 def _measured(visit: ScoredVisit, name: str) -> str | None:
-    if name not in visit.profile.values:
+    if name not in visit.measures:
         return None
-    rank = visit.profile.rank(name)
+    value, rank = visit.measures[name]
     side = (" high" if rank.z > 0 else " low") if rank and rank.is_unusual else ""
-    return amount(visit.profile.values[name]) + side
+    return amount(value) + side
+
+
+def _values(visit: ScoredVisit) -> dict[str, float]:
+    return {name: value for name, (value, _) in visit.measures.items()}
+
+
+def _task_scores(history: ParticipantHistory, visit: ScoredVisit) -> dict[str, float | None]:
+    """In a battery: the number, or the positive label's probability, by each task alone."""
+    task = history.outcome.task
+    alone = {name: of_tasks(visit.prediction, [name]) for name in visit.profiles if name}
+    place = task.order.index(task.positive)
+    return {n: p.probabilities[place] if p.value is None else p.value for n, p in alone.items()}
 
 
 def _judged(history: ParticipantHistory, visit: ScoredVisit) -> str:

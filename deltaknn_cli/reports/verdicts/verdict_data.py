@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from deltaknn_cli.core.predictions import AnchorCorrection, Prediction, Reply
 from deltaknn_cli.core.spreadsheets import Cell
+from deltaknn_cli.core.transcripts import TASK
 from deltaknn_cli.reports.json_data import Record
 from deltaknn_cli.reports.screener_reports import screener_record
 from deltaknn_cli.workflows.classifying.classification import (
@@ -32,10 +33,17 @@ def classification_record(result: Classification) -> Record:
         "results": [_verdict_record(result, verdict) for verdict in result.verdicts],
         "pooled": [_visit_record(result, visit) for visit in result.pooled],
         "visits": [
-            _visit_record(result, visit) | {"tasks": {result.task.name: _answer(result, visit)}}
+            _visit_record(result, visit) | {"tasks": _tasks_record(result, visit)}
             for visit in result.visits
         ],
     }
+
+
+def _tasks_record(result: Classification, visit: VisitVerdict) -> Record:
+    if not result.task.battery:
+        return {result.task.name: _answer(result, visit)}
+    verdicts = result.by_task(visit).items()
+    return {name: {"id": v.transcript.id, **_answer(result, v)} for name, v in verdicts}
 
 
 def _visit_record(result: Classification, visit: VisitVerdict) -> Record:
@@ -65,6 +73,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
     opinions, likeness = verdict.prediction.member_predictions, selection.neighbour_space
     return {
         "id": verdict.transcript.id,
+        "task": verdict.transcript.metadata[TASK] if result.task.battery else result.task.name,
         **_answer(result, verdict),
         "rationale": rationale and rationale.text,
         "rationale_after_verdict": rationale and rationale.after_verdict,
@@ -94,6 +103,7 @@ def _verdict_record(result: Classification, verdict: Verdict) -> Record:
             "units_found": [unit.name for unit in verdict.evidence.found],
             "units_missed": verdict.evidence.missed,
             "measures": verdict.evidence.measures,
+            "counted": [item.as_data() for item in verdict.evidence.counted],
         },
         "warnings": verdict.warnings,
     }
@@ -112,7 +122,27 @@ def _anchors_record(result: Classification, reply: Reply, anchoring: AnchorCorre
 
 
 def classification_rows(result: Classification) -> list[dict[str, Cell]]:
+    """A row for each text or, in a battery, for each visit."""
+    if result.task.battery:
+        return [_visit_row(result, visit) for visit in result.visits]
     return [_row(result, verdict) for verdict in result.verdicts]
+
+
+def _visit_row(result: Classification, visit: VisitVerdict) -> dict[str, Cell]:
+    rows = {name: _row(result, verdict) for name, verdict in result.by_task(visit).items()}
+    first, answer = next(iter(rows.values())), _answer(result, visit)
+    joint = answer | {f"probability_{label}": p for label, p in answer["probabilities"].items()}
+    joined = {
+        column: " ".join(f"{name}: {row[column]}" for name, row in rows.items() if row[column])
+        for column in ("demonstrations", "rationale", "rationale_origin", "warnings")
+    }
+    part = "value" if result.target else f"probability_{result.task.positive}"
+    return (
+        {"id": visit.participant, "visit": visit.visit}
+        | {column: joint.get(column, cell) for column, cell in first.items() if column != "id"}
+        | joined
+        | {f"{name}_{part}": None if row["withheld"] else row[part] for name, row in rows.items()}
+    )
 
 
 def _row(result: Classification, verdict: Verdict) -> dict[str, Cell]:

@@ -1,10 +1,10 @@
 """A verdict as it is read: a screen for one text, a table for several, and a page to print."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from deltaknn_cli.core.errors import listed
-from deltaknn_cli.methods.catalogue import method_named
+from deltaknn_cli.core.transcripts import TASK, as_written
 from deltaknn_cli.reports.blocks import (
     GAP,
     Block,
@@ -15,6 +15,7 @@ from deltaknn_cli.reports.blocks import (
     Paragraph,
     Scale,
     Scales,
+    Span,
     Table,
 )
 from deltaknn_cli.reports.formatting import (
@@ -22,61 +23,139 @@ from deltaknn_cli.reports.formatting import (
     group_name,
     marked,
     number,
-    people_of,
     probability,
     title_of,
 )
-from deltaknn_cli.reports.profiles.gauges import adjustment, controls_name, gauge_of
-from deltaknn_cli.reports.screener_reports import chance_warning, confounder_warnings, record_of
-from deltaknn_cli.reports.verdicts.workings import LEAST_INFLUENCE, passage_block, workings
+from deltaknn_cli.reports.profiles.gauges import adjustment, controls_name, counted_words, gauge_of
+from deltaknn_cli.reports.screener_reports import chance_warning, confounder_warnings
+from deltaknn_cli.reports.verdicts.sentences import (
+    CLOSE,
+    examples_shown,
+    grounds,
+    headline,
+    notes,
+    trust,
+)
+from deltaknn_cli.reports.verdicts.workings import passage_block, workings
 from deltaknn_cli.workflows.classifying.classification import Classification, Verdict, VisitVerdict
 
-CLOSE = 0.15
-"""The likeliest label's lead over the next, below which it is hardly one."""
+Judged = Verdict | VisitVerdict
+"""What gets a card: a text or, in a battery, a visit."""
+ROWS_FOR_A_TASK = 3
 
 
 def is_table(result: Classification, details: bool) -> bool:
-    return len(result.verdicts) > 1 and not details
+    return len(_judged(result)) > 1 and not details
 
 
 def terminal_blocks(result: Classification, details: bool) -> Iterator[Block]:
-    for verdict in () if is_table(result, details) else result.verdicts:
-        more = (*_transcript(verdict), GAP, *workings(result, verdict)) if details else ()
-        yield Card(title_of(verdict.transcript), [*_screen(result, verdict), *more])
-    if len(result.verdicts) > 1:
+    for judged in () if is_table(result, details) else _judged(result):
+        more = [
+            block
+            for verdict in (_texts(result, judged) if details else ())
+            for block in (*_transcript(verdict), GAP, *workings(result, verdict))
+        ]
+        yield Card(_title(judged), [*_card(result, judged), *more])
+    if len(_judged(result)) > 1:
         if warning := chance_warning(result.screener):
             yield from (Paragraph(warning, "bad"), GAP)
-        yield from (_table(result), Paragraph(" ".join([*_trust(result), DISCLAIMER])))
+        yield from (_table(result), Paragraph(" ".join([*trust(result), DISCLAIMER])))
 
 
 def page(result: Classification, details: bool) -> tuple[str, list[Block]]:
-    """Each text's screen, with a date and the transcript, on a page of its own."""
+    """Each verdict's card, with a date and the transcript, on a page of its own."""
     screener, model = result.screener, f", model {result.model}" if result.model else ""
     by = f"Screener {screener.name} ({screener.fingerprint})" if screener else result.method
     cards: list[Block] = []
-    for verdict in result.verdicts:
-        blocks = [*_screen(result, verdict), *_pooled(result, verdict), *_transcript(verdict)]
-        blocks += (Heading("The workings"), *workings(result, verdict)) if details else ()
+    for judged in _judged(result):
+        blocks = [*_card(result, judged), *_pooled(result, judged)]
+        for verdict in _texts(result, judged):
+            blocks += _transcript(verdict)
+            blocks += (Heading("The workings"), *workings(result, verdict)) if details else ()
         blocks.append(Paragraph(f"{date.today().isoformat()}. {by}{model}.", "quiet"))
-        cards.append(Card(title_of(verdict.transcript), blocks))
-    return f"Screening: {result.task.name}", cards
+        cards.append(Card(_title(judged), blocks))
+    return f"Screening: {listed(result.task.battery) or result.task.name}", cards
 
 
-def _screen(result: Classification, verdict: Verdict) -> Iterator[Block]:
-    yield Paragraph(_headline(result, verdict), "bad" if verdict.withheld else "strong")
-    if not verdict.withheld and (scales := list(_scales(result, verdict))):
+def _judged(result: Classification) -> Sequence[Judged]:
+    return result.visits if result.task.battery else result.verdicts
+
+
+def _texts(result: Classification, judged: Judged) -> list[Verdict]:
+    return [judged] if isinstance(judged, Verdict) else list(result.by_task(judged).values())
+
+
+def _title(judged: Judged) -> str:
+    if isinstance(judged, Verdict):
+        return title_of(judged.transcript)
+    return judged.participant + (
+        "" if judged.visit is None else f", visit {as_written(judged.visit)}"
+    )
+
+
+def _card(result: Classification, judged: Judged) -> Iterator[Block]:
+    texts = _texts(result, judged)
+    in_scope = any(verdict.in_scope for verdict in texts)
+    yield Paragraph(headline(result, judged), "bad" if judged.withheld else "strong")
+    if not judged.withheld and (scales := list(_scales(result, judged))):
         yield Scales(scales)
-    yield from map(Paragraph, _notes(result, verdict))
-    confounded = () if verdict.withheld else confounder_warnings(result.screener, "demographics")
-    for caution in (*verdict.warnings, *confounded):
-        yield Paragraph(f"Caution: {caution}", "warning")
-    if gauges := _gauges(verdict):
-        group = "Everyone" if result.target else controls_name(result.task)
-        yield from (GAP, Gauges(group, gauges), *adjustment(verdict.evidence.highlights))
-    yield from (*_rationale(verdict), GAP)
-    if not verdict.withheld and (grounds := " ".join(_grounds(result, verdict))):
-        yield Paragraph(grounds)
-    yield Paragraph(" ".join([*(_trust(result) if verdict.in_scope else ()), DISCLAIMER]))
+    yield from map(Paragraph, notes(result, judged, in_scope))
+    confounded = () if judged.withheld else confounder_warnings(result.screener, "demographics")
+    cautions = dict.fromkeys((*(w for v in texts for w in v.warnings), *confounded))
+    yield from (Paragraph(f"Caution: {caution}", "warning") for caution in cautions)
+    if isinstance(judged, Verdict):
+        yield from (*_measures(result, judged, _gauges(judged)), *_rationale(judged))
+    else:
+        yield from _tasks(result, judged)
+    yield from (*adjustment([f for verdict in texts for f in verdict.evidence.highlights]), GAP)
+    shown = examples_shown(result, judged) if isinstance(judged, Verdict) else ()
+    if not judged.withheld and (sentences := " ".join([*grounds(result), *shown])):
+        yield Paragraph(sentences)
+    yield Paragraph(" ".join([*(trust(result) if in_scope else ()), DISCLAIMER]))
+
+
+def _measures(result: Classification, verdict: Verdict, gauges: Sequence[Gauge]) -> Iterator[Block]:
+    group = "Everyone" if result.target else controls_name(result.task)
+    yield from (GAP, Gauges(group, gauges)) if gauges else ()
+    yield from counted_words(verdict.evidence.counted) if verdict.in_scope else ()
+
+
+def _tasks(result: Classification, visit: VisitVerdict) -> Iterator[Block]:
+    """Each task's part in a visit's verdict."""
+    verdicts = result.by_task(visit)
+    for name, verdict in verdicts.items():
+        yield from (GAP, Paragraph([Span(f"{name}: ", "strong"), Span(_part(result, verdict))]))
+        yield from list(_measures(result, verdict, _gauges(verdict)[:ROWS_FOR_A_TASK]))[
+            bool(_gauges(verdict)) :
+        ]
+        if not visit.withheld:
+            yield from (
+                Paragraph(sentence, "quiet") for sentence in examples_shown(result, verdict)
+            )
+        yield from _rationale(verdict)
+    if not visit.withheld and (missing := [n for n in result.task.battery if n not in verdicts]):
+        yield GAP
+        yield Paragraph(
+            f"Not done: {listed(missing)}. That counts neither way, but with fewer tasks a "
+            "verdict is less sure."
+        )
+
+
+def _part(result: Classification, verdict: Verdict) -> str:
+    members = verdict.prediction.member_predictions.values()
+    if not verdict.in_scope:
+        return f"not counted, as {verdict.withheld}"
+    if not members or all(member.absent for member in members):
+        return "not counted"
+    if verdict.withheld:
+        return "no score"
+    if result.target:
+        return f"alone, it gives {number(verdict.prediction.value, 1)}"
+    chances, task = verdict.prediction.probabilities, result.task
+    best, runner_up, *_ = sorted(chances, reverse=True)
+    if best - runner_up < CLOSE:
+        return "points neither way"
+    return f"points to the {group_name(task, task.decide(chances))} group ({min(best, 0.99):.2f})"
 
 
 def _gauges(verdict: Verdict) -> list[Gauge]:
@@ -85,16 +164,21 @@ def _gauges(verdict: Verdict) -> list[Gauge]:
 
 
 def _transcript(verdict: Verdict) -> Iterator[Block]:
-    yield Heading("What was said" + ", with the picture's items marked" * bool(verdict.unit_spans))
+    task = verdict.transcript.metadata.get(TASK)
+    yield Heading(
+        "What was said"
+        + f" ({task})" * bool(task)
+        + ", with the picture's items marked" * bool(verdict.unit_spans)
+    )
     yield Paragraph(marked(verdict.transcript.text, verdict.unit_spans, "item"))
 
 
-def _pooled(result: Classification, verdict: Verdict) -> Iterator[Block]:
+def _pooled(result: Classification, verdict: Judged) -> Iterator[Block]:
     for visit in result.pooled:
-        if verdict.transcript.id in visit.ids:
+        if isinstance(verdict, Verdict) and verdict.transcript.id in visit.ids:
             whose = "person" if visit.visit is None else "visit"
             yield Paragraph(
-                f"All {len(visit.ids)} texts of this {whose}: {_headline(result, visit)}"
+                f"All {len(visit.ids)} texts of this {whose}: {headline(result, visit)}"
             )
 
 
@@ -117,10 +201,15 @@ def _table(result: Classification) -> Table:
         unusual = [gauge.measured for gauge in _gauges(verdict) if gauge.unusual]
         return "; ".join([*unusual[:1], *["see the warning"] * bool(verdict.warnings)])
 
-    rows = [[v.transcript.id, *answer(v), note(v)] for v in result.verdicts]
-    for visit in result.pooled:
-        name = visit.participant + ("" if visit.visit is None else f", visit {visit.visit}")
-        rows.append([name, *answer(visit), f"{len(visit.ids)} texts pooled"])
+    def notes_on(judged: Judged) -> str:
+        if isinstance(judged, Verdict):
+            return note(judged)
+        return "; ".join(f"{n}: {note(v)}" for n, v in result.by_task(judged).items() if note(v))
+
+    names = (j.transcript.id if isinstance(j, Verdict) else _title(j) for j in _judged(result))
+    rows = [[name, *answer(j), notes_on(j)] for name, j in zip(names, _judged(result), strict=True)]
+    for visit in () if task.battery else result.pooled:
+        rows.append([_title(visit), *answer(visit), f"{len(visit.ids)} texts pooled"])
     first = f">{result.target}" if result.target else "Resembles"
     scores = (f">Probability of {label}" if len(shown) == 1 else f">{label}" for label in shown)
     title = f"By the screener {result.screener.name}" if result.screener else "Untested"
@@ -129,55 +218,7 @@ def _table(result: Classification) -> Table:
     return Table(title, ["Id", first, *scores, "Most unusual"], rows, has_prose=True)
 
 
-def _headline(result: Classification, judged: Verdict | VisitVerdict) -> str:
-    task, prediction = result.task, judged.prediction
-    if judged.withheld:
-        return f"No verdict: {judged.withheld}"
-    if prediction.value is not None:
-        return f"Estimated {result.target}: {prediction.value:.1f}"
-    label, likeliest = task.label_of(prediction), task.decide(prediction.probabilities)
-    given, nearest = (f"the {group_name(task, name)} group" for name in (label, likeliest))
-    best, runner_up, *_ = sorted(prediction.probabilities, reverse=True)
-    if prediction.uncertain:
-        sentence = f"uncertain, but closer to {given}"
-    elif label != likeliest:
-        flagged = f"flagged for {given}" if label == task.positive else "not flagged"
-        sentence = f"{flagged}, although closer to {nearest}"
-    elif best - runner_up < CLOSE:
-        sentence = f"too close to call, but slightly nearer {given}"
-    else:
-        sentence = f"resembles {given}"
-    return f"{sentence[0].upper()}{sentence[1:]}" if result.screener else f"Untested: {sentence}"
-
-
-def _in_a_clinic(result: Classification) -> Iterator[str]:
-    screener, prevalence = result.screener, result.prevalence
-    if screener is None or prevalence is None or result.target:
-        return
-    found, cleared = (screener.record.figures[n] for n in ("sensitivity", "specificity"))
-    people = next(n for n in (100, 1000, 10**4, 10**6) if round(n * prevalence) > 4 or n == 10**6)
-    others = people - (cases := round(people * prevalence))
-    yield (
-        f"Of {people:,} people in such a clinic, {cases:,} are "
-        f"{people_of(result.task, result.task.positive)}. It would flag {found.value * cases:,.0f} "
-        f"of them, and {(1 - cleared.value) * others:,.0f} of the other {others:,}; at worst, "
-        f"{found.low * cases:,.0f} and {(1 - cleared.low) * others:,.0f}."
-    )
-
-
-def _trust(result: Classification) -> Iterator[str]:
-    """How often such a verdict is right."""
-    if result.screener:
-        yield record_of(result.screener)
-        yield from _in_a_clinic(result) if result.screener.record.beats_chance else ()
-        return
-    yield (
-        f"This verdict is by {result.method} alone, and has no record: nothing says how often it "
-        f"is right. `{result.fit_command}` makes a screener that has one."
-    )
-
-
-def _scales(result: Classification, verdict: Verdict) -> Iterator[Scale]:
+def _scales(result: Classification, verdict: Judged) -> Iterator[Scale]:
     task, prediction = result.task, verdict.prediction
     for label, score in zip(task.order, prediction.probabilities, strict=False):
         name = group_name(task, label)
@@ -186,31 +227,6 @@ def _scales(result: Classification, verdict: Verdict) -> Iterator[Scale]:
             yield Scale(name, "", score, threshold)
         elif label == task.positive:
             yield Scale(group_name(task, task.negative), name, score, threshold or 0.5)
-
-
-def _notes(result: Classification, verdict: Verdict) -> Iterator[str]:
-    task, screener, prediction = result.task, result.screener, verdict.prediction
-    if verdict.withheld:
-        yield (
-            "More labelled texts may help. The measurements below still stand."
-            if verdict.in_scope
-            else "Read the transcript: it may be the wrong file, a part of one, or by someone who "
-            "could not do the task."
-        )
-        return
-    if screener and screener.method.sensitivity:
-        yield (
-            f"It was set to find {screener.method.sensitivity:.0%} of the "
-            f"{group_name(task, task.positive)} group, so it flags from "
-            f"{number(prediction.threshold)}."
-        )
-    if result.prevalence and not result.target:
-        chance = result.probabilities(prediction)[task.positive]
-        yield (
-            f"In a clinic where {100 * result.prevalence:g}% are "
-            f"{people_of(task, task.positive)}, the chance that this speaker is one is "
-            f"{probability(chance)}."
-        )
 
 
 def _rationale(verdict: Verdict) -> Iterator[Block]:
@@ -223,28 +239,3 @@ def _rationale(verdict: Verdict) -> Iterator[Block]:
     doubts = f" Do not rely on it: {listed(rationale.doubts)}." if rationale.doubts else ""
     yield Paragraph(f"The model's own account ({rationale.origin}).{doubts}")
     yield from map(passage_block, rationale.sections)
-
-
-def _grounds(result: Classification, verdict: Verdict) -> Iterator[str]:
-    task, screener, shown = result.task, result.screener, verdict.selection.context
-    influence = screener.blend.influence if screener else {}
-    counted = [
-        name
-        for name in sorted(influence, key=lambda n: -influence[n])
-        if influence[name] >= LEAST_INFLUENCE
-    ]
-    if counted:
-        weighed = dict.fromkeys(method_named(name).weighs for name in counted)
-        yield f"The verdict weighs {listed(weighed)}."
-    if not shown:
-        return
-    ids = {label: [e.transcript.id for e in shown if e.label == label] for label in task.order}
-    groups = (
-        f"{', '.join(names)} ({people_of(task, label, len(names)).removeprefix('in ')})"
-        for label, names in ids.items()
-        if names
-    )
-    chooser = "Delta-KNN" if "delta-knn" in (*influence, result.method) else "The method"
-    unheeded = "delta-knn" in influence and "delta-knn" not in counted
-    ending = ", but its answers did not help in the test." if unheeded else "."
-    yield f"{chooser} showed the language model {listed(groups)} as examples{ending}"

@@ -58,7 +58,7 @@ def _evidence(evidence: Evidence) -> Iterator[Block]:
     if evidence.found or evidence.missed:
         yield Paragraph(f"Found: {', '.join(unit.name for unit in evidence.found) or 'none'}")
         yield from (Paragraph(f"Missed: {', '.join(evidence.missed) or 'none'}"), GAP)
-    labels = list(evidence.measures[0].ranges)
+    labels = list(dict.fromkeys(label for measure in evidence.measures for label in measure.ranges))
     rows = [
         [
             measure.title,

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
+from deltaknn_cli.core.errors import DeltaKnnError, UsageError, listed, some
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.task import fold
 from deltaknn_cli.core.transcript_sources import unfamiliar_source
-from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
+from deltaknn_cli.core.transcripts import Example, Transcript, each_text, transcripts_of
 from deltaknn_cli.methods.explaining.cautions import about_missing, mass_warning
 from deltaknn_cli.methods.explaining.scope import reasons_to_withhold
 from deltaknn_cli.readers.people.near_copies import near_copies
@@ -76,6 +76,13 @@ class ExternalTest:
                 f"and the dataset {cohort.name!r} has {', '.join(task.order)}.",
                 f"Ingest the cohort with the screener's --task, which is {screener.task.name}.",
             )
+        theirs, ours = screener.task.parts.keys(), task.parts.keys()
+        if theirs.isdisjoint(ours):
+            raise DeltaKnnError(
+                f"The screener {screener.name} is for {listed(theirs) or screener.task.name}, "
+                f"and the dataset {cohort.name!r} has {listed(ours) or task.name}.",
+                "Ingest the cohort with the same --battery.",
+            )
         return test
 
     @cached_property
@@ -113,7 +120,7 @@ class ExternalTest:
         predictions: list[Prediction] = []
         with applying.resources_of(self.screener, self.dataset, build_options) as resources:
             if "embedder" in self.screener.models:
-                resources.embed([*transcripts_of(self.screener.examples), *transcripts])
+                resources.embed(transcripts_of([*self.screener.examples, *each_text(targets)]))
             classifier = applying.classifier_of(self.screener, resources)
             progress.start(f"{self.screener.name}, texts", len(targets))
             for start in range(0, len(targets), TEXTS_AT_ONCE):
@@ -125,7 +132,7 @@ class ExternalTest:
     def _cautions(
         self, targets: Sequence[Example], predictions: Sequence[Prediction]
     ) -> Iterator[str]:
-        name, transcripts = self.screener.name, transcripts_of(targets)
+        name = self.screener.name
         if self.seen:
             yield f"Left out, because {name} learnt from them: {some(sorted(self.seen))}."
         if not self._memory:
@@ -134,17 +141,14 @@ class ExternalTest:
                 "from cannot be recognised here. Ask its makers whether the cohorts overlap."
             )
         about = defaultdict(list)
-        reasons = reasons_to_withhold(transcripts, self.screener.norms, self.screener.task)
-        for text, reason in zip(transcripts, reasons, strict=True):
-            if reason:
-                about[f"Counted here, but `classify` gives no verdict: {reason}."].append(text.id)
-        for transcript in transcripts:
-            members, sources = self.screener.method.members, self.screener.norms.sources
-            for warning in (
-                *about_missing(transcript, members),
-                *unfamiliar_source(transcript, sources),
-            ):
-                about[warning].append(transcript.id)
+        for part, norms in self.screener.norms.items():
+            texts = transcripts_of(each_text(targets, part or None))
+            reasons = reasons_to_withhold(texts, norms, self.screener.task.parts[part])
+            for text, reason in zip(texts, reasons, strict=True):
+                unfit = [f"Counted here, but `classify` gives no verdict: {reason}."] * bool(reason)
+                lacking = about_missing(text, self.screener.method.members)
+                for warning in (*unfit, *lacking, *unfamiliar_source(text, norms.sources)):
+                    about[warning].append(text.id)
         yield from (f"{some(ids)}: {warning}" for warning, ids in about.items())
         masses = [
             reply.label_mass

@@ -38,6 +38,9 @@ def described(
     if name != STACKED and (anchoring := first.trials[0].anchoring):
         kind = "nearest" if anchoring.by == "neighbours" else "balanced"
         sentence += f", and corrected by up to {settings.anchors} {kind} anchors"
+    if name != STACKED and first.member_predictions:
+        joined = "averaged" if number else "added as log-odds"
+        sentence += f", for each of {listed(first.member_predictions)}, {joined}"
     return sentence
 
 

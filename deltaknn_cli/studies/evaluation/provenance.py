@@ -87,7 +87,7 @@ def provenance(
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     record = Provenance(
         date=date.today().isoformat(),
-        task=f"{task.name}; {f'{target} is predicted' if target else aim}",
+        task=f"{listed(task.battery) or task.name}; {f'{target} is predicted' if target else aim}",
         design=f"Dataset {resources.dataset.name!r}, {split.description}",
         training_data=_counts(training) or "None: nothing was fitted",
         evaluation_data=_counts(split.targets),
@@ -106,7 +106,7 @@ def provenance(
         source = resources.model.source
         record = replace(record, model=source.name, model_hash=source.identity)
     if "llm" in needs:
-        record = _with_recipe(record, resources)
+        record = _with_recipe(record, next(iter(resources.parts.values())))
     if "embedder" in needs and resources.offers("embedder"):
         embedder = resources.embedder.source
         record = replace(record, embedder=f"{embedder.name} ({embedder.identity})")

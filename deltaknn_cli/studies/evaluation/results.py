@@ -14,6 +14,7 @@ from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.catalogue import method_named
+from deltaknn_cli.methods.combining.tasks import of_tasks, task_of
 from deltaknn_cli.methods.folds import groups, true_values
 from deltaknn_cli.methods.priors import at_prevalence, reweighted
 from deltaknn_cli.studies.evaluation.design import SCREENER
@@ -89,6 +90,17 @@ class AnchorRankingSummary:
 
     concordance: float
     beats_chance: float
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    """One task of a battery, by the AUC or, for a number, the RMSE."""
+
+    visits: int
+    alone: Estimate
+    """Among the visits that have it."""
+    added: Estimate
+    """With every task, less without this one."""
 
 
 @dataclass(frozen=True)
@@ -209,6 +221,25 @@ class Evaluation:
             for name, result in self.methods.items()
             if self.reference and name != self.reference
         }
+
+    def by_task(self, method: str) -> dict[str, TaskResult]:
+        """In a battery: how well each task does alone, and what it adds to the others."""
+        result, tasks = self.methods[method], list(self.task.battery)
+        used = {task_of(member) for member in result.predictions[0].member_predictions}
+        results = {}
+        for task in (task for task in tasks if task in used):
+            have = [n for n, target in enumerate(self.targets) if task in target.transcript.by_task]
+            if not have:
+                continue
+            scorer = self.outcome.scorer([self.targets[n] for n in have])
+            alone = scorer.of([of_tasks(result.predictions[n], [task]) for n in have])
+            others = [of_tasks(p, [t for t in tasks if t != task]) for p in result.predictions]
+            without = MethodResult.of(self.outcome.scorer(self.targets), others).of_predictions
+            metric = self.outcome.metric
+            results[task] = TaskResult(
+                len(have), alone.estimates[metric], result.of_predictions.less(without)[metric]
+            )
+        return results
 
     def in_this_cohort(self, method: str) -> Floats:
         """Each text's probabilities, given how common each label is among the evaluated texts."""

@@ -29,7 +29,9 @@ def evaluate_on(resources: StoredResources, design: EvaluationDesign, split: Spl
     names, settings = _names(design), method_settings(resources, design, split.folds)
     needs = {need for name in names for need in needs_of(name, settings)}
     about_sources = require_alike_sources([*split.targets, *split.only_training])
-    matrix = resources.whole_matrix if "matrix" in needs else None
+    if "matrix" in needs:
+        resources.require_matrices()
+    matrix = resources.whole_matrix if "matrix" in needs and not resources.task.battery else None
     if needs & {"embedder", "neighbours"}:
         resources.embed_ahead(transcripts_of(split.targets))
     predictions = cross_predict(resources, names, settings, split.folds)
@@ -45,7 +47,7 @@ def evaluate_on(resources: StoredResources, design: EvaluationDesign, split: Spl
         (*split.warnings, *_cautions(resources, settings, names, needs, split), *about_sources),
         resources.call_counts,
         provenance(resources, split, settings, predictions),
-        prompt_outline(resources) if "llm" in needs else None,
+        "\n\n".join(map(prompt_outline, resources.parts.values())) if "llm" in needs else None,
         matrix,
     )
 
@@ -90,5 +92,8 @@ def _cautions(
     if "knn-vote" in names and settings.neighbours != "auto" and settings.neighbours >= fewest:
         yield f"With {fewest} training texts, all are neighbours and knn-vote is blind. Lower --k."
     if "llm" in needs:
-        mass = resources.dataset.store.replies.label_mass(resources.recipe.digest)
-        yield from filter(None, [mass_warning(mass)])
+        masses = (
+            resources.dataset.store.replies.label_mass(p.recipe.digest)
+            for p in resources.parts.values()
+        )
+        yield from dict.fromkeys(filter(None, map(mass_warning, masses)))

@@ -21,7 +21,7 @@ FACT_TITLES = {
     "words": "Words",
 }
 ALWAYS_SHOWN = ("age", "sex", "education", "mmse", "words")
-NOT_OF_THE_PERSON = ("visit", "date", *transcript_sources.FACTS)
+NOT_OF_THE_PERSON = ("visit", "date", "task", *transcript_sources.FACTS)
 MOST_CATEGORIES = 12
 """A fact with more values than this is a name or a note, which a summary must not list."""
 NOTABLE = 0.05

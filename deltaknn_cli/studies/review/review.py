@@ -91,7 +91,7 @@ def _cohort(dataset: OpenDataset, examples: Sequence[Example]) -> CohortDescript
     """Describes the examples' documents, as an example for a number has lost its label."""
     ids = {example.transcript.id for example in examples}
     return describe(
-        [document for document in dataset.documents if document.transcript.id in ids], dataset.task
+        [document for document in dataset.visits if document.transcript.id in ids], dataset.task
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.core.errors import PromptTooLongError
 from deltaknn_cli.core.transcript_sources import ConfoundedError
+from deltaknn_cli.core.transcripts import labelled
 from deltaknn_cli.methods.folds import FEWEST_TO_TEST, fewest_people
 from deltaknn_cli.methods.selection.in_context import TooFewTextsError
 from deltaknn_cli.studies.screeners.fitting import FitOptions, fit_with
@@ -75,5 +76,5 @@ def _why_not(resources: StoredResources, shard: Shard) -> str | None:
 
 def _calls_to_come(resources: StoredResources) -> int:
     """About how many calls the screener needs: each text is read once, and judged with anchors."""
-    settings, texts = resources.settings, len(resources.dataset.examples)
+    settings, texts = resources.settings, len(labelled(resources.dataset.documents))
     return texts * (1 + (1 + min(settings.anchors, texts // 2)) * settings.distinct_runs)

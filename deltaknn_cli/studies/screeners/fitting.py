@@ -13,24 +13,35 @@ from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.matrix import Arrays
 from deltaknn_cli.core.protocols import Restorable
 from deltaknn_cli.core.settings import BuildSettings, MethodSettings
+from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.timing import timing_measures
 from deltaknn_cli.core.transcript_sources import require_alike_sources
-from deltaknn_cli.core.transcripts import Example, spelt_among, transcripts_of
+from deltaknn_cli.core.transcripts import (
+    TASK,
+    Example,
+    Transcript,
+    each_text,
+    spelt_among,
+    transcripts_of,
+)
 from deltaknn_cli.engines.parser import installed_parser
 from deltaknn_cli.methods.catalogue import (
     FACT,
     STACKED,
     USUAL_MEMBERS,
     make_member,
+    members_for,
     method_named,
     needs_of,
     require_able_to_predict,
+    task_of_member,
 )
 from deltaknn_cli.methods.combining.stacked import StackedClassifier
-from deltaknn_cli.methods.explaining.norms import TrainingNorms
+from deltaknn_cli.methods.explaining.norms import norms_by_task
 from deltaknn_cli.methods.folds import InnerCrossValidation, groups, inner_folds
 from deltaknn_cli.methods.neighbours import spaces
 from deltaknn_cli.methods.runnable import runnable
+from deltaknn_cli.methods.selection.in_context import TooFewTextsError
 from deltaknn_cli.studies.screeners.record import record_of
 from deltaknn_cli.studies.screeners.sharing import shareable_settings
 from deltaknn_cli.studies.splits import with_target
@@ -39,7 +50,12 @@ from deltaknn_cli.workflows.resources.build_options import BuildOptions, resourc
 from deltaknn_cli.workflows.resources.caching_model import CallCounts
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from deltaknn_cli.workflows.screeners import repository, screener_file
-from deltaknn_cli.workflows.screeners.screener import MATRIX, ModelRole, RequiredModel, Screener
+from deltaknn_cli.workflows.screeners.screener import (
+    ModelRole,
+    RequiredModel,
+    Screener,
+    matrix_name,
+)
 
 LONGEST_NAME = 60
 AUTOMATIC = "auto"
@@ -148,8 +164,8 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
         blend=stack.frozen.blend,
         threshold=stack.frozen.threshold,
         record=record_of(stack, resources, method, examples),
-        norms=TrainingNorms.of(examples, resources.task, method.fewest_people, installed_parser()),
-        examples=_examples_to_keep(examples, method),
+        norms=norms_by_task(examples, resources.task, method.fewest_people, installed_parser()),
+        examples=_examples_to_keep(examples, method, resources.task),
         arrays=_arrays(resources, stack, method, examples),
         reading=reading,
         membership_auc=memory,
@@ -157,7 +173,7 @@ def fit_with(resources: StoredResources, options: FitOptions) -> Screener:
     )
     # A fit can take hours, in which another may have taken the name.
     _screener_called(dataset, name, fingerprint, options)
-    content, learnt = screener_file.encode(screener), transcripts_of(examples)
+    content, learnt = screener_file.encode(screener), transcripts_of(each_text(examples))
     dataset.store.screeners.save(
         name, dataset.name, fingerprint, content, learnt, options.automatic
     )
@@ -169,7 +185,7 @@ def cost(dataset: OpenDataset, options: FitOptions) -> FitCost:
         examples, method = _plan(resources, options)
         unread = set()
         if "states" in needs_of(STACKED, method):
-            texts = {example.transcript.digest for example in examples}
+            texts = {example.transcript.digest for example in each_text(examples)}
             unread = texts - resources.mean_states.known.keys()
         usage = _replies_needed(resources, method, examples)
     return FitCost(method.members, len(examples), usage.computed + len(unread), usage.reused)
@@ -190,7 +206,7 @@ def _plan(resources: StoredResources, options: FitOptions) -> tuple[list[Example
     facts = {name for document in dataset.documents for name in document.transcript.metadata}
     target = options.target and spelt_among(facts, options.target)
     examples = with_target(dataset, target) if target else dataset.examples
-    if target and (lacking := len(dataset.documents) - len(examples)):
+    if target and (lacking := len(dataset.visits) - len(examples)):
         log.info("Left out for want of %s: %s.", target, lacking)
     if options.sensitivity:
         _warn_if_too_few_for(options.sensitivity, examples, dataset.task.positive)
@@ -207,10 +223,12 @@ def _plan(resources: StoredResources, options: FitOptions) -> tuple[list[Example
         sensitivity=options.sensitivity,
         seed=options.seed,
     )
-    members = options.methods or _usual_members(resources, method, trainings, options.shareable)
+    members = members_for(options.methods, resources.task) or _usual_members(
+        resources, method, trainings, options.shareable
+    )
     method = replace(method, members=tuple(dict.fromkeys(members)))
     if "matrix" in needs_of(STACKED, method):
-        _ = resources.whole_matrix
+        resources.require_matrices()
     return examples, method
 
 
@@ -227,9 +245,12 @@ def _usual_members(
     """
     entries = {name: method_named(name) for name in USUAL_MEMBERS}
     safe = [name for name, entry in entries.items() if entry.linear and not entry.flexible]
-    members, left_out = runnable(safe if shareable else USUAL_MEMBERS, resources, method, trainings)
+    names = members_for(safe if shareable else USUAL_MEMBERS, resources.task)
+    members, left_out = runnable(names, resources, method, trainings)
     for reason, names in left_out.items():
         log.info("Left out: %s. %s", ", ".join(names), reason)
+    if not members:
+        raise TooFewTextsError("No task of the battery has enough people.", "Ingest more.")
     return members
 
 
@@ -274,7 +295,7 @@ def _other_inputs(
 ) -> object:
     """What a fit learns from besides the words and the labels."""
     needs = set(needs_of(STACKED, method))
-    transcripts, build = transcripts_of(examples), resources.dataset.last_build
+    transcripts, build = transcripts_of(each_text(examples)), resources.dataset.last_build
     return (
         groups(examples).tolist(),
         "times" in needs and list(map(timing_measures, transcripts)),
@@ -283,13 +304,17 @@ def _other_inputs(
     )
 
 
-def _examples_to_keep(examples: Sequence[Example], method: MethodSettings) -> tuple[Example, ...]:
+def _examples_to_keep(
+    examples: Sequence[Example], method: MethodSettings, task: Task
+) -> tuple[Example, ...]:
     if all(method_named(name).linear for name in method.members):
         return ()
-    return tuple(
-        replace(example, transcript=replace(example.transcript, metadata={}, times=None, marks=()))
-        for example in examples
-    )
+
+    def bare(text: Transcript) -> Transcript:
+        facts = {TASK: text.metadata[TASK]} if task.battery else {}
+        return Transcript(text.id, text.text, text.participant, facts)
+
+    return tuple(replace(e, transcript=bare(e.transcript)) for e in each_text(examples))
 
 
 def _arrays(
@@ -303,10 +328,15 @@ def _arrays(
         for name, member in stack.frozen.members.items()
         if isinstance(member, Restorable)
     }
-    if "matrix" in needs_of(STACKED, method):
-        matrix, places = resources.matrix(examples), {e: i for i, e in enumerate(examples)}
+    places = {example: n for n, example in enumerate(each_text(examples))}
+    for task in {task_of_member(n) for n in method.members if "matrix" in needs_of(n, method)}:
+        matrix = resources.of_task(task).matrix(each_text(examples, task or None))
         members = np.array([places[example] for example in matrix.examples])
-        by_owner[MATRIX] = {"members": members, "values": matrix.values, **matrix.cells._asdict()}
+        by_owner[matrix_name(task)] = {
+            "members": members,
+            "values": matrix.values,
+            **matrix.cells._asdict(),
+        }
     return {
         f"{owner}/{name}": array
         for owner, arrays in by_owner.items()

@@ -114,7 +114,7 @@ def _evaluate(
 ) -> Evaluation:
     if plan:
         build.prepare(resources, plan)
-        build.carry_out(resources, plan)
+        build.carry_out(resources, [(resources, plan)])
     return evaluate_on(resources, design, split)
 
 
@@ -216,10 +216,12 @@ def _with_options(
     # Two models at once might not fit in memory.
     base.model.close()
     varied = replace(base, settings=settings)
-    plan = (
-        plan_build(varied, Shard())
-        if _using_the_matrix(design) and not build_options.embedder
-        else None
-    )
+    needs_a_matrix = _using_the_matrix(design) and not build_options.embedder
+    if needs_a_matrix and base.task.battery:
+        raise UsageError(
+            "This study builds a matrix for each setting, which it does for one task alone.",
+            "Ingest that task as a --dataset of its own, with --gem.",
+        )
+    plan = plan_build(varied, Shard()) if needs_a_matrix else None
     with replace(varied, build=plan.build if plan else base.build) as resources:
         return work(resources, design, split, plan)

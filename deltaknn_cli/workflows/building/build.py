@@ -2,17 +2,22 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from deltaknn_cli.core.errors import PromptTooLongError
+from deltaknn_cli.core.errors import DeltaKnnError, PromptTooLongError
 from deltaknn_cli.core.predictions import ModelQuery
-from deltaknn_cli.core.transcripts import transcripts_of
+from deltaknn_cli.core.transcripts import labelled, transcripts_of
+from deltaknn_cli.methods.folds import too_few_for_a_task
 from deltaknn_cli.methods.neighbours import spaces
 from deltaknn_cli.workflows.building.plan import BuildPlan, Shard, plan_build, prompt_tokens
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, settings_to_build
 from deltaknn_cli.workflows.resources.caching_model import naming_texts, prompt_length
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources, other_recipe
+
+Plans = Sequence[tuple[StoredResources, BuildPlan]]
+"""One for each task."""
 
 log = logging.getLogger(__name__)
 
@@ -64,26 +69,46 @@ def resources_to_build(
 def build_with(
     resources: StoredResources, resume: bool, shard: Shard, dry_run: bool
 ) -> BuildResult:
-    dataset, settings, last = resources.dataset, resources.settings, resources.dataset.last_build
-    if resume and last and not last.imported_from and last.recipe != resources.recipe.digest:
-        raise other_recipe(last, resources.model.source.name)
+    dataset, settings, parts = resources.dataset, resources.settings, parts_to_build(resources)
+    for part in parts if resume else ():
+        last = part.dataset.last_build
+        if last and not last.imported_from and last.recipe != part.recipe.digest:
+            raise other_recipe(last, resources.model.source.name)
     if settings.runs > settings.distinct_runs:
         log.warning("Without reasoning, logit scoring gives the same reply in every run.")
-    plan = plan_build(resources, shard)
+    plans = [(part, plan_build(part, shard)) for part in parts]
     if dry_run:
-        return _forecast(resources, plan)
-    prepare(resources, plan)
-    dataset.store.builds.remember(plan.build)
-    return replace(carry_out(resources, plan), texts_read=_read_states(resources, shard))
+        return _forecast(resources, plans)
+    for part, plan in plans:
+        prepare(part, plan)
+    for _, plan in plans:
+        dataset.store.builds.remember(plan.build)
+    result = carry_out(resources, plans)
+    return replace(result, texts_read=sum(_read_states(part, shard) for part in parts))
+
+
+def parts_to_build(resources: StoredResources) -> list[StoredResources]:
+    """The resources of each task that enough people of every label did."""
+    resources.dataset.require_every_label()
+    parts = []
+    for name, part in resources.parts.items():
+        if name and (reason := too_few_for_a_task(labelled(part.dataset.documents), part.task)):
+            log.info("Left out: %s. %s", name, reason)
+        else:
+            parts.append(part)
+    if not parts:
+        raise DeltaKnnError("No task of the battery has enough people.", "Ingest more.")
+    return parts
 
 
 def prepare(resources: StoredResources, plan: BuildPlan) -> None:
     """Loads the models and tries the longest prompt, so that a build fails now and not hours in."""
     resources.embed_ahead([])
     if plan.rows:
-        engine = resources.model.engine
+        was_loaded, engine = resources.model.loaded, resources.model.engine
         # A build on the CPU of a machine with a GPU is worth stopping.
-        log.info("Model: %s on %s", resources.model.source.name, engine.environment["device"])
+        if not was_loaded:
+            log.info("Model: %s on %s", resources.model.source.name, engine.environment["device"])
         longest = max(
             (ModelQuery(c, max(targets, key=lambda t: len(t.text))) for c, _, targets in plan.rows),
             key=prompt_length,
@@ -97,24 +122,25 @@ def prepare(resources: StoredResources, plan: BuildPlan) -> None:
                 )
 
 
-def carry_out(resources: StoredResources, plan: BuildPlan) -> BuildResult:
+def carry_out(resources: StoredResources, plans: Plans) -> BuildResult:
     model, progress = resources.model, resources.dataset.progress
-    progress.start("Rows", len(plan.rows), plan.calls_missing)
+    rows = [(part, row) for part, plan in plans for row in plan.rows]
+    progress.start("Rows", len(rows), sum(plan.calls_missing for _, plan in plans))
     started = time.perf_counter()
-    for row in plan.rows:
+    for part, row in rows:
         # The store is asked again, because another build may be filling the same matrix.
-        resources.ask(row.queries)
+        part.ask(row.queries)
         progress.advance(steps=1)
     seconds = time.perf_counter() - started
     return BuildResult(
-        plan.documents,
+        sum(plan.documents for _, plan in plans),
         model.call_counts.computed,
-        model.call_counts.reused + plan.calls_stored,
+        model.call_counts.reused + sum(plan.calls_stored for _, plan in plans),
         model.loaded.tokens_evaluated if model.loaded else 0,
         seconds,
         model.source.name,
         model.loaded.environment["device"] if model.loaded else None,
-        resources.dataset.store.replies.repaired(resources.recipe.digest),
+        sum(resources.dataset.store.replies.repaired(part.recipe.digest) for part, _ in plans),
     )
 
 
@@ -129,22 +155,23 @@ def _read_states(resources: StoredResources, shard: Shard) -> int:
     return new
 
 
-def _forecast(resources: StoredResources, plan: BuildPlan) -> BuildResult:
-    tokens = prompt_tokens(resources, plan.rows) if plan.rows else 0
+def _forecast(resources: StoredResources, plans: Plans) -> BuildResult:
+    tokens = sum(prompt_tokens(part, plan.rows) for part, plan in plans if plan.rows)
+    calls = sum(plan.calls_missing for _, plan in plans)
     return BuildResult(
-        plan.documents,
+        sum(plan.documents for _, plan in plans),
         calls_computed=0,
-        calls_reused=plan.calls_stored,
+        calls_reused=sum(plan.calls_stored for _, plan in plans),
         tokens_evaluated=0,
         seconds=0,
         model=resources.model.source.name,
         device=None,
         dry_run=True,
-        calls_to_compute=plan.calls_missing,
-        tokens_to_evaluate=tokens + plan.calls_missing * resources.recipe.written_tokens,
+        calls_to_compute=calls,
+        tokens_to_evaluate=tokens + calls * resources.recipe.written_tokens,
     )
 
 
 def _note_unlabelled(dataset: OpenDataset) -> None:
-    if unlabelled := len(dataset.documents) - len(dataset.examples):
+    if unlabelled := len(dataset.visits) - len(dataset.examples):
         log.info("Left out of the matrix for want of a label: %s.", unlabelled)

@@ -66,6 +66,7 @@ def import_matrix(dataset: OpenDataset, path: Path, build_options: BuildOptions)
     model = locate(build_options.model).name if build_options.model else settings.model
     settings = replace(settings, model=model, representatives=None)
     build = Build(dataset.name, settings, recipe="", fraction=1.0, imported_from=origin)
+    build = replace(build, task=dataset.part or "")
     dataset.store.builds.remember(build, matrix)
     covered = stored_matrix(dataset, build, dataset.examples).matrix
     warn_of_uncovered(dataset, covered)

@@ -63,7 +63,14 @@ def plan_build(resources: StoredResources, shard: Shard) -> BuildPlan:
     settings, dataset = resources.settings, resources.dataset
     if not settings.servers:
         settings = replace(settings, model=resources.model.source.name)
-    build = Build(dataset.name, settings, resources.recipe.digest, 1.0, _representatives(resources))
+    build = Build(
+        dataset.name,
+        settings,
+        resources.recipe.digest,
+        1.0,
+        _representatives(resources),
+        task=dataset.part or "",
+    )
     examples = build.members(dataset.examples)
     build = replace(build, fraction=budget_fraction(settings, len(examples)))
     cells, _ = planned_cells(examples, build.fraction)

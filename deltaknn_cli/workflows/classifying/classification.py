@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from deltaknn_cli.core.predictions import Prediction, Selection
 from deltaknn_cli.core.task import UNCERTAIN, Task
@@ -113,6 +114,17 @@ class Classification:
     @property
     def pooled(self) -> list[VisitVerdict]:
         return [visit for visit in self.visits if len(visit.ids) > 1]
+
+    def by_task(self, visit: VisitVerdict) -> dict[str, Verdict]:
+        """Of a battery: the visit's verdicts, in the battery's order."""
+        theirs = {
+            n: v for v in map(self._by_id.__getitem__, visit.ids) for n in v.transcript.by_task
+        }
+        return {name: theirs[name] for name in self.task.battery if name in theirs}
+
+    @cached_property
+    def _by_id(self) -> dict[str, Verdict]:
+        return {verdict.transcript.id: verdict for verdict in self.verdicts}
 
     def label(self, verdict: Verdict | VisitVerdict) -> str | None:
         """One of the task's labels, or `uncertain`. None for a number that is given."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from deltaknn_cli.core.predictions import ReplySection
 from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.explaining import rationale_checks as checks
 from deltaknn_cli.workflows.classifying.classification import Rationale, RationaleSection, Verdict
 from deltaknn_cli.workflows.resources.caching_model import WRITING_BATCH, RationaleRequest
@@ -28,6 +29,13 @@ def with_rationales(
     Unless the user asked, that is where the model has shown that it can tell the labels apart, or
     where its reasoning gave the verdict.
     """
+    if tasks := resources.task.battery:
+        done: dict[Transcript, Verdict] = {}
+        for name in tasks:
+            if ours := [verdict for verdict in verdicts if name in verdict.transcript.by_task]:
+                written = with_rationales(resources.of_task(name), ours, screener, asked)
+                done |= {verdict.transcript: verdict for verdict in written}
+        return [done[verdict.transcript] for verdict in verdicts]
     task, settings = resources.task, resources.settings
     has_reasoned = settings.reasoning != "none" and bool(verdicts[0].prediction.replies)
 

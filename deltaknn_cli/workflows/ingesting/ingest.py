@@ -6,12 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from deltaknn_cli.core.batteries import task_named
 from deltaknn_cli.core.consent import WithdrawalMark, WithdrawalRegister
 from deltaknn_cli.core.errors import UsageError, raise_all, some
 from deltaknn_cli.core.protocols import NoProgress, Progress
-from deltaknn_cli.core.task import Task
+from deltaknn_cli.core.task import Task, with_battery
 from deltaknn_cli.core.transcript_sources import sources_differ_by_label
 from deltaknn_cli.core.transcripts import CORRECTION, Change, Document, labelled
+from deltaknn_cli.methods.language.lexicon import (
+    TEXTS_FOR_A_LANGUAGE,
+    commonest_language,
+    language_named,
+    other_language,
+    tokenize,
+)
 from deltaknn_cli.readers.options import Assumption, ReadOptions, ReadResult, StoredDataset
 from deltaknn_cli.readers.people.labels import mapping_of
 from deltaknn_cli.readers.reading import read_again
@@ -21,8 +29,10 @@ from deltaknn_cli.store.withdrawals import withdrawn_at
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.ingesting.admission import WithdrawalFilter
 from deltaknn_cli.workflows.ingesting.dataset_task import (
+    as_a_battery,
     check_change,
     chosen_task,
+    with_units,
     without_unused_labels,
 )
 from deltaknn_cli.workflows.ingesting.derived_datasets import left_behind, pass_on
@@ -40,6 +50,7 @@ class IngestOptions:
     replace: bool = False
     dry_run: bool = False
     from_dataset: str | None = None
+    units: tuple[str, ...] = ()
     progress: Progress = field(default_factory=NoProgress)
 
 
@@ -55,6 +66,7 @@ class IngestResult:
     updated: int
     unchanged: int
     dry_run: bool
+    language: str
 
 
 @dataclass(frozen=True)
@@ -155,16 +167,32 @@ def _planned(
     `seen` is what was stored when the command began, which is all that --replace is about.
     """
     known, dataset = stored.known, options.dataset
-    task = chosen_task(stored.tasks, dataset, options.from_dataset, options.task_file)
+    task = chosen_task(
+        stored.tasks, dataset, options.from_dataset, options.task_file, options.reading.gem
+    )
     former = stored.tasks[dataset] if known.documents else None
+    names = tuple(task_named(name, task.battery) or name for name in options.reading.battery)
+    task, marked = as_a_battery(task, names, known.documents.values())
+    known, seen = (
+        replace(held, documents={**held.documents, **{d.transcript.id: d for d in marked}})
+        for held in (known, seen)
+    )
+    task = with_units(task, options.units) if former else task
     if former and (options.replace or not options.reading.mapping):
         check_change(dataset, former, task, options.replace)
-    read = replace(options.reading, known=known, correcting=options.replace)
+    read = replace(
+        options.reading,
+        known=known,
+        correcting=options.replace,
+        battery=names,
+        may_be_a_battery=True,
+    )
     admission = WithdrawalFilter(
         dataset, WithdrawalRegister(stored.marks), read, bool(options.from_dataset)
     )
     read = replace(read, admission=admission if stored.marks else None)
     reading = _read(path, files, task, read, options)
+    task = task if former else with_units(with_battery(task, reading.battery), options.units)
 
     pairs = [
         (known.documents.get(document.transcript.id), document) for document in reading.documents
@@ -203,9 +231,11 @@ def _planned(
         updated=len(changed) - added,
         unchanged=len(documents) - len(changed),
         dry_run=options.dry_run,
+        language=_language(everything.values(), options.reading.language, stored.conventions),
     )
-    conventions = _conventions(stored.conventions, reading, options)
-    return _PlannedIngest(result, [*changed, *reading.regrouped], conventions, admission.answers)
+    conventions = _conventions(stored.conventions, reading, options, result.language)
+    latest = {d.transcript.id: d for d in (*marked, *changed, *reading.regrouped)}
+    return _PlannedIngest(result, list(latest.values()), conventions, admission.answers)
 
 
 def _saved(store: Store, stored: _StoreSnapshot, update: _PlannedIngest) -> IngestResult:
@@ -249,7 +279,7 @@ def _read(
 
 
 def _conventions(
-    before: DatasetConventions, reading: ReadResult, options: IngestOptions
+    before: DatasetConventions, reading: ReadResult, options: IngestOptions, language: str
 ) -> DatasetConventions:
     by_header = {layout.header: layout for layout in (*before.layouts, *reading.layouts)}
     pattern = options.reading.name_pattern
@@ -259,7 +289,22 @@ def _conventions(
         before.name_pattern if pattern is None else pattern,
         reading.answers,
         options.from_dataset if is_derived else before.made_from,
+        language,
     )
+
+
+def _language(
+    documents: Collection[Document], typed: str | None, before: DatasetConventions
+) -> str:
+    """The code of the language that the user named, or else of most texts. A few show it."""
+    if typed and language_named(code := typed.lower().partition("-")[0]).code:
+        return code
+    texts = sorted((document.transcript for document in documents), key=lambda text: text.digest)
+    sample = [text.text for text in texts[:TEXTS_FOR_A_LANGUAGE]]
+    is_unchanged = before.language and len(sample) > 2 * sum(
+        other_language(tokenize(text), [before.language]) is not None for text in sample
+    )
+    return before.language if is_unchanged else commonest_language(sample)
 
 
 def _log(
@@ -286,7 +331,7 @@ def _task_warnings(former: Task | None, task: Task, narrowed: Task) -> Iterator[
             f"No text is left with the label {gone}, so the task is now {narrowed.name}, with the "
             f"labels {' and '.join(narrowed.labels)}.{wording * (narrowed.prompt == task.prompt)}"
         )
-    if former not in (None, narrowed):
+    if former not in (None, narrowed) and former.battery.keys() == narrowed.battery.keys():
         yield "The task has changed. If its prompt has, build the matrix again."
 
 

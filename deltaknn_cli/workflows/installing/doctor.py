@@ -15,13 +15,14 @@ from deltaknn_cli.core.files import bundled
 from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
-from deltaknn_cli.core.transcripts import labelled
+from deltaknn_cli.core.transcripts import each_text, labelled
 from deltaknn_cli.engines import model_files
 from deltaknn_cli.engines.memory import available_memory
 from deltaknn_cli.engines.speech import setup as speech
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
 from deltaknn_cli.store.store import NoStoreError, open_store
+from deltaknn_cli.workflows.building.build import parts_to_build
 from deltaknn_cli.workflows.building.plan import Shard, plan_build
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.installing.checkup import (
@@ -164,10 +165,14 @@ def _workload(path: Path, dataset: str, settings: BuildSettings) -> CheckupWorkl
     """The dataset's texts if they are ready for a build, or else the samples."""
     with suppress(DeltaKnnError), open_store(path) as store:
         opened = OpenDataset(store, dataset)
-        plan = plan_build(StoredResources(opened, settings), Shard())
-        whose = f"the dataset's {plan.documents:,} texts"
+        parts = parts_to_build(StoredResources(opened, settings))
+        plans = [plan_build(part, Shard()) for part in parts]
         return CheckupWorkload(
-            whose, opened.task, opened.examples, plan.calls_missing, len(plan.rows)
+            f"the dataset's {sum(plan.documents for plan in plans):,} texts",
+            parts[0].task,
+            each_text(opened.examples),
+            sum(plan.calls_missing for plan in plans),
+            sum(len(plan.rows) for plan in plans),
         )
     task = load_task()
     samples = labelled(read_documents([bundled("sample_data")], task, ReadOptions()).documents)

@@ -1,7 +1,8 @@
 """Measuring files or a dataset. It needs no labels and no language model, and stores nothing."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,17 +10,18 @@ from statistics import median
 
 import msgspec
 
+from deltaknn_cli.core.batteries import task_named
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.files import require_writable, write_file
 from deltaknn_cli.core.protocols import Progress
-from deltaknn_cli.core.task import Task, load_task
+from deltaknn_cli.core.task import COOKIE, Task, asked_as, load_task, with_battery
 from deltaknn_cli.core.transcript_sources import source_of
 from deltaknn_cli.core.transcripts import Document, one_for_each_person
 from deltaknn_cli.engines.parser import installed_parser
 from deltaknn_cli.methods.language.information_units import mentions
 from deltaknn_cli.methods.language.lexicon import commonest_language
 from deltaknn_cli.methods.profiling.control_norms import FEWEST_CONTROLS, ControlNorms
-from deltaknn_cli.methods.profiling.measures import MEASURES, Measure
+from deltaknn_cli.methods.profiling.measures import Measure, measures_for
 from deltaknn_cli.methods.profiling.profiles import (
     Profile,
     cohort_profiles,
@@ -29,6 +31,7 @@ from deltaknn_cli.methods.profiling.profiles import (
 from deltaknn_cli.readers.options import ReadOptions, StoredDataset
 from deltaknn_cli.store.store import NoStoreError, open_store
 from deltaknn_cli.workflows.dataset import OpenDataset
+from deltaknn_cli.workflows.ingesting.dataset_task import for_gem, with_units
 from deltaknn_cli.workflows.ingesting.ingest import known_in
 from deltaknn_cli.workflows.ingesting.intake import read_unstored
 from deltaknn_cli.workflows.measuring import norms_file
@@ -46,6 +49,7 @@ class MeasureOptions:
     dataset: str = "train"
     task_file: Path | None = None
     norms: str | None = None
+    units: tuple[str, ...] = ()
     reading: ReadOptions = field(default_factory=ReadOptions)
     threads: int | None = None
 
@@ -61,8 +65,11 @@ class MeasuredTexts:
     @property
     def measures(self) -> dict[str, Measure]:
         """A table's columns."""
-        tasks = {profile.sample.task.name: profile.sample.task for profile in self.profiles}
-        return MEASURES | {n: m for task in tasks.values() for n, m in unit_measures(task).items()}
+        tasks = {
+            profile.sample.task.name: profile.sample.task for profile in self.profiles
+        }.values()
+        declared = {name: m for task in tasks for name, m in measures_for(task).items()}
+        return declared | {name: m for task in tasks for name, m in unit_measures(task).items()}
 
 
 def measure(
@@ -70,44 +77,79 @@ def measure(
 ) -> MeasuredTexts:
     norms = _norms(db, options.norms) if options.norms else None
     named = load_task(options.task_file) if options.task_file else None
-    if norms and named and named.information_units != norms.task.information_units:
+    if norms and (options.units or (named and not _is_among(named, norms.task))):
         raise UsageError(
-            f"The norms {options.norms} are for the task {norms.task.name}, and not {named.name}.",
-            "Leave out --task.",
+            f"The norms {options.norms} bring their own task, {norms.task.name}, and its items.",
+            "Leave out --task and --units.",
         )
+    if norms and named and norms.task.battery:
+        options = replace(options, reading=replace(options.reading, battery=(named.gem,)))
     task = norms.task if norms else named
     if paths:
         documents, task = _read(db, paths, task, options, progress)
     else:
-        documents, task = _stored(db, options.dataset, task)
+        documents, task = _stored(db, options, task)
     progress.start("Measuring", 1)
     if norms and (paths or options.norms != options.dataset):
-        transcripts = [document.transcript for document in documents]
-        profiles = profiles_of(transcripts, task, installed_parser(), norms.controls)
+        profiles = _beside(documents, task, norms.controls)
     else:
-        profiles, _ = profiles_among(documents, task)
-        profiles = [replace(p, norms=norms.controls) for p in profiles] if norms else profiles
+        profiles = profiles_among(documents, task)
+        profiles = profiles if norms else [profile.beside(None) for profile in profiles]
     if norms:
-        _warn_of_misfits(profiles, norms.controls)
+        _warn_of_misfits(profiles)
     return MeasuredTexts(documents, profiles, norms is not None)
 
 
 def profiles_among(
     documents: Sequence[Document], task: Task, without: str | None = None
-) -> tuple[list[Profile], ControlNorms | None]:
-    """The documents' profiles, and the norms of the controls among them, `without` one person."""
-    controls = (d.transcript for d in documents if d.label == task.control and d.person != without)
-    transcripts = [document.transcript for document in documents]
-    return cohort_profiles(transcripts, one_for_each_person(controls), task, installed_parser())
+) -> list[Profile]:
+    """The documents' profiles, with the norms of the controls among them, `without` one person."""
+    profiles: dict[str, Profile] = {}
+    for name, part in task.parts.items():
+        ours = [document for document in documents if name in task.texts_of(document.transcript)]
+        controls = (d.transcript for d in ours if d.label == task.control and d.person != without)
+        texts = [document.transcript for document in ours]
+        measured, norms = cohort_profiles(
+            texts, one_for_each_person(controls), part, installed_parser()
+        )
+        profiles |= {p.sample.transcript.id: p.beside(norms) for p in measured}
+    return [profiles[document.transcript.id] for document in documents]
+
+
+def _beside(
+    documents: Sequence[Document], task: Task, norms: Mapping[str, ControlNorms]
+) -> list[Profile]:
+    profiles: dict[str, Profile] = {}
+    for name, part in task.parts.items():
+        texts = [d.transcript for d in documents if name in task.texts_of(d.transcript)]
+        measured = profiles_of(texts, part, installed_parser(), norms.get(name))
+        profiles |= {profile.sample.transcript.id: profile for profile in measured}
+    return [profiles[document.transcript.id] for document in documents]
+
+
+def _is_among(named: Task, task: Task) -> bool:
+    return any(
+        part.units_in("en") == named.units_in("en") and part.list_of == named.list_of
+        for part in task.parts.values()
+    )
 
 
 def norms_of(dataset: OpenDataset) -> TaskNorms:
     task = dataset.task
-    controls = [document for document in dataset.documents if document.label == task.control]
-    if (norms := profiles_among(controls, task)[1]) is None:
+    # A category's words are learnt from everyone.
+    has_lists = any(part.list_of for part in task.parts.values())
+    documents = [d for d in dataset.documents if has_lists or d.label == task.control]
+    norms = {
+        name: profile.norms
+        for profile in profiles_among(documents, task)
+        for name in task.texts_of(profile.sample.transcript)
+        if profile.norms
+    }
+    if not norms:
+        people = {document.person for document in documents if document.label == task.control}
         raise DeltaKnnError(
             f"Norms take {FEWEST_CONTROLS} controls, and the dataset {dataset.name!r} has "
-            f"{len({control.person for control in controls})} people labelled {task.control}.",
+            f"{len(people)} people labelled {task.control}.",
             f"Ingest more. For a folder of controls, add --label {task.control}.",
         )
     return TaskNorms(task, norms)
@@ -122,8 +164,8 @@ def export_norms(dataset: OpenDataset, path: Path) -> int:
         except DeltaKnnError:
             raise DeltaKnnError(f"{path} holds something else.", "Choose another name.") from None
     norms = norms_of(dataset)
-    write_file(path, norms_file.encode([norms]))
-    return norms.controls.people
+    write_file(path, norms_file.encode(norms))
+    return max(controls.people for controls in norms.controls.values())
 
 
 def _norms(db: Path, name: str) -> TaskNorms:
@@ -135,20 +177,28 @@ def _norms(db: Path, name: str) -> TaskNorms:
             f"--norms {name} is neither a dataset in the store nor a file.",
             "Ingest your controls and give --norms train, or give a file from `export norms`.",
         )
-    return norms_file.read(Path(name))[0]
+    return norms_file.read(Path(name))
 
 
-def _stored(db: Path, name: str, task: Task | None) -> tuple[list[Document], Task]:
+def _stored(db: Path, options: MeasureOptions, task: Task | None) -> tuple[list[Document], Task]:
     try:
         with open_store(db) as store:
-            dataset = OpenDataset(store, name)
-            units = (task or dataset.task).information_units
-            return dataset.documents, msgspec.structs.replace(dataset.task, information_units=units)
+            dataset = OpenDataset(store, options.dataset)
+            ours, documents = dataset.task, dataset.documents
     except NoStoreError:
         raise UsageError(
             f"No file was given, and there is no store {db}.",
             "For example: deltaknn measure transcripts/",
         ) from None
+    if task and task.battery.keys() != ours.battery.keys():
+        raise UsageError(
+            f"The dataset {options.dataset!r} has other tasks than {task.name}.",
+            "Give the files themselves, or leave out --task and --norms.",
+        )
+    if task and not task.battery:
+        asked = {name: getattr(task, name) for name in ("gem", "list_of", "information_units")}
+        task = msgspec.structs.replace(ours, **asked)
+    return documents, with_units(task or ours, options.units)
 
 
 def _read(
@@ -160,15 +210,19 @@ def _read(
         stored = store.documents.tasks().get(options.dataset)
         if stored and (task := task or stored).gem == stored.gem:
             known = known_in(store, options.dataset)
-    chosen, flags = task or load_task(), replace(options.reading, known=known)
-    read = read_unstored(paths, chosen, flags, progress, options.threads).documents
-    documents = [replace(d, label=chosen.label_spelt(d.diagnosis or "")) for d in read]
-    if task is None and _is_another_picture([d.transcript.text for d in documents], chosen):
+    chosen = task or for_gem(load_task(), options.reading.gem)
+    names = tuple(task_named(name, chosen.battery) or name for name in options.reading.battery)
+    flags = replace(options.reading, known=known, battery=names, may_be_a_battery=task is None)
+    reading = read_unstored(paths, chosen, flags, progress, options.threads)
+    chosen = with_units(with_battery(chosen, reading.battery), options.units)
+    documents = [replace(d, label=chosen.label_spelt(d.diagnosis or "")) for d in reading.documents]
+    is_assumed = task is None and not chosen.battery and chosen.gem == COOKIE
+    if is_assumed and _is_another_picture([d.transcript.text for d in documents], chosen):
         log.info(
             "These texts do not look like Cookie Theft descriptions, so its items are not "
             "counted. If they are, add --task cookie-theft."
         )
-        chosen = msgspec.structs.replace(chosen, information_units={})
+        chosen = asked_as(chosen, "picture")
     return documents, chosen
 
 
@@ -180,18 +234,18 @@ def _is_another_picture(texts: Sequence[str], task: Task) -> bool:
     )
 
 
-def _warn_of_misfits(profiles: Iterable[Profile], norms: ControlNorms) -> None:
-    foreign, unlike = [], []
+def _warn_of_misfits(profiles: Iterable[Profile]) -> None:
+    ids = defaultdict(list)
     for profile in profiles:
-        transcript = profile.sample.transcript
-        if not profile.fits_the_norms:
-            foreign.append(transcript.id)
+        transcript, norms = profile.sample.transcript, profile.norms
+        if norms is None:
+            ids["No percentiles, as too few controls did the task"].append(transcript.id)
+        elif not profile.fits_the_norms:
+            ids["No percentiles, as the controls spoke another language"].append(transcript.id)
         elif source_of(transcript) not in norms.sources:
-            unlike.append(transcript.id)
-    if foreign:
-        log.warning(f"No percentiles for {some(foreign)}: the controls spoke another language.")
-    if unlike:
-        log.warning(
-            f"The controls' texts were {' or '.join(norms.sources)}, and {some(unlike)} otherwise, "
-            "which can itself change the counts of fillers and repairs."
-        )
+            ids[
+                f"Not {' or '.join(norms.sources)} as the controls' texts were, which can itself "
+                "change the counts of fillers and repairs"
+            ].append(transcript.id)
+    for warning, texts in ids.items():
+        log.warning(f"{warning}: {some(texts)}.")

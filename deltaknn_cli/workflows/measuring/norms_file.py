@@ -52,14 +52,10 @@ class ControlNormsV1(Struct):
     constant: dict[str, ConstantNormV1]
 
 
-class TaskNormsV1(Struct):
-    task: dict[str, Any]
-    controls: ControlNormsV1
-
-
-class NormsFileV1(Struct):
+class NormsFileV1(Struct, kw_only=True):
     deltaknn_norms: Literal[1]
-    tasks: tuple[TaskNormsV1, ...]
+    task: dict[str, Any]
+    controls: dict[str, ControlNormsV1]
 
 
 @dataclass(frozen=True)
@@ -67,19 +63,20 @@ class TaskNorms:
     """Norms, with the task that the controls were given."""
 
     task: Task
-    controls: ControlNorms
+    controls: dict[str, ControlNorms]
+    """For those of `task.parts` that enough controls did."""
 
 
-def encode(tasks: list[TaskNorms]) -> bytes:
-    file = NormsFileV1(1, msgspec.convert(msgspec.to_builtins(tasks), tuple[TaskNormsV1, ...]))
+def encode(norms: TaskNorms) -> bytes:
+    file = msgspec.convert({"deltaknn_norms": 1, **msgspec.to_builtins(norms)}, NormsFileV1)
     return msgspec.json.format(msgspec.json.encode(file))
 
 
-def read(path: Path) -> list[TaskNorms]:
+def read(path: Path) -> TaskNorms:
     try:
         with path.open("rb") as stream:
             file = msgspec.json.decode(stream.read(LARGEST_FILE), type=NormsFileV1)
-        return msgspec.convert(msgspec.to_builtins(file.tasks), list[TaskNorms])
+        return msgspec.convert(msgspec.to_builtins(file), TaskNorms)
     except msgspec.DecodeError as error:
         raise DeltaKnnError(
             f"{path} is not a file of norms that this deltaknn can read: {error}.",

@@ -3,7 +3,7 @@
 import logging
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -30,6 +30,7 @@ from deltaknn_cli.core.recipes import Recipe
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcripts import Context, Example, Transcript, labelled, transcripts_of
+from deltaknn_cli.methods.folds import too_few_for_a_task
 from deltaknn_cli.methods.neighbours import NeighbourIndex, representatives, spaces
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources import model_sources
@@ -113,7 +114,8 @@ class MeanStatesEmbedder:
 class ScreenerOverrides:
     """What a screener brings with it, in place of what the store holds now."""
 
-    matrix: DeltaMatrix | None
+    matrices: Mapping[str, DeltaMatrix]
+    """By task."""
     spaces: tuple[Space, ...]
 
 
@@ -129,6 +131,8 @@ class StoredResources:
     frozen: ScreenerOverrides | None = None
     counter: CallCounter | None = None
     """In a dry run, what is asked in the model's place."""
+    battery: "StoredResources | None" = None
+    """Where these are for one task: those of the whole battery, whose models they share."""
 
     def __enter__(self) -> Self:
         return self
@@ -141,7 +145,22 @@ class StoredResources:
         return self.dataset.task
 
     @cached_property
+    def parts(self) -> dict[str, "StoredResources"]:
+        """The resources of each of `task.parts`."""
+        views = {name: self.dataset.of_task(name) for name in self.task.battery}
+        parts = {
+            n: replace(self, dataset=view, build=view.last_build, battery=self)
+            for n, view in views.items()
+        }
+        return parts or {"": self}
+
+    def of_task(self, name: str) -> "StoredResources":
+        return self.parts[name]
+
+    @cached_property
     def model(self) -> CachingModel:
+        if self.battery:
+            return self.battery.model
         replies = None if self.frozen else StoredReplies(self.dataset.store.replies)
         return CachingModel(self.dataset, self.settings, replies)
 
@@ -150,6 +169,8 @@ class StoredResources:
 
     @cached_property
     def embedder(self) -> StoredVectors:
+        if self.battery:
+            return self.battery.embedder
         dataset = self.dataset
         return StoredVectors(dataset, lambda: model_sources.embedder_source(dataset, self.settings))
 
@@ -233,7 +254,12 @@ class StoredResources:
     def embed_ahead(self, transcripts: Sequence[Transcript]) -> None:
         """Embeds before the language model loads, so that the two are never in memory together."""
         if "embedder" in spaces(self):
-            self.embed([*transcripts_of(labelled(self.dataset.documents)), *transcripts])
+            self.embed(
+                [
+                    *transcripts_of(labelled(self.dataset.documents)),
+                    *(text for visit in transcripts for text in visit.texts),
+                ]
+            )
 
     def states(self, transcripts: Sequence[Transcript]) -> Vectors:
         if self.settings.servers:
@@ -284,10 +310,18 @@ class StoredResources:
                 caches.save_fit(key, {example.transcript.digest for example in examples}, content)
         return content
 
+    def require_matrices(self) -> None:
+        """An unfinished matrix should stop a command before any model loads."""
+        for part in self.parts.values():
+            if not (
+                part.battery and too_few_for_a_task(labelled(part.dataset.documents), part.task)
+            ):
+                _ = part.whole_matrix
+
     @cached_property
     def whole_matrix(self) -> DeltaMatrix:
-        if self.frozen and self.frozen.matrix:
-            return self.frozen.matrix
+        if self.frozen and (kept := self.frozen.matrices.get(self.dataset.part or "")):
+            return kept
         build = self.build or self.dataset.require_build()
         if self.dataset.has_fewer_labels:
             raise DeltaKnnError(OTHER_LABELS)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.protocols import Classifier, Resources, Restorable
 from deltaknn_cli.core.settings import BuildSettings
-from deltaknn_cli.core.transcripts import Example
+from deltaknn_cli.core.transcripts import Example, each_text
 from deltaknn_cli.methods.catalogue import make_member
 from deltaknn_cli.methods.combining.stacked import FrozenStack
 from deltaknn_cli.workflows.dataset import OpenDataset
@@ -41,7 +41,7 @@ def classifier_of(
 
 def _as_kept(screener: Screener, training: Sequence[Example]) -> list[Example]:
     """The screener's copies of these texts, without facts and times, as its matrix knows them."""
-    wanted = {(example.transcript.id, example.key) for example in training}
+    wanted = {(example.transcript.id, example.key) for example in each_text(training)}
     return [kept for kept in screener.examples if (kept.transcript.id, kept.key) in wanted]
 
 
@@ -57,7 +57,7 @@ def resources_of(
     located = replace(build_options.over(screener.build), neighbours=screener.build.neighbours)
     if "model" in screener.models and not (build_options.model or located.servers):
         located = _where_the_model_is(dataset, located, screener)
-    frozen = ScreenerOverrides(screener.matrix, screener.spaces)
+    frozen = ScreenerOverrides(screener.matrices, screener.spaces)
     with StoredResources(dataset, located, frozen=frozen) as resources:
         for role, required in screener.models.items():
             fix = f"It needs the {role} {required.name}, whose hash is {required.identity}."

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.files import write_file
 from deltaknn_cli.core.hashing import digest
-from deltaknn_cli.core.transcripts import Example, Transcript, labelled, with_numbers
+from deltaknn_cli.core.transcripts import Example, Transcript, each_text, labelled, with_numbers
 from deltaknn_cli.methods.catalogue import USUAL_MEMBERS, method_named
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
 from deltaknn_cli.store.screeners import ScreenerEntry
@@ -83,7 +83,7 @@ def default_screener(dataset: OpenDataset) -> DefaultScreener | None:
         )
     if screener.reading is None:
         # The first file format keeps too little to tell a text of another task.
-        screener = replace(screener, norms=TrainingNorms.of(training, screener.task))
+        screener = replace(screener, norms={"": TrainingNorms.of(training, screener.task)})
     return DefaultScreener(screener, training, entry.automatic)
 
 
@@ -95,13 +95,13 @@ def is_of_last_build(dataset: OpenDataset, screener: Screener) -> bool:
 
 
 def examples_for(dataset: OpenDataset, screener: Screener) -> list[Example]:
-    """All that the dataset now holds for such a screener to learn from."""
+    """All that the dataset now holds for such a screener to learn from, text by text."""
     target = screener.method.target
     return with_numbers(dataset.documents, target) if target else labelled(dataset.documents)
 
 
 def data_digest(examples: Sequence[Example]) -> str:
-    return digest([(*example.key, example.value) for example in examples])
+    return digest([(*example.key, example.value) for example in each_text(examples)])
 
 
 def has_learnt_from(store: Store, screener: Screener) -> Callable[[Transcript], bool] | None:
@@ -118,7 +118,9 @@ def has_learnt_from(store: Store, screener: Screener) -> Callable[[Transcript], 
         stored = (document.transcript for document in store.documents.of(origin.dataset))
         learnt = [(text.participant, text.digest) for text in stored]
     people, texts = {person for person, _ in learnt}, {text for _, text in learnt}
-    return lambda transcript: transcript.participant in people or transcript.digest in texts
+    return lambda transcript: (
+        transcript.participant in people or any(t.digest in texts for t in transcript.texts)
+    )
 
 
 @contextmanager
@@ -213,13 +215,14 @@ def _way_to_replace(store: Store, entry: ScreenerEntry, screener: Screener | Non
         return f"Run {build} to make it again."
     fit = " ".join([dataset.command("fit"), *(_flags_of(screener) if screener else ())])
     return (
-        f"Run {f'{build} and then ' * bool(screener and screener.matrix)}`{fit}` to make another."
+        f"Run {f'{build} and then ' * bool(screener and screener.matrices)}`{fit}` to make another."
     )
 
 
 def _flags_of(screener: Screener) -> Iterator[str]:
     method, shared = screener.method, screener.method.fewest_people > 1
-    if not (shared or set(USUAL_MEMBERS) >= set(method.members) >= {"ngram", "lr"}):
+    plain = {member.rpartition("/")[2] for member in method.members}
+    if not (shared or set(USUAL_MEMBERS) >= plain >= {"ngram", "lr"}):
         yield f"--methods {','.join(method.members)}"
     yield from ["--shareable"] * shared
     yield from map(shlex.quote, screener.cohort)

@@ -12,7 +12,6 @@ from deltaknn_cli.core.transcripts import Example
 from deltaknn_cli.methods.combining.blends import Blend
 from deltaknn_cli.methods.explaining.norms import TrainingNorms
 
-MATRIX = "matrix"
 MOST_MEMBERSHIP_AUC = 0.57
 """A screener that tells its own people from others with a higher AUC stays in its store."""
 
@@ -84,7 +83,8 @@ class Screener:
     threshold: float | None
     """From where it gives the positive label, if that was set for a sensitivity."""
     record: TrackRecord
-    norms: TrainingNorms
+    norms: Mapping[str, TrainingNorms]
+    """For each of `task.parts` that it learnt from."""
     examples: tuple[Example, ...]
     """The training texts, if a member consults them for each verdict."""
     arrays: Arrays = field(repr=False)
@@ -112,8 +112,16 @@ class Screener:
         return {name: array for (owner, name), array in named.items() if owner == member}
 
     @property
-    def matrix(self) -> DeltaMatrix | None:
-        if not (arrays := self.weights(MATRIX)):
-            return None
-        examples = tuple(self.examples[i] for i in arrays["members"])
-        return DeltaMatrix(examples, Cells(arrays["rows"], arrays["columns"]), arrays["values"])
+    def matrices(self) -> dict[str, DeltaMatrix]:
+        """By task."""
+        matrices = {}
+        for name in self.task.parts:
+            if arrays := self.weights(matrix_name(name)):
+                examples = tuple(self.examples[i] for i in arrays["members"])
+                cells = Cells(arrays["rows"], arrays["columns"])
+                matrices[name] = DeltaMatrix(examples, cells, arrays["values"])
+        return matrices
+
+
+def matrix_name(task: str) -> str:
+    return f"{task}/matrix" if task else "matrix"

@@ -166,13 +166,22 @@ class NormsV2(NormsV1):
     controls: ControlNormsV1 | None
 
 
+class TranscriptV2(TranscriptV1):
+    metadata: dict[Literal["task"], str]
+
+
+class ExampleV2(ExampleV1):
+    transcript: TranscriptV2
+
+
 class CardV2(CardV1):
     """Its probabilities take the labels to be equally likely."""
 
     settings: BuildV2
     method: MethodV2
     record: RecordV2
-    norms: NormsV2
+    norms: dict[str, NormsV2]  # type: ignore[assignment]
+    examples: tuple[ExampleV2, ...]
     reading: dict[str, tuple[str, ...]]
     memory: float | None
     cohort: tuple[str, ...]
@@ -196,8 +205,8 @@ def encode(screener: Screener) -> bytes:
         threshold=screener.threshold,
         sensitivity=screener.method.sensitivity,
         record=_as(RecordV2, screener.record),
-        norms=_as(NormsV2, screener.norms),
-        examples=tuple(_as(ExampleV1, example) for example in screener.examples),
+        norms=_as(dict[str, NormsV2], screener.norms),
+        examples=tuple(_as(ExampleV2, example) for example in screener.examples),
         reading=dict(screener.reading or {}),
         memory=screener.membership_auc,
         cohort=screener.cohort,
@@ -248,7 +257,7 @@ def _screener(card: CardV1, arrays: Arrays) -> Screener:
         blend=_as(LabelBlend, card.blend) if labelled else _as(NumberBlend, card.blend),
         threshold=card.threshold if card.sensitivity else None,
         record=_as(TrackRecord, card.record),
-        norms=_as(TrainingNorms, card.norms) if second else _first_norms(card),
+        norms=_as(dict[str, TrainingNorms], card.norms) if second else {"": _first_norms(card)},
         examples=tuple(_as(Example, example) for example in card.examples),
         arrays=arrays,
         reading=second.reading if second else None,

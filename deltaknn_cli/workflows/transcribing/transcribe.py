@@ -160,7 +160,7 @@ def transcribe(
 
 
 def recordings_under(paths: Sequence[Path]) -> list[Path]:
-    skipped = (item for item in find_files(paths, None) if isinstance(item, SkippedInput))
+    skipped = (item for item in find_files(paths) if isinstance(item, SkippedInput))
     return [Path(item.path) for item in skipped if item.reason == AUDIO]
 
 
@@ -177,7 +177,7 @@ def recording_hash(audio: Path) -> str:
 def _output_paths(paths: Sequence[Path], output: Path) -> Iterator[tuple[Path, Path]]:
     """Each recording with its CHAT file's path. Folders are mirrored, as they may be the labels."""
     folders = [path for path in paths if path.is_dir()]
-    raise_all([e for e in find_files(folders, None) if not isinstance(e, InputFile | SkippedInput)])
+    raise_all([e for e in find_files(folders) if not isinstance(e, InputFile | SkippedInput)])
     for path in paths:
         if path not in folders:
             yield path, output / f"{path.stem}.cha"

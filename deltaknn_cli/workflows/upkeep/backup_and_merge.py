@@ -175,7 +175,9 @@ def merge(path: Path, others: Sequence[Path]) -> dict[str, int]:
                 continue
             with open_store(other, if_older="leave") as shard:
                 _note_what_stays_behind(store, shard)
-                builds = [build for name in before if (build := shard.builds.last(name))]
+                builds = [
+                    build for name in before for build in shard.builds.last_of_each_task(name)
+                ]
                 with taking_replies(store.database, shard.database) as added[other]:
                     store.withdrawals.add(withdrawn[other].marks)
                     for build in builds:

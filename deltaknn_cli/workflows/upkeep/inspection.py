@@ -11,7 +11,7 @@ from typing import NamedTuple
 from deltaknn_cli.core.builds import Build
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.prompts import Prompt
-from deltaknn_cli.core.transcripts import Example, labelled
+from deltaknn_cli.core.transcripts import TASK, Example, labelled
 from deltaknn_cli.engines.model_files import pulled_models
 from deltaknn_cli.methods.folds import FEWEST_TO_TEST, fewest_people
 from deltaknn_cli.methods.selection.completion import completion_error
@@ -42,6 +42,7 @@ class DatasetStatus:
 
     name: str
     task: str
+    language: str | None
     documents: int
     participants: int
     labels: dict[str, int]
@@ -108,10 +109,11 @@ def _step_to_build(dataset: OpenDataset, status: DatasetStatus) -> NextStep | No
             return NextStep("Get a language model", "deltaknn models pull llama-3.1-8b")
         named = f" --model {shlex.quote(models[0])}" if len(models) > 1 else ""
         return NextStep("Make a screener", resume + named)
-    last = status.builds[0]
-    if last.reworded:
+    last, tasks = status.builds[0], {b.build.task: b for b in reversed(status.builds)}
+    latest = [tasks[name] for name in dataset.task.parts if name in tasks]
+    if any(build.reworded for build in latest):
         return NextStep("Build for the new wording", dataset.build_command)
-    if not last.stored.finished:
+    if not (latest and all(build.stored.finished for build in latest)):
         return NextStep("Finish the build", resume)
     is_current = any(
         state.screener and not state.data_moved_on and is_of_last_build(dataset, state.screener)
@@ -130,12 +132,17 @@ def _dataset_status(dataset: OpenDataset) -> DatasetStatus:
     counts = Counter(document.label for document in documents)
     return DatasetStatus(
         dataset.name,
-        dataset.task.name,
+        ", ".join(dataset.task.battery) or dataset.task.name,
+        dataset.store.documents.conventions(dataset.name).language or None,
         len(documents),
         len({document.transcript.participant for document in documents}),
         {label: counts[label] for label in dataset.task.labels},
         counts[None],
-        tuple(_build_status(dataset, b) for b in dataset.store.builds.of(dataset.name)),
+        tuple(
+            _build_status(dataset.of_task(build.task), build)
+            for build in dataset.store.builds.of(dataset.name)
+            if build.task in dataset.task.parts
+        ),
         tuple(statuses(dataset)),
     )
 
@@ -171,6 +178,7 @@ def prompt_text(
                 "Choose another --demo, or ingest it again with --label.",
             )
         context.append(Example(document.transcript, document.label))
-    with resources_for(dataset, build_options) as resources:
+    part = dataset.of_task(str(target.metadata[TASK])) if dataset.task.battery else dataset
+    with resources_for(part, build_options) as resources:
         [chat] = resources.recipe.prompt.chats(tuple(context), [target.text])
         return resources.model.engine.render(chat) + next(resources.recipe.reply()).lead

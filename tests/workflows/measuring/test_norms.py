@@ -124,7 +124,7 @@ def test_a_picture_with_no_list_has_the_controls_core_words(cli):
     rows[0]["text"] += f" Tem {seen[3]}."
     cli.ingest(rows, "--task", "room.toml")
     cli("export", "norms", "room.norms")
-    core = json.loads(Path("room.norms").read_text())["tasks"][0]["controls"]["core_words"]
+    core = json.loads(Path("room.norms").read_text())["controls"][""]["core_words"]
     assert {"gato", "cachorro", "janela"} <= set(core)
     assert "cama" not in core
     Path("new.txt").write_text("Tem um cachorro e os gatos em uma cama que não é para eles.")

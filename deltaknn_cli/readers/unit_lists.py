@@ -1,0 +1,53 @@
+"""A lab's own list of a picture's items, or of a category's words: one on each line or row."""
+
+import re
+from pathlib import Path
+
+from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.task import InformationUnits, fold
+from deltaknn_cli.readers.cleaning import one_line
+from deltaknn_cli.readers.contents import ParsedTranscript
+from deltaknn_cli.readers.formats import read_file, text_of
+from deltaknn_cli.readers.limits import check, check_file_size
+
+MOST_UNITS = 5000
+HEADERS = ("unit", "units", "informationunit", "informationunits", "item", "items", "name", "word")
+NUMBERING = re.compile(r"^(?:[-*\N{BULLET}]\s|\d+[.)]\s*)")
+
+
+def read_units(path: Path) -> InformationUnits:
+    """`dog, puppy` and `dog: puppy` both give the item `dog`, which either word names."""
+    rows = [
+        [word for cell in row for word in map(one_line, re.split(r"[,;:=|/\t]", cell)) if word]
+        for row in _rows(path)
+    ]
+    rows = [words for row in rows if (words := [w for w in row if re.search(r"[^\W\d]", w)])]
+    rows = rows[1:] if rows and fold(rows[0][0]) in HEADERS else rows
+    check(len(rows), MOST_UNITS, "items", path, "Keep the list itself, and nothing else.")
+    units: InformationUnits = {}
+    for row in rows:
+        words = [NUMBERING.sub("", word).lower() for word in row]
+        forms = (form for word in words for form in _forms(word))
+        units[words[0]] = tuple(dict.fromkeys((*units.get(words[0], ()), *forms)))
+    if not units:
+        raise DeltaKnnError(f"{path} lists no item.", "Write one on each line, as in: dog, puppy")
+    return units
+
+
+def _rows(path: Path) -> list[list[str]]:
+    if path.suffix.lower() in ("", ".txt", ".csv", ".tsv"):
+        check_file_size(path)
+        return [[line.replace('"', "")] for line in text_of(path).splitlines()]
+    contents = read_file(path)
+    if isinstance(contents, ParsedTranscript):
+        return [[turn.text] for turn in contents.turns]
+    return [list(row) for sheet in contents[:1] for row in sheet.rows]
+
+
+def _forms(word: str) -> tuple[str, ...]:
+    """The word with the regular endings of a plural or a verb."""
+    if word.endswith("*"):
+        return (word,)
+    stems = (word.removesuffix("e"), word + word[-1])
+    verbs = (stem + ending for stem in stems for ending in ("ing", "ed") if word.isascii())
+    return word, f"{word}s", f"{word}es", re.sub("y$", "ies", word), *verbs

@@ -44,7 +44,7 @@ def commands_in(page):
 
 
 @pytest.fixture
-def checkout(cli, engine):
+def checkout(cli, engine, parser):
     """The sample data, and stand-ins for the models that the manual pulls."""
     shutil.copytree(ROOT / "sample_data", "sample_data")
     Path("home/scripted.gguf").unlink()
@@ -59,6 +59,12 @@ def test_every_command_runs(cli, checkout, page):
     assert {"ingest", "build-matrix", "classify"} <= {words[0] for words in commands if words}
     for words in commands:
         cli(*words)
+
+
+def test_the_measuring_guides_commands_run(cli, checkout):
+    for words in commands_in("docs/how-to/measure.md"):
+        cli(*words)
+    assert "Fillers per 100 words" in Path("groups.html").read_text()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)])

@@ -26,7 +26,7 @@ def test_the_demo_runs_from_a_wheel_installed_elsewhere(cli, embedder, tmp_path)
     demo = json.loads(python(ROOT / "tests/scripted.py", "demo", "--json", PYTHONPATH="site"))
     assert all("site/deltaknn_cli/bundled/" in d["source"] for d in demo["ingest"]["documents"])
     assert demo["build"]["calls_computed"] == 256 and len(demo["classify"]["results"]) == 1
-    for shipped in ("py.typed", "reports/templates/base.html"):
+    for shipped in ("py.typed", "reports/page.html"):
         assert (tmp_path / "site/deltaknn_cli" / shipped).exists()
     assert python("site/bin/deltaknn", "--version", PYTHONPATH="site").startswith("deltaknn 0.")
 

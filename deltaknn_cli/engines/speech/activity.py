@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from deltaknn_cli.core.times import TimedSpan
@@ -27,6 +28,8 @@ LEAD_DECIBELS = 8
 """How much louder a speaker's own microphone is than any other."""
 LEAD_SECONDS = 0.7
 LEVEL_FRAMES = 7
+BELOW_LOUDEST, ABOVE_NOISE = 15, 10
+"""Decibels. Between these, a channel's level tells who speaks, and not how much it hisses."""
 
 
 @dataclass(frozen=True)
@@ -50,21 +53,20 @@ class SpeechDetector:
 
     def speech_by_channel(self, samples: Samples) -> list[DetectedSpeech]:
         """The speech on each channel, if two or more people have a microphone each."""
-        tracks = channels(samples)
-        if len(tracks) == 1:
+        if len(tracks := channels(samples)) == 1:
             return []
-        levels = np.stack([_smoothed(track.levels) for track in tracks])
-        leads = [
-            level - np.delete(levels, at, axis=0).max(axis=0) for at, level in enumerate(levels)
-        ]
-        leading = [(track, lead) for track, lead in zip(tracks, leads, strict=True) if _leads(lead)]
-        if len(leading) < 2:
+        tracks = [track for track in tracks if _lasts(_loud(_smoothed(track.levels)))]
+        if len(tracks) < 2:
             return []
+        levels = _at_equal_gain(np.stack([_smoothed(track.levels) for track in tracks]))
         by_channel = []
-        for track, lead in leading:
+        for at, (track, level) in enumerate(zip(tracks, levels, strict=True)):
+            lead = level - np.delete(levels, at, axis=0).max(axis=0)
+            if not _lasts(leading := _loud(level) & (lead > LEAD_DECIBELS)):
+                continue
             raised = track.at_speaking_level()
             probabilities = self._probabilities(raised)
-            if _leads(lead[probabilities > SPEECH]):
+            if _lasts(leading & (probabilities > SPEECH)):
                 # What is much louder on another channel has only leaked into this one.
                 without_leaks = probabilities * (lead > -LEAD_DECIBELS / 2)
                 by_channel.append(DetectedSpeech(raised, _stretches(without_leaks)))
@@ -96,8 +98,27 @@ def _smoothed(levels: Floats) -> Floats:
     return np.asarray(10 * np.log10(power.clip(1e-12)), np.float32)
 
 
-def _leads(lead: Floats) -> bool:
-    return bool((lead > LEAD_DECIBELS).sum() * FRAME_SECONDS >= LEAD_SECONDS)
+def _loud(level: Floats) -> NDArray[np.bool_]:
+    noise, loudest = np.quantile(level, [0.05, 0.99])
+    return np.asarray(level > max(loudest - BELOW_LOUDEST, noise + ABOVE_NOISE))
+
+
+def _at_equal_gain(levels: Floats) -> Floats:
+    """Each channel's levels, as if no microphone had been turned down.
+
+    A channel leads the first by as much when its own speaker talks as it trails when the first's
+    does. Whatever is left over is gain. How loudly each person speaks plays no part.
+    """
+    gains = []
+    for level in levels:
+        differences = np.sort((level - levels[0])[_loud(level) | _loud(levels[0])])
+        extreme = round(LEAD_SECONDS / FRAME_SECONDS) // 2
+        gains.append([differences[[extreme, -extreme]].mean()])
+    return levels - np.array(gains, np.float32)
+
+
+def _lasts(frames: NDArray[np.bool_]) -> bool:
+    return bool(frames.sum() * FRAME_SECONDS >= LEAD_SECONDS)
 
 
 def _stretches(probabilities: Floats) -> list[TimedSpan]:

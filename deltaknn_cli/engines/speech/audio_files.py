@@ -1,8 +1,7 @@
 """A recording's samples, or the reason why it has none."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 import av
@@ -19,8 +18,13 @@ SPARE_SECONDS = 0.5
 UNKNOWN_SIZE = 0x7FFF_0000
 """A recorder that writes a WAV file as a stream declares at least this many bytes."""
 
-Samples = NDArray[np.int16]
-"""A row for each instant, and a column for each channel."""
+SHORTEST_GAP = 0.1
+"""Seconds. Timestamps are rounded, and some formats' wander by a frame or two."""
+
+Samples = NDArray[np.float16]
+"""A row for each instant, and a column for each channel. Full scale is 1, and a recorder that
+writes floats may go far beyond it.
+"""
 
 _COPY_AGAIN = "Copy or export it again, as wav, mp3, m4a, flac or mp4."
 
@@ -40,14 +44,14 @@ def decode(path: Path) -> tuple[Samples, int]:
                 raise UnusableRecordingError(f"{path} has no sound track.", _COPY_AGAIN)
             stream = container.streams.audio[0]
             promised = _promised_seconds(stream)
-            samples, seconds = _read(stream, path, promised)
+            samples = _read(stream, path, promised)
     except (av.FFmpegError, ValueError, OSError) as error:
         if isinstance(error, PermissionError):
             raise
         raise UnusableRecordingError(
             f"{path} is not a recording, or is cut off or damaged.", _COPY_AGAIN
         ) from error
-    if seconds < promised - SPARE_SECONDS or _is_cut_wav(path):
+    if (seconds := len(samples) / RATE) < promised - SPARE_SECONDS or _is_cut_wav(path):
         raise UnusableRecordingError(
             f"{path} is cut off or damaged: it ends at {clock(seconds)}, before its header says.",
             _COPY_AGAIN,
@@ -57,37 +61,52 @@ def decode(path: Path) -> tuple[Samples, int]:
     return samples, sound_tracks
 
 
-def _read(stream: av.AudioStream, path: Path, promised: float) -> tuple[Samples, float]:
-    """The stream's samples and their seconds. A video's packets may outlast their sound."""
+def _read(stream: av.AudioStream, path: Path, promised: float) -> Samples:
     if (channels := stream.channels) > MOST_CHANNELS:
         raise UnusableRecordingError(
             f"{path} has {channels} channels, and the limit is {MOST_CHANNELS}.",
             "Export those in which somebody speaks, in an audio editor.",
         )
-    resampler = av.AudioResampler("s16", rate=RATE)
     # This grows in place, where joining a list of pieces would need twice the memory.
-    sound, packed = bytearray(), 0.0
-    for frame, seconds in chain(_frames(stream), [(None, 0)]):
-        sound += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(frame))
-        packed += seconds
-        if max(promised, len(sound) / (2 * channels * RATE)) > MOST_HOURS * 3600:
+    sound, instant = bytearray(), channels * np.dtype(np.float16).itemsize
+    for silence, piece in _pieces(stream):
+        if max(promised, silence + len(sound) / (instant * RATE)) > MOST_HOURS * 3600:
             raise UnusableRecordingError(
                 f"{path} is longer than the limit of {MOST_HOURS} hours.",
                 "Cut out the task that you need, in an audio editor.",
             )
-    samples = np.frombuffer(sound, np.int16).reshape(-1, channels)
-    return samples, max(len(samples) / RATE, packed)
+        sound += bytes(round(silence * RATE) * instant) + piece
+    return np.frombuffer(sound, np.float16).reshape(-1, channels)
 
 
-def _frames(stream: av.AudioStream) -> Iterator[tuple[av.AudioFrame, float]]:
-    """The stream's frames, each with its share of its packet's seconds."""
+def _pieces(stream: av.AudioStream) -> Iterator[tuple[float, bytes]]:
+    """The sound in pieces, each after some seconds of silence. Joined files may change format."""
+    layout, top = stream.layout, np.finfo(np.float16).max
+    for _, alike in groupby(_frames(stream), lambda timed: _format(timed[1])):
+        resampler = av.AudioResampler("flt", layout, RATE)
+        for silence, frame in chain(alike, [(0, None)]):
+            parts = (np.nan_to_num(part.to_ndarray()) for part in resampler.resample(frame))
+            yield silence, b"".join(part.clip(-top, top).astype(np.float16).data for part in parts)
+
+
+def _format(frame: av.AudioFrame) -> tuple[int, str, str]:
+    return frame.rate, frame.layout.name, frame.format.name
+
+
+def _frames(stream: av.AudioStream) -> Iterator[tuple[float, av.AudioFrame]]:
+    """Each frame, after the seconds for which nothing was stored, as in a call's silences."""
     assert isinstance(stream.container, av.container.InputContainer)
+    end = None
     for packet in stream.container.demux(stream):
-        # Players skip tags and stray bytes too. A real loss shows in the length.
-        with suppress(av.InvalidDataError):
+        try:
             frames = stream.decode(packet)
-            seconds = float((packet.duration or 0) * (stream.time_base or 0))
-            yield from ((frame, seconds / len(frames)) for frame in frames)
+        except av.InvalidDataError:
+            # Players skip tags and stray bytes too. A loss is no pause, and shows in the length.
+            frames, end = [], None
+        for frame in frames:
+            gap = 0 if end is None or frame.time is None else frame.time - end
+            end = None if frame.time is None else frame.time + frame.samples / frame.rate
+            yield gap * (gap > SHORTEST_GAP), frame
 
 
 def _promised_seconds(stream: av.AudioStream) -> float:

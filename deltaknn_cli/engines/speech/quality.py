@@ -9,7 +9,7 @@ import numpy as np
 from deltaknn_cli.core.errors import some
 from deltaknn_cli.core.recognition import RecognisedWord, clock, sentences
 from deltaknn_cli.engines.speech.audio_files import Samples
-from deltaknn_cli.engines.speech.tracks import BLOCK, FRAME_SECONDS, FULL_SCALE, AudioTrack, Floats
+from deltaknn_cli.engines.speech.tracks import BLOCK, FRAME_SECONDS, AudioTrack, Floats
 
 CLIPPED_PEAKS_A_SECOND = 5
 FEWEST_CLIPPED_PEAKS = 60
@@ -68,8 +68,8 @@ def _peaks_at_the_top(channel: Samples) -> int:
 
     The top is the channel's own, as a clipped recording may since have been lowered.
     """
-    top = NEAR_PEAK * max(int(channel.max()), -int(channel.min()))
-    if top < FULL_SCALE * 10 ** (FAINT_DECIBELS / 20):
+    top = NEAR_PEAK * max(float(channel.max()), -float(channel.min()))
+    if top < 10 ** (FAINT_DECIBELS / 20):
         return 0
     blocks = (channel[at : at + BLOCK] for at in range(0, len(channel), BLOCK))
     return sum(int(np.diff((block > top) | (block < -top)).sum()) for block in blocks) // 2

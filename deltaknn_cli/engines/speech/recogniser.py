@@ -66,6 +66,7 @@ class Recogniser:
         warnings += quality.text_warnings(words)
         if sound_tracks > 1:
             warnings.append(f"Only the first of its {sound_tracks} sound tracks was heard.")
+        words = _from_first_to_last_word(words)
         if not by_channel and self._speakers != 1:
             words, doubts = with_voices(words, parts[0].track, self._encoder, self._speakers)
             warnings += doubts
@@ -73,6 +74,12 @@ class Recogniser:
         return RecognisedSpeech(
             tuple(words), self._name, language, bool(by_channel), tuple(warnings)
         )
+
+
+def _from_first_to_last_word(words: list[RecognisedWord]) -> list[RecognisedWord]:
+    """Noise can pass for speech. Before or after the task, it would make pauses of the wait."""
+    spoken = [place for place, word in enumerate(words) if word.text]
+    return words[spoken[0] : spoken[-1] + 1]
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.errors import REINSTALL, DeltaKnnError
 from deltaknn_cli.core.pretrained import checkpoint_folder, typed_path
 
 PACKAGES = ("av", "resemblyzer", "silero_vad")
@@ -26,7 +26,7 @@ def require_extra() -> None:
     if not all(map(find_spec, PACKAGES)):
         raise DeltaKnnError(
             "Reading recordings needs the speech extra, which is not installed.",
-            "In deltaknn's source folder, run `pip install '.[speech]'`.",
+            REINSTALL,
         )
 
 

@@ -13,7 +13,6 @@ FRAME = 512
 """The voice detector's step in samples, in which levels are measured too."""
 FRAME_SECONDS = FRAME / RATE
 BLOCK = 2_000 * FRAME
-FULL_SCALE = 32_768
 LOUDEST_FRAMES = 30
 TARGET_DECIBELS = -15
 # Rumble from a breath or a knock on the table can be far stronger than the voice.
@@ -33,7 +32,7 @@ class AudioTrack:
 
     def between(self, first: int, stop: int) -> Floats:
         """The sound between two sample numbers, without rumble."""
-        weights = np.array(self.weights, np.float32) / FULL_SCALE
+        weights = np.array(self.weights, np.float32)
         early = min(first, SETTLING)
         sound = self.samples[first - early : stop] @ weights
         return np.asarray(sosfilt(ABOVE_RUMBLE, sound)[early:], np.float32)

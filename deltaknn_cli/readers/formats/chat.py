@@ -102,7 +102,7 @@ def _word_tiers(tiers: list[_Tier]) -> dict[int, str]:
     for number, name, content in tiers:
         if name.startswith("*"):
             utterance = number
-        elif name in ("%WOR", "%XWOR"):
+        elif name in ("%WOR", "%XWOR", "%XTIMES"):
             word_tiers[utterance] = content
     return word_tiers
 

@@ -44,7 +44,7 @@ def chat_text(transcript: RecognisedTranscript, audio: Path, settings: str) -> s
     head = "".join(_headers(transcript, audio, language))
     head += "".join(f"@Comment:\t{name}: {value}\n" for name, value in comments)
     body = "".join(
-        f"*{code}:\t{tier}\n%wor:\t{_word_tier(turn)}\n"
+        f"*{code}:\t{tier}\n{_word_tier(turn)}\n"
         for (code, tier), turn in zip(utterances, transcript.turns, strict=True)
     )
     body += "@End\n"
@@ -101,8 +101,10 @@ def _main_tier(turn: Turn, language: str) -> str:
 
 
 def _word_tier(turn: Turn) -> str:
+    """CHAT allows no `xxx` on `%wor`, and without its time it would be read as a pause."""
+    name = "%wor" if all(word.text for word in turn.words) else "%xtimes"
     timed = (f"{_as_one_word(word)} {_bullet(word.start, word.end)}" for word in turn.words)
-    return f"{' '.join(timed)} {_terminator(turn)}"
+    return f"{name}:\t{' '.join(timed)} {_terminator(turn)}"
 
 
 def _as_one_word(word: TimedSpan) -> str:

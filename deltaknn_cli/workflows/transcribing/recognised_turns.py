@@ -17,6 +17,7 @@ from deltaknn_cli.core.recognition import (
 from deltaknn_cli.core.times import Pause, TimedSpan
 from deltaknn_cli.core.timing import SHORTEST_PAUSE
 from deltaknn_cli.core.transcript_sources import RECOGNISER, RECORDING
+from deltaknn_cli.core.transcripts import Disfluency
 from deltaknn_cli.readers.cleaning import STRAIGHT_APOSTROPHES, one_line, without_symbols
 from deltaknn_cli.readers.contents import RecognisedTranscript, Turn
 
@@ -86,6 +87,12 @@ def _participant(
             )
         return chosen, f"{kind} {chosen} of {len(counts)}, as --participant-voice says", []
     if len(counts) == 1:
+        if 2 * counts.total() < sum(bool(word.text) for word in speech.words):
+            raise UnusableRecordingError(
+                f"{audio} has one voice, and it mostly asks and instructs, as an examiner does.",
+                "Listen to it. If two people speak, give --speakers 2; if this is the "
+                "participant, give --participant-voice 1.",
+            )
         return next(iter(counts)), "the only voice", []
     (voice, most), (_, next_most) = counts.most_common(2)
     reason = (
@@ -102,15 +109,28 @@ def _turn(sentence: Sentence, speaker: str, names: set[str], language: str) -> T
         for n, word in enumerate(sentence)
     )
     tokens: list[str] = []
-    pauses = []
+    pauses, fillers = [], []
     for index, (word, recognised) in enumerate(zip(words, sentence, strict=True)):
         if seconds := pause_before(words, index):
             pauses.append(Pause(len(tokens), seconds))
+        if is_filler(word.text, language):
+            fillers.append(Disfluency("filler", len(tokens), len(tokens) + 1))
         tokens += word.text.split()
-        if tokens and (mark := _punctuation(recognised, is_last=index == len(words) - 1)):
+        mark = _punctuation(recognised, is_last=index == len(words) - 1)
+        # In CHAT a filler is no word, and a comma must follow one.
+        opens = mark == "," and all(is_filler(token, language) for token in tokens)
+        if tokens and mark and not opens:
             tokens[-1] = tokens[-1].removesuffix(",") + mark
     start, end = words[0].start, words[-1].end
-    return Turn(" ".join(tokens), speaker, start, end, words=words, pauses=tuple(pauses))
+    return Turn(
+        " ".join(tokens),
+        speaker,
+        start,
+        end,
+        words=words,
+        pauses=tuple(pauses),
+        marks=tuple(fillers),
+    )
 
 
 def _spelt(word: RecognisedWord, is_first: bool, names: set[str], language: str) -> str:

@@ -6,9 +6,10 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
-from deltaknn_cli.core.recognition import UnusableRecordingError
-from deltaknn_cli.engines.speech import audio_files
+from deltaknn_cli.core.recognition import RecognisedWord, UnusableRecordingError
+from deltaknn_cli.engines.speech import audio_files, recogniser
 from deltaknn_cli.engines.speech.audio_files import RATE, decode
 from tests.conftest import ROOT
 
@@ -22,7 +23,7 @@ TURNS = [
     ("PAR", 18.48, 20.49, "and the water is running over the sink"),
 ]
 CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".mp3": "libmp3lame", ".m4a": "aac", ".mp4": "aac"}
-SOUND = decode(CLIP)[0][:, 0].astype(float)
+SOUND = 32_768 * decode(CLIP)[0][:, 0].astype(float)
 HISS = np.random.default_rng(0).normal(size=60 * RATE)
 
 
@@ -77,11 +78,13 @@ def test_words_fillers_speakers_and_pauses_are_heard(transcribe):
     ("channels", "reason"),
     [
         ((only("PAR") + only("INV") / 8, only("INV") + only("PAR") / 8), "channel 1 of 2"),
+        ((only("PAR") + only("INV") / 5, (only("INV") + only("PAR") / 5) / 7), "channel 1 of 2"),
+        ((SOUND, SOUND / 7 + 30 * HISS[: len(SOUND)]), "voice 2 of 2"),
         ((SOUND, -SOUND), "voice 2 of 2"),
         ((30 * HISS[: len(SOUND)], SOUND), "voice 2 of 2"),
         ((only("INV"), 30 * HISS[: len(SOUND)], only("PAR")), "channel 2 of 2"),
     ],
-    ids=["one each", "out of phase", "one unplugged", "three"],
+    ids=["one each", "one turned down", "one faint", "out of phase", "one unplugged", "three"],
 )
 def test_channels(transcribe, channels, reason):
     [recording] = transcribe(save("stereo.wav", *channels))["recordings"]
@@ -92,6 +95,31 @@ def test_channels(transcribe, channels, reason):
 def test_one_person_is_not_split_in_two(transcribe):
     [recording] = transcribe(save("alone.wav", only("PAR")))["recordings"]
     assert recording["participant_reason"] == "the only voice"
+
+
+def test_the_examiner_alone_is_not_taken_for_the_participant(transcribe):
+    [failure] = transcribe(save("a.wav", only("INV")), status=1)["failed"]
+    assert "as an examiner does" in failure["error"]
+    assert transcribe("a.wav", "--participant-voice", 1, "--speakers", 1)["recordings"]
+
+
+def test_joined_files_of_two_formats_are_read_whole(tmp_path):
+    halves = save(tmp_path / "a.mp3", SOUND, rate=44_100), save(tmp_path / "b.mp3", SOUND, SOUND)
+    (joined := tmp_path / "c.mp3").write_bytes(b"".join(half.read_bytes() for half in halves))
+    assert len(decode(joined)[0]) == pytest.approx(2 * len(SOUND), abs=RATE / 2)
+
+
+def test_sound_above_full_scale_is_not_clipped(tmp_path):
+    wavfile.write(tmp_path / "a.wav", RATE, (SOUND / 1000).astype(np.float32))
+    assert np.allclose(decode(tmp_path / "a.wav")[0][:, 0], SOUND / 1000, rtol=1e-3, atol=1e-4)
+
+
+def test_wordless_sound_after_the_task_makes_no_pauses(transcribe, monkeypatch):
+    words = recogniser._WindowedRecognition.words
+    noises = [RecognisedWord(30, 31, ""), RecognisedWord(40, 41, "")]
+    monkeypatch.setattr(recogniser._WindowedRecognition, "words", lambda *a: words(*a) + noises)
+    [recording] = transcribe(CLIP)["recordings"]
+    assert max(pause["end"] for pause in recording["pauses"]) < 21
 
 
 def test_poor_sound_is_warned_of(transcribe):
@@ -122,7 +150,7 @@ def test_wrong_options_and_models_are_named(cli, whisper):
 @pytest.mark.parametrize("suffix", CODECS)
 def test_each_format_is_read_whole_and_refused_when_cut_off(tmp_path, suffix):
     file = save(tmp_path / f"a{suffix}", SOUND, rate=44_100)
-    samples = decode(file)[0][:, 0]
+    samples = decode(file)[0][:, 0].astype(float)
     assert len(samples) == pytest.approx(len(SOUND), abs=RATE / 10)
     assert np.corrcoef(samples[: 20 * RATE], SOUND[: 20 * RATE])[0, 1] > 0.9
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
@@ -130,7 +158,7 @@ def test_each_format_is_read_whole_and_refused_when_cut_off(tmp_path, suffix):
         decode(file)
 
 
-def test_a_gap_in_a_videos_sound_is_not_taken_for_a_cut(tmp_path):
+def test_a_gap_in_the_timestamps_is_a_silence(tmp_path):
     with av.open(tmp_path / "a.mp4", "w") as file:
         stream = file.add_stream("aac", RATE, layout="mono")
         for second in (0, 3):
@@ -138,7 +166,7 @@ def test_a_gap_in_a_videos_sound_is_not_taken_for_a_cut(tmp_path):
             frame.sample_rate, frame.pts = RATE, second * RATE
             file.mux(stream.encode(frame))
         file.mux(stream.encode(None))
-    assert len(decode(tmp_path / "a.mp4")[0]) == pytest.approx(2 * RATE, rel=0.1)
+    assert len(decode(tmp_path / "a.mp4")[0]) == pytest.approx(4 * RATE, rel=0.1)
 
 
 @pytest.mark.parametrize(

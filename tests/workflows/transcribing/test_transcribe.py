@@ -15,6 +15,7 @@ from deltaknn_cli import api
 from deltaknn_cli.core.recognition import RecognisedSpeech, RecognisedWord
 from deltaknn_cli.core.timing import TIMING_MEASURES
 from deltaknn_cli.engines.speech import setup
+from deltaknn_cli.methods.profiling.measures import MEASURES
 from deltaknn_cli.readers.formats import chat
 from deltaknn_cli.workflows.transcribing.chat_writing import chat_text, is_as_written
 from deltaknn_cli.workflows.transcribing.recognised_turns import transcript_of
@@ -87,7 +88,7 @@ def test_the_chat_file_is_read_as_the_turns_that_it_was_written_from(script, lan
         for (text, voice, _), start in zip(script, starts, strict=False)
     )
     speech = RecognisedSpeech(words, "whisper-small", language, False, ())
-    heard = transcript_of(speech, Path("a.wav"), "f00d", None)
+    heard = transcript_of(speech, Path("a.wav"), "f00d", words[0].voice)
     text = chat_text(heard, Path("a,\n.wav"), "language auto")
     read = chat.parse(text, Path("a.cha"))
     assert [turn._replace(line=0) for turn in read.turns] == heard.turns
@@ -185,7 +186,7 @@ def test_what_is_missing_is_named_with_its_fix(cli, monkeypatch):
     assert "models pull whisper-small" in cli.fails(*TRANSCRIBE)
     monkeypatch.setattr(setup, "find_spec", lambda name: None)
     for words in (TRANSCRIBE, ("ingest", "in", "--audio")):
-        assert "pip install '.[speech]'" in cli.fails(*words)
+        assert "python3 install.py" in cli.fails(*words)
 
 
 @pytest.mark.parametrize("pauses", [(), ("--pauses",)])
@@ -263,7 +264,7 @@ def test_a_screener_learns_from_pauses_and_knows_how_its_texts_were_made(cli, re
     assert slow["label"] == "P" and not slow["warnings"]
     assert "was typed, but" in typed["warnings"][0] and "no times" in typed["warnings"][1]
     shown = cli("classify", "slow.wav", "--details").stdout
-    assert all(title in shown for title in TIMING_MEASURES.values())
+    assert all(MEASURES[name].title in shown for name in TIMING_MEASURES)
 
 
 @pytest.mark.parametrize("ingested", [("in", "--audio"), ("out",), None])

@@ -117,8 +117,7 @@ class LearningEngine(ScriptedEngine):
             return 1 if len(re.findall(r"\bu[hm]\b", text)) > 1 else -1
 
         taught = sum(
-            hesitancy(text) * (1 if answer.endswith("(P)") else -1)
-            for text, answer in chat.examples
+            hesitancy(text) * (1 if "dementia" in answer else -1) for text, answer in chat.examples
         )
         return 1 / (1 + math.exp(-taught * hesitancy(chat.target) - noise(*halves(chat)) / 10))
 

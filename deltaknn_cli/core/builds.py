@@ -11,6 +11,8 @@ from deltaknn_cli.core.transcripts import Example
 
 AUTO_CELLS_PER_TEXT = 24
 """A little over a fifth of a row of the paper's 108 texts."""
+USUAL_CELLS = 12_000
+"""A little over the paper's whole matrix. A default build computes at least this many."""
 LEAST_CELLS_PER_LINE = 2
 
 
@@ -30,6 +32,11 @@ class Build:
     task: str = ""
     """In a battery, each task has a build of its own."""
 
+    @property
+    def budget(self) -> float | str:
+        """As it was given or, by default, as it was worked out."""
+        return self.settings.budget or float(f"{self.fraction:.2g}")
+
     def members(self, examples: Sequence[Example]) -> list[Example]:
         """The examples that the matrix is built on: all, or the representatives."""
         if self.settings.representatives is None:
@@ -46,9 +53,10 @@ def settings_of(build: Build | None) -> BuildSettings:
 
 def budget_fraction(settings: BuildSettings, texts: int) -> float:
     """The share of the matrix's cells to compute."""
-    if settings.budget == "auto":
-        return min(1.0, AUTO_CELLS_PER_TEXT / max(texts - 1, 1))
-    return settings.budget
+    if settings.budget not in (None, "auto"):
+        return float(settings.budget)
+    cells = max(AUTO_CELLS_PER_TEXT * texts, USUAL_CELLS if settings.budget is None else 0)
+    return min(1.0, cells / max(texts * (texts - 1), 1))
 
 
 def planned_cells(examples: Sequence[Example], fraction: float) -> tuple[Cells, Mask]:

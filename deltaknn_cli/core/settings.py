@@ -46,7 +46,8 @@ class BuildSettings:
     reasoning: Reasoning = "none"
     scoring: Scoring = "logit"
     runs: Annotated[int, Meta(ge=1)] = 1
-    budget: float | Literal["auto"] = 1.0
+    budget: float | Literal["auto"] | None = None
+    """None is the default: `core.builds.budget_fraction` says what that comes to."""
     representatives: Annotated[int, Meta(ge=2)] | None = None
     layout: Layout = "turns"
     anchors: int = USUAL_ANCHORS

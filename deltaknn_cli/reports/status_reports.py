@@ -154,7 +154,7 @@ def _describe(status: BuildStatus) -> list[str]:
     share = stored.calls_stored * 100 // max(stored.calls_planned, 1)
     lines = [
         f"Model {model or 'not chosen'}; embedder {settings.embedder}{or_states}",
-        f"{recipe_summary(settings).capitalize()}; budget {settings.budget}{subset}",
+        f"{recipe_summary(settings).capitalize()}; budget {build.budget}{subset}",
         f"{stored.calls_stored:,} cells imported from {build.imported_from}"
         if build.imported_from
         else f"{stored.calls_stored:,} of {stored.calls_planned:,} replies ({share}%): {state}",

@@ -187,7 +187,7 @@ def _with_recipe(record: Provenance, resources: StoredResources) -> Provenance:
     matrix = ""
     if resources.build:
         subset = f", {build.representatives} representatives" if build.representatives else ""
-        computed = f"runs = {build.runs}, budget {build.budget}{subset}"
+        computed = f"runs = {build.runs}, budget {resources.build.budget}{subset}"
         origin = resources.build.imported_from
         matrix = f"Imported from {origin}" if origin else f"Computed with {computed}"
     return replace(

@@ -10,6 +10,7 @@ from deltaknn_cli.core.predictions import ModelQuery
 from deltaknn_cli.core.transcripts import labelled, transcripts_of
 from deltaknn_cli.methods.folds import too_few_for_a_task
 from deltaknn_cli.methods.neighbours import spaces
+from deltaknn_cli.workflows.building.early_check import EarlyCheck
 from deltaknn_cli.workflows.building.plan import BuildPlan, Shard, plan_build, prompt_tokens
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, settings_to_build
@@ -77,6 +78,7 @@ def build_with(
     if settings.runs > settings.distinct_runs:
         log.warning("Without reasoning, logit scoring gives the same reply in every run.")
     plans = [(part, plan_build(part, shard)) for part in parts]
+    _note_sampling(plans)
     if dry_run:
         return _forecast(resources, plans)
     for part, plan in plans:
@@ -124,13 +126,15 @@ def prepare(resources: StoredResources, plan: BuildPlan) -> None:
 
 def carry_out(resources: StoredResources, plans: Plans) -> BuildResult:
     model, progress = resources.model, resources.dataset.progress
-    rows = [(part, row) for part, plan in plans for row in plan.rows]
-    progress.start("Rows", len(rows), sum(plan.calls_missing for _, plan in plans))
+    rows = sum(len(plan.rows) for _, plan in plans)
+    progress.start("Rows", rows, sum(plan.calls_missing for _, plan in plans))
     started = time.perf_counter()
-    for part, row in rows:
-        # The store is asked again, because another build may be filling the same matrix.
-        part.ask(row.queries)
-        progress.advance(steps=1)
+    for part, plan in plans:
+        check = EarlyCheck(part.task, part.dataset.examples, plan)
+        for row in plan.rows:
+            # The store is asked again, because another build may be filling the same matrix.
+            check.add(row, part.ask(row.queries))
+            progress.advance(steps=1)
     seconds = time.perf_counter() - started
     return BuildResult(
         sum(plan.documents for _, plan in plans),
@@ -170,6 +174,15 @@ def _forecast(resources: StoredResources, plans: Plans) -> BuildResult:
         calls_to_compute=calls,
         tokens_to_evaluate=tokens + calls * resources.recipe.written_tokens,
     )
+
+
+def _note_sampling(plans: Plans) -> None:
+    sampled = [plan.build for _, plan in plans if plan.rows and plan.build.fraction < 1]
+    if sampled and sampled[0].settings.budget is None:
+        log.info(
+            f"With this many texts, {min(build.fraction for build in sampled):.0%} of the matrix "
+            "is computed and the rest is estimated. `--budget 1` computes all of it."
+        )
 
 
 def _note_unlabelled(dataset: OpenDataset) -> None:

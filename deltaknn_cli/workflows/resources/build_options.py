@@ -59,7 +59,8 @@ def _budget(typed: str) -> float | str:
 ModelName = Annotated[
     str | None,
     Flag(
-        "A GGUF file, or a pulled or served model's name. Default: the last build's.",
+        "A GGUF file, or a pulled or served model's name. Default: the last build's, else the "
+        "best pulled one that fits.",
         MODELS,
         envvar="DELTAKNN_MODEL",
     ),
@@ -122,7 +123,8 @@ class BuildOptions(RecipeFlags):
     budget: Annotated[
         float | Literal["auto"] | None,
         Flag(
-            "Compute this fraction of the cells, and estimate the rest.",
+            "Compute this fraction of the cells, and estimate the rest. Default: all, up to "
+            "about 110 texts.",
             COST,
             "F|auto",
             read=_budget,

@@ -139,6 +139,7 @@ class CardV1(Struct):
 
 
 class BuildV2(BuildV1):
+    budget: float | str | None  # type: ignore[assignment]
     variants: bool
 
 

@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -104,6 +105,8 @@ def test_a_sampled_matrix_is_read_completed_and_exchanged_without_holding_every_
     cli.ingest(cohort(size, words=2))
     cli("build-matrix", "--budget", 0.001, "--no-fit")
     for command in ("status --matrix", "export matrix m.csv", "import matrix m.csv"):
+        # The first run loads libraries, which would count.
+        cli(*command.split())
         tracemalloc.start()
         try:
             cli(*command.split())
@@ -124,3 +127,26 @@ def test_a_folds_representatives_are_chosen_without_its_held_out_texts(cli, engi
     result = cli.json(*words)
     assert clustered == [18] * 4 and result["methods"]["delta-knn"]["auc"] > 0.7
     assert cli.json(*words)["calls_computed"] == 0
+
+
+@pytest.mark.parametrize(("count", "cells"), [(108, 108 * 107), (300, 12_000), (800, 24 * 800)])
+def test_the_default_is_the_whole_matrix_up_to_the_papers_size(count, cells):
+    chosen = planned(examples(count), budget_fraction(BuildSettings(), count))
+    assert chosen.sum() == pytest.approx(cells, rel=0.03 * (count > 108))
+
+
+def test_a_default_build_says_that_it_samples(cli, engine):
+    cli.ingest(cohort(160))
+    assert "47% of the matrix" in cli("build-matrix", "--dry-run").stderr
+    assert cli.json("build-matrix", "--dry-run", "--budget", 1)["calls_to_compute"] == 160**2
+    paper = cli.json("build-matrix", "--dry-run", "--preset", "paper")
+    assert paper["calls_to_compute"] == 3 * 160**2
+
+
+@pytest.mark.parametrize(("swapped", "told"), [(0, "model tells"), (20, "model does not tell")])
+def test_the_first_rows_say_whether_the_model_tells_the_labels_apart(cli, engine, swapped, told):
+    rows = cohort(40)
+    for row in rows[:swapped]:
+        row["label"] = {"P": "H", "H": "P"}[row["label"]]
+    cli.ingest(rows)
+    assert cli("build-matrix", "--no-fit").stderr.count(told) == 1

@@ -264,7 +264,7 @@ def test_wrong_usage_exits_with_2(cli, words):
 def test_a_mislabelled_text_harms_every_target_and_is_never_shown(cli, embedder, monkeypatch):
     monkeypatch.setattr(model_sources, "load_engine", lambda *_: LearningEngine())
     rows = [
-        row | {"text": "Um uh " * (row["label"] == "P") + re.sub(r" u[hm]\b", "", row["text"])}
+        row | {"text": "So um uh " * (row["label"] == "P") + re.sub(r" u[hm]\b", "", row["text"])}
         for row in cohort(12)
     ]
     rows[0]["label"], rows[1]["label"] = rows[1]["label"], rows[0]["label"]

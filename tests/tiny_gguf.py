@@ -37,11 +37,14 @@ def block_shapes(architecture, layer):
         shapes |= {"shortconv.in_proj": (3 * WIDTH, WIDTH), "shortconv.out_proj": square}
     else:
         shapes |= dict.fromkeys(("attn_q", "attn_k", "attn_v", "attn_output"), square)
-        if architecture != "llama":
+        if architecture not in ("llama", "phi3"):
             shapes |= dict.fromkeys(("attn_q_norm", "attn_k_norm"), vector)
     if architecture == "gemma3":
         shapes |= dict.fromkeys(("post_attention_norm", "post_ffw_norm"), vector)
     shapes |= dict.fromkeys(("ffn_gate", "ffn_up", "ffn_down"), square)
+    if architecture == "phi3":
+        del shapes["ffn_gate"]
+        shapes["ffn_up"] = (2 * WIDTH, WIDTH)
     return {f"{name}.weight": shape for name, shape in shapes.items()}
 
 
@@ -70,6 +73,10 @@ def tiny_gguf(path, template=TURNS, architecture="llama", context=4096, layers=2
     writer.add_layer_norm_rms_eps(1e-5)
     if architecture == "gemma3":
         writer.add_sliding_window(WINDOW)
+    if architecture == "phi3":
+        writer.add_rope_scaling_orig_ctx_len(context // 8)
+        for name, factor in {"short": 1, "long": 8}.items():
+            writer.add_tensor(f"rope_factors_{name}.weight", np.full(WIDTH // 2, factor, "f4"))
     if architecture == "lfm2":
         writer.add_head_count_kv([layer % 2 for layer in range(layers)])
         writer.add_shortconv_l_cache(KERNEL)

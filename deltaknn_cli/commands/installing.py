@@ -23,8 +23,9 @@ from deltaknn_cli.engines.model_files import SHORT_NAMES, PulledModel, pulled_mo
 from deltaknn_cli.reports.blocks import GAP, Block, Line, Style, Table
 from deltaknn_cli.reports.json_data import Record, plain
 from deltaknn_cli.workflows.installing import models
-from deltaknn_cli.workflows.installing.checkup import CheckResult, gigabytes
+from deltaknn_cli.workflows.installing.checkup import CheckResult, gigabytes, roughly
 from deltaknn_cli.workflows.installing.doctor import examine
+from deltaknn_cli.workflows.installing.model_choice import ModelChoice, model_choice
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, EmbedderName, ModelName
 
 MODEL_NAMES = f"{SHORT_NAMES}; REPOSITORY:FILE.gguf; or an embedder's hub name."
@@ -90,17 +91,39 @@ def models_pull(request: PullModelsRequest, session: Session) -> CommandOutput:
     return _models_output(models.pull(as_names(request.names)))
 
 
-@dataclass(frozen=True)
-class ListModelsRequest(CommandRequest):
-    """List the pulled models.
+@dataclass(frozen=True, kw_only=True)
+class ListModelsRequest(DatasetRequest):
+    """List the pulled models, and say which language model is the best that fits this machine.
 
     Example: deltaknn models list
     """
 
 
-@command("models list", ListModelsRequest, uses_store=False)
+@command("models list", ListModelsRequest)
 def models_list(request: ListModelsRequest, session: Session) -> CommandOutput:
-    return _models_output(pulled_models())
+    pulled, choice = _models_output(pulled_models()), model_choice(session.db, request.dataset)
+    return CommandOutput(
+        lambda: plain(pulled.record()) | {"choice": choice},
+        lambda: [*pulled.blocks(), GAP, *_choice_blocks(choice)],
+    )
+
+
+def _choice_blocks(choice: ModelChoice) -> Iterator[Block]:
+    rows = [
+        [
+            model.name,
+            gigabytes(model.size),
+            gigabytes(model.memory),
+            roughly(model.seconds) if model.fits else "does not fit",
+            "yes" if model.pulled else "",
+        ]
+        for model in choice.forecasts
+    ]
+    columns = ["Model", ">Size", ">Memory", f"Matrix of {choice.texts:,} texts", "Pulled"]
+    yield Table("Language models, the best first", columns, rows)
+    if choice.best:
+        yield Line(f"The best that fits this machine is {choice.best}.", "strong")
+    yield Line("The times are rough. `deltaknn doctor --model NAME` times a pulled model.")
 
 
 @dataclass(frozen=True)

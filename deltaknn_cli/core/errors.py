@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+REINSTALL = "In the folder that you installed from, run `python3 install.py`."
+
 
 class DeltaKnnError(Exception):
     """What went wrong and, where there is one, the way to fix it."""

@@ -5,6 +5,7 @@ A file appears whole or not at all, and a new one is for its owner's eyes only.
 
 import glob
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -15,6 +16,17 @@ from deltaknn_cli.core.errors import DeltaKnnError
 
 PRIVATE = 0o600
 PACKAGE = Path(__file__).parent.parent
+SYNCED_FOLDER = re.compile(
+    r"(OneDrive|Dropbox|Google ?Drive|My Drive|iCloud ?Drive|Mobile Documents|Box|Nextcloud)"
+    r"(?: ?[-(].*)?"
+)
+SERVICES = {"My Drive": "Google Drive", "Mobile Documents": "iCloud"}
+
+
+def synced_by(path: Path) -> str | None:
+    """The service that copies this path's folder to its servers, going by the usual names."""
+    matches = map(SYNCED_FOLDER.fullmatch, path.resolve().parent.parts)
+    return next((SERVICES.get(match[1], match[1]) for match in matches if match), None)
 
 
 def write_file(path: Path, content: bytes) -> None:

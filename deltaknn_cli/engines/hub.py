@@ -50,7 +50,7 @@ def pull(name: str) -> PulledModel:
     if model.path.exists():
         return model
     model.path.parent.mkdir(parents=True, exist_ok=True)
-    source = KNOWN_MODELS.get(model.name, model.name)
+    source = KNOWN_MODELS[model.name].source if model.name in KNOWN_MODELS else model.name
     if model.kind == "parser":
         _download_parser(model.path)
     elif ":" in source:
@@ -92,10 +92,14 @@ def _download_parser(destination: Path) -> None:
 
 
 def _not_downloaded(name: str, error: Exception) -> DeltaKnnError:
+    cause = str(error).strip().partition("\n")[0]
+    was_answered = getattr(error, "response", None) is not None
     return DeltaKnnError(
-        f"Could not download {name}: {str(error).strip().partition(chr(10))[0]}",
-        f"Check the connection and the name (short names: {SHORT_NAMES}). "
-        "For an offline machine, see `deltaknn models bundle --help`.",
+        f"Could not download {name}: {cause}",
+        f"Check the name (short names: {SHORT_NAMES})."
+        if was_answered
+        else "Check the connection and the disk, and run the command again: it goes on where it "
+        "stopped. For a machine with no network, see `deltaknn models bundle --help`.",
     )
 
 
@@ -136,18 +140,19 @@ def _download_checkpoint(repository: str, destination: Path) -> None:
 
 def _download(repository: str, patterns: list[str]) -> Path:
     """Downloads into a folder that outlives a failure, so that a second try resumes."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import HfApi
+    from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 
-    folder = models_home() / "downloading" / repository.replace("/", "--")
     revision = REVISIONS.get(repository)
     try:
-        snapshot_download(
-            repository,
-            revision=revision,
-            local_dir=folder,
-            allow_patterns=patterns,
-            ignore_patterns=OTHER_RUNTIMES,
-        )
+        listing = HfApi().model_info(repository, revision=revision, files_metadata=True)
+        # With the revision in its name, it never holds halves of two.
+        folder = models_home() / "downloading" / f"{repository.replace('/', '--')}@{listing.sha}"
+        sizes = {file.rfilename: file.size for file in listing.siblings or ()}
+        for name in filter_repo_objects(
+            sizes, allow_patterns=patterns, ignore_patterns=[*OTHER_RUNTIMES, "*..*", "/*"]
+        ):
+            _fetch(repository, listing.sha, name, sizes[name], folder / name)
     # The hub client raises its own errors, its HTTP library's and the system's.
     except Exception as error:
         raise _not_downloaded(repository, error) from error
@@ -158,3 +163,20 @@ def _download(repository: str, patterns: list[str]) -> Path:
             repository,
         )
     return folder
+
+
+def _fetch(repository: str, revision: str | None, name: str, size: int | None, path: Path) -> None:
+    """Adds what the file lacks. The hub's own download starts a broken file afresh."""
+    from huggingface_hub import file_download, hf_hub_url
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        file_download.http_get(
+            hf_hub_url(repository, name, revision=revision),
+            file,
+            resume_size=file.tell(),
+            expected_size=size,
+            headers=build_hf_headers(),
+            displayed_filename=name,
+        )

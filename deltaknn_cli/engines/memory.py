@@ -22,6 +22,14 @@ def available_memory() -> int:
     return available
 
 
+def memory_for_models() -> int:
+    """The GPUs' bytes or, with no GPU, the machine's. Other programs' use changes no choice."""
+    from deltaknn_cli.engines.llama.library import gpus
+
+    on_gpus = sum(gpu.total_bytes for gpu in gpus())
+    return on_gpus or min([int(psutil.virtual_memory().total), *_limits()])
+
+
 def _limits() -> Iterator[int]:
     """The memory limits of this process's control groups, and of the groups that hold them."""
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,17 +10,40 @@ from typing import Literal
 from deltaknn_cli.core.errors import DeltaKnnError
 from deltaknn_cli.core.hashing import digest
 from deltaknn_cli.core.pretrained import SPEECH_MODELS, models_home, typed_path
+from deltaknn_cli.engines.memory import memory_for_models
+
+WORKING_MEMORY = 1.5e9
+
+
+@dataclass(frozen=True)
+class KnownModel:
+    """A language model that has a short name."""
+
+    source: str
+    """`repository:file` is downloaded as it is; a bare repository is converted."""
+    size: float
+    """In bytes."""
+    weights: float
+    """How many are multiplied for each token, which sets its speed."""
+
+    @property
+    def memory(self) -> float:
+        return self.size + WORKING_MEMORY
+
+
+def _four_bit(name: str) -> str:
+    return f"bartowski/{name}-GGUF:{name}-Q4_K_M.gguf"
+
 
 KNOWN_MODELS = {
-    "llama-3.1-8b": "bartowski/Meta-Llama-3.1-8B-Instruct-GGUF"
-    ":Meta-Llama-3.1-8B-Instruct-Q4_K_M.gguf",
-    "mistral-7b": "bartowski/Mistral-7B-Instruct-v0.3-GGUF:Mistral-7B-Instruct-v0.3-Q4_K_M.gguf",
-    "qwen2.5-7b": "bartowski/Qwen2.5-7B-Instruct-GGUF:Qwen2.5-7B-Instruct-Q4_K_M.gguf",
-    "smollm2-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
-    "smollm2-360m": "HuggingFaceTB/SmolLM2-360M-Instruct",
-    "smollm2-1.7b": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    "llama-3.1-8b": KnownModel(_four_bit("Meta-Llama-3.1-8B-Instruct"), 4.9e9, 7e9),
+    "qwen2.5-7b": KnownModel(_four_bit("Qwen2.5-7B-Instruct"), 4.7e9, 6.5e9),
+    "mistral-7b": KnownModel(_four_bit("Mistral-7B-Instruct-v0.3"), 4.4e9, 7e9),
+    "smollm2-1.7b": KnownModel("HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.4e9, 1.6e9),
+    "smollm2-360m": KnownModel("HuggingFaceTB/SmolLM2-360M-Instruct", 0.73e9, 0.31e9),
+    "smollm2-135m": KnownModel("HuggingFaceTB/SmolLM2-135M-Instruct", 0.27e9, 0.11e9),
 }
-"""`repository:file` is downloaded as it is; a bare repository is converted."""
+"""The best first: the paper's models, and then small ones by size."""
 
 PARSER = "en_core_web_sm"
 SHORT_NAMES = ", ".join((*KNOWN_MODELS, *SPEECH_MODELS, PARSER))
@@ -94,9 +118,9 @@ def pulled_models() -> list[PulledModel]:
 
 
 def locate(model: str | None) -> PulledModel:
-    """The model that a path or name means. With none given, the only one that was pulled."""
+    """The model that a path or name means. With none given, the best pulled one that fits."""
     if model is None:
-        return _only_pulled_model()
+        return _best_pulled_model()
     if (path := typed_path(model)).is_file():
         return PulledModel(str(path), path, "llm")
     if (path := pulled_path(model)).is_file():
@@ -108,14 +132,23 @@ def locate(model: str | None) -> PulledModel:
     raise DeltaKnnError(f"The model {model} is neither a file nor a pulled model.", PULL_ADVICE)
 
 
-def _only_pulled_model() -> PulledModel:
-    models = [model for model in pulled_models() if model.kind == "llm"]
+def _best_pulled_model() -> PulledModel:
+    models = {model.name: model for model in pulled_models() if model.kind == "llm"}
     if not models:
         raise DeltaKnnError("No language model is installed.", PULL_ADVICE)
-    if len(models) > 1:
-        names = ", ".join(model.name for model in models)
-        raise DeltaKnnError(f"Several models are installed: {names}.", "Choose one with --model.")
-    return models[0]
+    if len(models) == 1:
+        return models.popitem()[1]
+    # Nothing says how a model of the user's own ranks.
+    if models.keys() <= KNOWN_MODELS.keys() and (best := best_that_fits(models)):
+        return models[best]
+    names = ", ".join(models)
+    raise DeltaKnnError(f"Several models are installed: {names}.", "Choose one with --model.")
+
+
+def best_that_fits(names: Collection[str]) -> str | None:
+    room = memory_for_models()
+    fitting = (name for name, model in KNOWN_MODELS.items() if model.memory <= room)
+    return next((name for name in fitting if name in names), None)
 
 
 def shards(path: Path) -> list[Path]:

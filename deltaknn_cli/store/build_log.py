@@ -64,11 +64,8 @@ class BuildRepository:
                     connection.execute(builds.delete().filter_by(id=row.id))
             identity["settings"] = msgspec.json.encode(build.settings).decode()
             started = build.started or timestamp()
-            build_id = connection.scalar(
-                builds.insert()
-                .values(**identity, fraction=build.fraction, started=started)
-                .returning(builds.c.id)
-            )
+            new = builds.insert().values(**identity, fraction=build.fraction, started=started)
+            build_id = connection.execute(new).lastrowid
             ids = text_ids(connection)
             if members := [
                 (build_id, ids[digest]) for digest in build.representatives if digest in ids

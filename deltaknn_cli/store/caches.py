@@ -58,7 +58,8 @@ class CacheRepository:
             if not all(digest in ids for digest in made_from):
                 return
             new = insert(fits).values(digest=key, content=content).on_conflict_do_nothing()
-            if fit_id := connection.scalar(new.returning(fits.c.id)):
+            if (added := connection.execute(new)).rowcount:
+                fit_id = added.lastrowid
                 rows = [{"fit_id": fit_id, "text_id": ids[digest]} for digest in set(made_from)]
                 connection.execute(fit_texts.insert(), rows)
 

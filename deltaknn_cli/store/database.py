@@ -158,7 +158,7 @@ def row_id(connection: sa.Connection, key: sa.ColumnElement[str], **values: str)
     """The id of the row with this unique key, which is added if it is new."""
     table = key.table
     existing = connection.scalar(sa.select(table.c.id).where(key == values[key.name]))
-    return int(existing or connection.scalar(insert(table).values(values).returning(table.c.id)))
+    return int(existing or connection.execute(insert(table).values(values)).lastrowid)
 
 
 def erase_unused_texts(connection: sa.Connection) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from deltaknn_cli.core.errors import DeltaKnnError
+from deltaknn_cli.core.files import synced_by
 from deltaknn_cli.store import schema
 from deltaknn_cli.store.build_log import BuildRepository
 from deltaknn_cli.store.caches import CacheRepository
@@ -57,6 +58,12 @@ def open_store(
     An older store that is to be left, or is read-only, is read through a copy in memory.
     """
     if create and not path.exists():
+        if path == DEFAULT_DB and (service := synced_by(path)):
+            raise DeltaKnnError(
+                f"The store would hold the transcripts, and {service} copies this folder to its "
+                "servers.",
+                "Work in a local folder, or say where the store should be with --db.",
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
     with open_as_it_is(path, create) as (database, current):

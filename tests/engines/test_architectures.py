@@ -1,6 +1,8 @@
 """The llama.cpp engine on tiny random models: attention, a sliding window, a hybrid and Mamba."""
 
 import random
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -21,6 +23,7 @@ from deltaknn_cli.core.conversation import (
 )
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.engines.llama import library, scheduler
+from deltaknn_cli.engines.llama.cache import CacheCapacity, CacheConfig, KvCache, SequenceInput
 from deltaknn_cli.engines.llama.hidden_states import HiddenStateEmbedder
 from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.engines.llama.weights import ModelWeights
@@ -173,11 +176,11 @@ def test_memory_is_measured_by_token_and_by_sequence(local, model):
 def test_short_memory_narrows_the_batch_and_changes_no_result(model, local, shortage, monkeypatch):
     chats = many_contexts(40)
     expected = follow(local, chats, LABELS)
-    allocate = scheduler.Cache
+    allocate = scheduler.KvCache
 
     def refuse_wide(weights, config):
         if config.capacity.sequences > 8:
-            raise scheduler.NoRoomError("no room")
+            raise scheduler.CacheAllocationError("no room")
         return allocate(weights, config)
 
     if shortage == "met":
@@ -253,3 +256,28 @@ def test_a_label_counts_in_each_of_its_spellings(local, whole):
     bold = first[token("*")] * after_mark[[token("y"), token("N")]]
     plain, capital = (first[[*map(token, letters)]] for letters in ("yn", "YN"))
     assert np.log(weights) == pytest.approx(np.log(plain + capital + bold), abs=TOLERANCE)
+
+
+def test_phis_answer_does_not_depend_on_the_size_of_the_cache(tmp_path):
+    path = tiny.tiny_gguf(tmp_path / "m.gguf", architecture="phi3")
+    with closing(ModelWeights(path, Runtime(threads=1))) as weights:
+        logits = []
+        for cells in (256, 2048):
+            with closing(
+                KvCache(weights, CacheConfig(CacheCapacity(cells, 1), 64, 64, 1))
+            ) as cache:
+                logits.append(np.array(cache.decode([(0, SequenceInput(list(range(40, 90))))])[0]))
+        assert weights.context_length == 512
+    assert np.allclose(*logits, atol=TOLERANCE)
+
+
+def test_a_fatal_error_gives_its_cause():
+    program = """
+from llama_cpp.llama_cpp import _lib
+from deltaknn_cli.engines.llama import library
+with library.watched() as log:
+    log.errors.append("CUDA error: out of memory")
+    _lib.ggml_abort(b"cuda.cu", 1, b"fatal")
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "llama.cpp stopped: CUDA error: out of memory cuda.cu:1: fatal" in ended.stderr

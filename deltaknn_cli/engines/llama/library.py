@@ -5,6 +5,7 @@ import platform
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from functools import cache
 
 import llama_cpp
 
+from deltaknn_cli.core.errors import REINSTALL
 from deltaknn_cli.engines.llama.ggml import ggml
 
 ERROR_LEVEL = 4
@@ -50,11 +52,24 @@ def should_keep_loading(_progress: float, _data: object) -> bool:
     return not _logs[0].interrupted
 
 
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p)  # type: ignore[untyped-decorator]
+def _last_words(message: bytes) -> None:
+    """The process ends after this, and a GPU fault's cause is in the log that we kept back."""
+    causes = " ".join([*_logs[0].errors, message.decode(errors="replace")])
+    print(
+        f"Error: llama.cpp stopped: {causes}\nThe work so far is stored. "
+        "Run `deltaknn doctor --model NAME`, or try a lower --gpu-layers.",
+        file=sys.stderr,
+        flush=True,
+    )
+
+
 @cache
 def start() -> list[str]:
     """Starts the backends, once, and gives the errors of any that failed."""
     _logs.append(log := CallLog())
     llama_cpp.llama_log_set(_log, ctypes.c_void_p(0))
+    ggml.ggml_set_abort_callback(_last_words)
     llama_cpp.llama_backend_init()
     ggml.ggml_backend_dev_count()
     return list(log.errors)
@@ -87,6 +102,7 @@ class ComputeDevice:
 
     name: str
     free_bytes: int
+    total_bytes: int
     is_gpu: bool
 
 
@@ -100,7 +116,9 @@ def devices() -> list[ComputeDevice]:
         name = ggml.ggml_backend_dev_name(device).decode()
         description = ggml.ggml_backend_dev_description(device).decode()
         is_gpu = ggml.ggml_backend_dev_type(device) in GPU_DEVICE_TYPES
-        listed.append(ComputeDevice(f"{name} {description.strip()}", free.value, is_gpu))
+        listed.append(
+            ComputeDevice(f"{name} {description.strip()}", free.value, total.value, is_gpu)
+        )
     return listed
 
 
@@ -119,17 +137,9 @@ def unused_gpu() -> str | None:
             "Check the driver with `nvidia-smi`, CUDA_VISIBLE_DEVICES, and that a cluster job "
             "asked for a GPU."
         )
-    if platform.system() == "Darwin" and platform.machine() == "arm64":
-        options = "-DGGML_METAL=on;-DGGML_OPENMP=off"
-    elif _nvidia_gpu_listed():
-        options = "-DGGML_CUDA=on"
-    else:
-        return None
-    return (
-        "This machine has a GPU, but llama.cpp was built for the CPU alone. Run: "
-        "pip install --force-reinstall --no-cache-dir --no-deps "
-        f'llama-cpp-python=={llama_cpp.__version__} -C cmake.args="{options}"'
-    )
+    if (platform.system(), platform.machine()) == ("Darwin", "arm64") or _nvidia_gpu_listed():
+        return f"This machine has a GPU, but llama.cpp was built for the CPU alone. {REINSTALL}"
+    return None
 
 
 def _nvidia_gpu_listed() -> bool:

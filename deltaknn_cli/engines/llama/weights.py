@@ -20,6 +20,12 @@ from deltaknn_cli.engines.model_files import BrokenModelError, check_whole
 ALL_LAYERS = -1
 LAYER_ASSIGNED = re.compile(r"layer +(\d+) assigned to device ([^,\s]+)")
 
+LONG_ROPE = ("phi3", "phimoe")
+ORIGINAL_CONTEXT = "{}.rope.scaling.original_context_length"
+"""These architectures encode positions in another way once the cache is larger than this, however
+short the prompt. Raising it keeps them to the way that they were trained in for short ones.
+"""
+
 
 class ModelWeights:
     """A GGUF model that llama.cpp has loaded, with its sizes and the device that it runs on."""
@@ -38,7 +44,10 @@ class ModelWeights:
         self.layers_on = Counter(assigned[layer] for layer in assigned if int(layer) < self.layers)
         self.size: int = llama_cpp.llama_model_size(self.pointer)
         self.width = llama_cpp.llama_model_n_embd(self.pointer)
-        self.context_length = llama_cpp.llama_model_n_ctx_train(self.pointer)
+        self.context_length: int = llama_cpp.llama_model_n_ctx_train(self.pointer)
+        if self.architecture in LONG_ROPE:
+            original = self._metadata(ORIGINAL_CONTEXT.format(self.architecture))
+            self.context_length = int(original or self.context_length)
         self.vocabulary = llama_cpp.llama_model_get_vocab(self.pointer)
         assert self.vocabulary
         self.vocabulary_size = llama_cpp.llama_vocab_n_tokens(self.vocabulary)
@@ -51,6 +60,12 @@ class ModelWeights:
     def _load(self, gpu_layers: int) -> tuple[llama_cpp.llama_model_p, library.CallLog]:
         parameters = llama_cpp.llama_model_default_params()
         parameters.n_gpu_layers = gpu_layers
+        # An empty entry ends the list.
+        overrides = (llama_cpp.llama_model_kv_override * (len(LONG_ROPE) + 1))()
+        for override, architecture in zip(overrides, LONG_ROPE, strict=False):
+            override.key = ORIGINAL_CONTEXT.format(architecture).encode()
+            override.tag, override.value.val_i64 = llama_cpp.LLAMA_KV_OVERRIDE_TYPE_INT, 2**30
+        parameters.kv_overrides = overrides
         parameters.progress_callback = library.should_keep_loading
         with library.watched() as log:
             pointer = llama_cpp.llama_model_load_from_file(os.fsencode(self.path), parameters)
@@ -66,8 +81,11 @@ class ModelWeights:
 
     @property
     def architecture(self) -> str:
+        return self._metadata("general.architecture")
+
+    def _metadata(self, key: str) -> str:
         buffer = ctypes.create_string_buffer(64)
-        llama_cpp.llama_model_meta_val_str(self.pointer, b"general.architecture", buffer, 64)
+        llama_cpp.llama_model_meta_val_str(self.pointer, key.encode(), buffer, 64)
         return buffer.value.decode()
 
     @property

@@ -41,7 +41,8 @@ def api_of(endpoint: HttpEndpoint, model: str | None) -> ServerApi:
     if not all(card.owned_by in SERVER_APIS for card in chosen):
         raise DeltaKnnError(
             f"The server at {endpoint.root} is neither vLLM nor llama-server.",
-            "Serve the model with one of them: others may cut a long prompt without a word.",
+            "Others may cut a long prompt without a word. With Ollama or LM Studio, leave out "
+            "--server and give the model's GGUF file with --model.",
         )
     if len(chosen) != 1:
         raise DeltaKnnError(

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import PurePath
+from urllib.parse import urlencode
 
 from msgspec import Struct
 
@@ -69,8 +70,10 @@ class LlamaServerApi(ServerApi):
 
     def __init__(self, endpoint: HttpEndpoint, card: ModelCard) -> None:
         super().__init__(endpoint, card)
-        properties = endpoint.ask("/props", ServerProperties)
-        adapters = endpoint.ask("/lora-adapters", list[LoraAdapter])
+        # A server that routes among several models must be told which.
+        which = urlencode({"model": card.id})
+        properties = endpoint.ask(f"/props?{which}", ServerProperties)
+        adapters = endpoint.ask(f"/lora-adapters?{which}", list[LoraAdapter])
         self.version = properties.build_info
         self.context_length = properties.default_generation_settings.n_ctx
         self.weights = (

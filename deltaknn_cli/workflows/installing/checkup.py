@@ -177,7 +177,7 @@ class ModelCheckup:
             return f"{workload.description}: every reply is stored"
         # Reading a row's demonstration costs about as much as a reply.
         seconds = (workload.calls + workload.rows) / self._pace.replies
-        return f"{workload.description}: {workload.calls:,} calls to come, {_roughly(seconds)}"
+        return f"{workload.description}: {workload.calls:,} calls to come, {roughly(seconds)}"
 
     def _states(self) -> str:
         chats = [replace(chat, examples=()) for chat in self._chats]
@@ -231,7 +231,7 @@ def _opening(example: Example) -> str:
     return " ".join(example.transcript.text.split()[:WORDS])
 
 
-def _roughly(seconds: float) -> str:
+def roughly(seconds: float) -> str:
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"about {seconds / length:,.0f} {unit}"

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from deltaknn_cli.core.builds import Build, settings_of
-from deltaknn_cli.core.errors import DeltaKnnError, some
-from deltaknn_cli.core.files import bundled
+from deltaknn_cli.core.errors import REINSTALL, DeltaKnnError, some
+from deltaknn_cli.core.files import bundled, synced_by
 from deltaknn_cli.core.pretrained import checkpoint_folder
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
@@ -32,14 +32,13 @@ from deltaknn_cli.workflows.installing.checkup import (
     ModelCheckup,
     checked,
     gigabytes,
+    roughly,
 )
+from deltaknn_cli.workflows.installing.model_choice import PAPERS_TEXTS, model_choice
 from deltaknn_cli.workflows.resources import model_sources
 from deltaknn_cli.workflows.resources.build_options import BuildOptions
 from deltaknn_cli.workflows.resources.stored_resources import StoredResources
 from deltaknn_cli.workflows.upkeep.backup_and_merge import check_store, damaged_screeners
-
-WORKING_MEMORY = 1.5e9
-PAPERS_TEXTS = 108
 
 
 def examine(
@@ -53,6 +52,8 @@ def examine(
     model = None
     if built[0].state == "ok":
         yield (model := checked("model", partial(_model, settings)))
+        yield _best_model(path, dataset)
+        yield _torch()
     yield checked("embedder", partial(_embedder, settings), "to do")
     yield CheckResult("parser", "ok", _parser())
     yield checked("speech", speech.readiness)
@@ -67,8 +68,7 @@ def _build_and_device() -> list[CheckResult]:
 
         from deltaknn_cli.engines.llama import library
     except (ImportError, OSError, RuntimeError) as error:
-        fix = "Install deltaknn again, with the line for your hardware in docs/install.md."
-        return [CheckResult("build", "problem", f"llama.cpp does not load: {error}", fix)]
+        return [CheckResult("build", "problem", f"llama.cpp does not load: {error}", REINSTALL)]
     build = CheckResult(
         "build",
         "ok",
@@ -88,7 +88,7 @@ def _memory(settings: BuildSettings) -> CheckResult:
         weights = sum(file.stat().st_size for file in model_files.locate(settings.model).files)
     except (DeltaKnnError, OSError):
         weights = 0
-    if available >= (needed := weights + WORKING_MEMORY):
+    if available >= (needed := weights + model_files.WORKING_MEMORY):
         return CheckResult("memory", "ok", finding)
     fix = f"The CPU needs about {gigabytes(needed)}: close programs, or use a smaller model."
     return CheckResult("memory", "to do", finding, fix)
@@ -103,6 +103,34 @@ def _model(settings: BuildSettings) -> str:
         raise AdviceError(error.problem, error.fix) from None
     model_sources.load_engine(model.path, Runtime(gpu_layers=0)).close()
     return str(model.path)
+
+
+def _best_model(path: Path, dataset: str) -> CheckResult:
+    choice = model_choice(path, dataset)
+    if not (best := next((model for model in choice.forecasts if model.fits), None)):
+        return CheckResult("best", "to do", "No model fits in memory.", "Use a larger machine.")
+    return CheckResult(
+        "best",
+        "ok",
+        f"{best.name} is the best model that fits ({gigabytes(best.size)}, and "
+        f"{gigabytes(best.memory)} of memory). The matrix of {choice.texts:,} texts would take "
+        f"{roughly(best.seconds)}. `deltaknn models list` has the others.",
+    )
+
+
+def _torch() -> CheckResult:
+    """PyTorch runs the embedder and the speech model."""
+    from deltaknn_cli.engines.llama.library import gpus
+
+    try:
+        import torch
+    except (ImportError, OSError) as error:
+        return CheckResult("torch", "problem", f"PyTorch does not load: {error}", REINSTALL)
+    device = torch.accelerator.current_accelerator(check_available=True)
+    finding = f"PyTorch {torch.__version__}, on {device or 'the CPU'}"
+    if gpus() and not device:
+        return CheckResult("torch", "to do", finding, f"It could use the GPU. {REINSTALL}")
+    return CheckResult("torch", "ok", finding)
 
 
 def _embedder(settings: BuildSettings) -> str:
@@ -138,6 +166,9 @@ def _store(path: Path, dataset: str) -> tuple[CheckResult, Build | None]:
     if damaged:
         finding = f"These screeners are damaged: {some(damaged)}."
         return CheckResult("store", "problem", finding, "Run `deltaknn fit NAME --replace`."), last
+    if service := synced_by(path):
+        finding = f"{path} is in a folder that {service} copies to its servers."
+        return CheckResult("store", "to do", finding, "Move the study to a local folder."), last
     if os.name == "posix" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
         return CheckResult(
             "store", "to do", f"Others can open {path}.", f"Run `chmod 600 {path}`."

@@ -151,7 +151,7 @@ def _handler_for(mock: MockServer) -> type[BaseHTTPRequestHandler]:
         def do_GET(self) -> None:
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             mock.authorisations.add(self.headers.get("Authorization"))
-            response = mock.respond(self.path, json.loads(sent or b"{}"))
+            response = mock.respond(self.path.partition("?")[0], json.loads(sent or b"{}"))
             if not response.status:
                 self.close_connection = True
                 return

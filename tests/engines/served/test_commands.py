@@ -74,7 +74,9 @@ def test_a_build_outlives_a_killed_server_and_matches_a_local_one(
 def test_classify_uses_the_builds_server(cli: Any, serve: Serve) -> None:
     cli("build-matrix", "--server", serve(context_length=9000).url)
     Path("new.txt").write_text("the boy is on the stool")
-    [result] = cli.json("classify", "new.txt", "--shots", 2, "--anchors", 0)["results"]
+    [result] = cli.json("classify", "new.txt", "--shots", 2, "--anchors", 0, "--rationale")[
+        "results"
+    ]
     assert result["probabilities"] == pytest.approx({"P": 0.75, "H": 0.25})
     [anchored] = cli.json("classify", "new.txt", "--shots", 2)["results"]
     assert anchored["probabilities"] == pytest.approx({"P": 0.5, "H": 0.5}), "it says so of anyone"

@@ -12,10 +12,11 @@ from deltaknn_cli.engines import memory
 from deltaknn_cli.engines.llama import layers
 from deltaknn_cli.engines.llama.cache import KvCache
 from deltaknn_cli.workflows.installing import checkup
-from tests.cohort import cohort
+from tests.cohort import cohort, write_csv
 from tests.tiny_gguf import tiny_gguf
 
-INSTALLATION = ["build", "device", "memory", "model", "embedder", "speech", "store"]
+INSTALLATION = ["build", "device", "memory", "model", "best", "torch", "embedder", "parser"]
+INSTALLATION += ["speech", "store"]
 TRIAL = ["layers", "template", "labels", "batching", "speed", "in use", "matrix", "states"]
 TRY = "doctor", "--model", "m.gguf", "--threads", 1
 
@@ -104,3 +105,13 @@ def test_a_cluster_job_has_only_its_own_memory(cli, tmp_path, monkeypatch, line,
     monkeypatch.setattr(memory, "GROUPS", tmp_path)
     check = by_name(cli.json("doctor"))["memory"]
     assert check["state"] == "to do" and re.match(r"0\.\d GB", check["finding"])
+
+
+@pytest.mark.parametrize("folder", ["OneDrive - A University", "Dropbox (Lab)", "My Drive"])
+def test_no_store_is_made_unasked_in_a_synced_folder(cli, monkeypatch, folder):
+    Path(folder, "study").mkdir(parents=True)
+    monkeypatch.chdir(Path(folder, "study"))
+    table = write_csv("a.csv", cohort(4))
+    assert "to its servers" in cli.fails("ingest", table) and not list(Path().glob("*.db"))
+    cli("ingest", table, "--db", "here.db")
+    assert "to its servers" in by_name(cli.json("doctor", "--db", "here.db"))["store"]["finding"]

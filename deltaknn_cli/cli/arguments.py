@@ -11,7 +11,8 @@ import typer
 from typer.core import TyperCommand
 
 from deltaknn_cli.cli.terminal import TerminalUser, reporting
-from deltaknn_cli.commands.requests import Command, Session
+from deltaknn_cli.commands import CONTENTS
+from deltaknn_cli.commands.requests import Command, Session, every_command
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, flags_of, option_name
 from deltaknn_cli.core.settings import Runtime
 from deltaknn_cli.reports.json_data import plain
@@ -44,7 +45,21 @@ HelpAll = Annotated[
 ]
 
 
-def help_class(command: Command[...]) -> type[TyperCommand]:
+def parsers() -> dict[str, Any]:
+    """The parser of each command or group of commands, by its first word."""
+    root, groups = typer.Typer(add_completion=False), {}
+    summaries = {word: summary for part in CONTENTS.values() for word, summary in part.items()}
+    for command in every_command():
+        group, _, name = command.name.rpartition(" ")
+        if group and group not in groups:
+            groups[group] = typer.Typer(no_args_is_help=True, help=summaries[group])
+            root.add_typer(groups[group], name=group)
+        groups.get(group, root).command(name, cls=_help_class(command))(_callback_of(command))
+    built = typer.main.get_group(root).commands
+    return {word: built[word] for word in summaries}
+
+
+def _help_class(command: Command[...]) -> type[TyperCommand]:
     """`--help` shows the options that most people need. The rest are still parsed and completed."""
 
     class BriefHelp(TyperCommand):
@@ -65,7 +80,7 @@ def help_class(command: Command[...]) -> type[TyperCommand]:
     return BriefHelp
 
 
-def callback_of(command: Command[...]) -> Callable[..., None]:
+def _callback_of(command: Command[...]) -> Callable[..., None]:
     flags = flags_of(command.request)
     runtime = [(field, flag) for field, flag in flags_of(Runtime) if field.name in command.runtime]
 

@@ -1,23 +1,47 @@
 """The `deltaknn` command."""
 
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from deltaknn_cli.cli.arguments import callback_of, help_class
-from deltaknn_cli.cli.terminal import TerminalUser, reporting
-from deltaknn_cli.commands import COMMANDS, GROUPS
-from deltaknn_cli.commands.looking import overview
-from deltaknn_cli.store.store import DEFAULT_DB
+from deltaknn_cli.commands import CONTENTS
+
+
+class LazyGroup(TyperGroup):
+    """Loads the commands when one is wanted. That takes a second, which `--help` is spared."""
+
+    @property
+    def commands(self) -> Any:
+        if not self._commands:
+            from deltaknn_cli.cli.arguments import parsers
+
+            self._commands = parsers()
+        return self._commands
+
+    @commands.setter
+    def commands(self, commands: Any) -> None:
+        self._commands = commands
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self.commands = {
+            word: TyperCommand(word, help=summary, rich_help_panel=heading)
+            for heading, part in CONTENTS.items()
+            for word, summary in part.items()
+        }
+        super().format_help(ctx, formatter)
+        self.commands = {}
+
 
 # A traceback's local variables would show transcripts.
-app = typer.Typer(name="deltaknn", pretty_exceptions_enable=False)
+app = typer.Typer(name="deltaknn", cls=LazyGroup, pretty_exceptions_enable=False)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"deltaknn {version('deltaknn')}")
         raise typer.Exit
 
@@ -28,7 +52,7 @@ def _show_version(asked: bool) -> None:
 )
 def main(
     context: typer.Context,
-    db: Annotated[Path, typer.Option(envvar="DELTAKNN_DB", hidden=True)] = DEFAULT_DB,
+    db: Annotated[Path | None, typer.Option(envvar="DELTAKNN_DB", hidden=True)] = None,
     _version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
@@ -36,23 +60,11 @@ def main(
 ) -> None:
     """Screen picture descriptions with a local language model. For research, not diagnosis."""
     if context.invoked_subcommand is None:
+        from deltaknn_cli.cli.terminal import TerminalUser, reporting
+        from deltaknn_cli.commands.looking import overview
+        from deltaknn_cli.store.store import DEFAULT_DB
+
         with reporting():
-            TerminalUser(as_json=False, yes=False).show(overview(db))
+            TerminalUser(as_json=False, yes=False).show(overview(db or DEFAULT_DB))
     elif context.get_parameter_source("db").name == "COMMANDLINE":  # type: ignore[union-attr]
         raise typer.BadParameter("Give it after the command's name.", param_hint="--db")
-
-
-def _add_commands() -> None:
-    groups: dict[str, typer.Typer] = {}
-    for panel, commands in COMMANDS.items():
-        for command in commands:
-            group, _, name = command.name.rpartition(" ")
-            if group and group not in groups:
-                groups[group] = typer.Typer(no_args_is_help=True, help=GROUPS[group])
-                app.add_typer(groups[group], name=group, rich_help_panel=panel)
-            groups.get(group, app).command(
-                name, cls=help_class(command), rich_help_panel=None if group else panel
-            )(callback_of(command))
-
-
-_add_commands()

@@ -5,9 +5,12 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Annotated, Any, Generic, ParamSpec, Protocol, Self, TypeVar
 
+from deltaknn_cli import commands
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, ManyErrors, UsageError
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, flags_of, option_name
 from deltaknn_cli.core.protocols import Progress
@@ -206,6 +209,14 @@ def _words(settings: object) -> Iterator[str]:
             continue
         for item in value if isinstance(value, tuple | list) else [value]:
             yield from [name, str(item)] if setting.kw_only else [str(item)]
+
+
+def every_command() -> list[Command[...]]:
+    """The commands that the modules of this package declare."""
+    modules = (import_module(f"{__package__}.{m.name}") for m in iter_modules(commands.__path__))
+    return [
+        value for module in modules for value in vars(module).values() if isinstance(value, Command)
+    ]
 
 
 def command(

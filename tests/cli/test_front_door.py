@@ -2,6 +2,8 @@
 
 import inspect
 import shlex
+import subprocess
+import sys
 from itertools import chain
 from pathlib import Path
 
@@ -11,10 +13,12 @@ from typer.main import get_command
 
 from deltaknn_cli.api import Lab
 from deltaknn_cli.cli.main import app
-from deltaknn_cli.commands import COMMANDS
+from deltaknn_cli.commands import CONTENTS
+from deltaknn_cli.commands.requests import every_command
 from tests.cohort import cohort, write_csv
+from tests.conftest import ROOT
 
-EVERY_COMMAND = list(chain(*COMMANDS.values()))
+EVERY_COMMAND = every_command()
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +41,14 @@ def test_help_all_has_every_option(cli, monkeypatch, name):
     parameters = get_command(app).commands[name].params
     options = {p.opts[0] for p in parameters if p.param_type_name == "option" and not p.hidden}
     assert options <= set(whole) and len(options & set(brief)) < len(options) / 2
+
+
+def test_help_lists_every_command_and_loads_none():
+    assert {command.name.split()[0] for command in EVERY_COMMAND} == set(chain(*CONTENTS.values()))
+    words = [sys.executable, "-X", "importtime", "-m", "deltaknn_cli", "--help"]
+    shown = subprocess.run(words, capture_output=True, text=True, check=True, cwd=ROOT)
+    assert "build-matrix" in shown.stdout and "typer" in shown.stderr
+    assert "numpy" not in shown.stderr and "sqlalchemy" not in shown.stderr
 
 
 def next_step(cli):

@@ -1,17 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 LLAMA_SERVER := .tools/llama/bin/llama-server
-SYSTEM := $(shell uname)
-# On a Mac, llama.cpp's OpenMP runtime is reported to clash with torch's.
-PLATFORM_ARGS := $(if $(filter Darwin,$(SYSTEM)),-DGGML_OPENMP=off)
-TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+SOURCES := install.py pyproject.toml constraints.txt
 
 .PHONY: install demo test lint docs
 
-install: .venv/installed
+install: .venv/for-tests
 
-demo: install
+demo: .venv/for-demo
 	$(BIN)/deltaknn demo
 
 test: lint $(LLAMA_SERVER)
@@ -26,15 +22,13 @@ lint: install
 docs: install
 	$(BIN)/cog -r docs/commands.md
 
-# For a GPU, set CMAKE_ARGS as docs/install.md shows. llama.cpp's image support is not needed.
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-ifeq ($(SYSTEM),Linux)
-# The usual torch for Linux brings 3 GB of CUDA. One that pip finds without a network comes first.
-	$(PIP) --no-deps --no-index torch 2> /dev/null || $(PIP) --no-deps --index-url $(TORCH_INDEX) torch
-endif
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $(PLATFORM_ARGS) $(CMAKE_ARGS)" $(PIP) --editable ".[dev,finetune,speech]"
+.venv/for-demo: $(SOURCES)
+	$(PYTHON) install.py --extras ""
 	touch $@
+
+.venv/for-tests: $(SOURCES)
+	$(PYTHON) install.py --extras dev,finetune,speech
+	touch $@ .venv/for-demo
 
 # The server tests need a real llama-server, and are skipped where there is none.
 $(LLAMA_SERVER):

@@ -29,7 +29,7 @@ class Lora(FineTunedClassifier):
         if find_spec("peft") is None:
             raise DeltaKnnError(
                 "The method lora needs peft, which is not installed.",
-                "Install deltaknn with its `finetune` extra, or run `pip install peft`.",
+                "Install the `finetune` extra: `python3 install.py --extras finetune`.",
             )
         super().__init__(resources, settings.lora_model)
         # The paper's layout, whatever the build's, so that every build shares one adapter.

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.split import split
 from deltaknn_cli.core.settings import MethodSettings, Runtime
 from deltaknn_cli.core.transcripts import transcripts_of, unrelated
-from deltaknn_cli.methods.catalogue import make_classifier
+from deltaknn_cli.methods.catalogue import make_classifier, members_for
 from deltaknn_cli.store.store import open_store
 from deltaknn_cli.workflows.dataset import OpenDataset
 from deltaknn_cli.workflows.resources.build_options import BuildOptions, resources_for
@@ -33,8 +33,8 @@ def draw(examples, train, test, seed, rare=None):
 
 def figures(method, resources, training, held_out):
     """`a+b` is those two, blended as a screener blends them."""
-    members = tuple(method.split("+"))
-    name = "stacked" if len(members) > 1 else method
+    members = tuple(members_for(method.split("+"), resources.task))
+    name = "stacked" if "+" in method else method
     classifier = make_classifier(name, resources, MethodSettings(members=members))
     classifier.fit(training)
     made, task = classifier.predict(transcripts_of(held_out)), resources.task

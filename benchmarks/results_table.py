@@ -19,7 +19,7 @@ def row(name, result):
 
 
 if __name__ == "__main__":
-    headers = ["Method", *COLUMNS.values(), "Sensitivity / specificity", "AUC less Delta-KNN's"]
+    headers = ["Method", *COLUMNS.values(), "Sensitivity / specificity", "AUC less the reference's"]
     print(f"| {' | '.join(headers)} |\n{'|---' * len(headers)}|")
     for name, result in json.load(sys.stdin)["methods"].items():
         print(row(name, result))

@@ -42,7 +42,7 @@ def test_the_job_runs_from_a_bundle_with_no_network(
     )
     statuses = list(map(int, re.findall(r"^status (\d+)$", ran.stdout, re.MULTILINE)))
     assert statuses == list(commands.values()), ran.stderr
-    assert "Fluency and repetitiveness" in ran.stdout and "on CPU" in ran.stderr
+    assert "Fillers per 100 words" in ran.stdout and "on CPU" in ran.stderr
     assert "words a minute" in " ".join(ran.stdout.split())
     for large in ("models.tar", "home/smollm2-135m.gguf"):
         Path(large).unlink()

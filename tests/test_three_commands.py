@@ -80,11 +80,12 @@ def test_the_screen_says_what_why_and_how_far_to_trust_it(cli, build, monkeypatc
     assert "Resembles the dementia patient group" in lines[1]
     found = build["screener"]["record"]["confusion"]["P"]["P"]
     for part in (
-        *("Content", "Fluency", "Vocabulary", "Syntax", "1 of 18 picture items"),
+        *("Content", "Fluency", "Vocabulary", "Syntax", "6.7 items in 100 words"),
         *("fillers in 100 words", "never mentions: woman, girl", "Delta-KNN showed"),
         f"Tested on 24 people whom it had not seen, this screener recognised {found} of 12",
     ):
         assert part in shown and part in page
+    assert not any("●" in line for line in lines if "mostly 0" in line)
     assert all(d["id"] in shown for d in verdict(cli, "new.txt")["demonstrations"])
     assert date.today().isoformat() in page
     details = on_screen(cli("classify", "new.txt", "--details"))

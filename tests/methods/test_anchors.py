@@ -228,4 +228,8 @@ def test_a_rationale_never_claims_a_verdict_that_it_did_not_reach(cli, built, en
 def test_the_model_is_told_the_measurements_and_the_telling_words(cli, built, engine):
     result = cli.json("classify", "new.txt", "--method", "stacked", "--rationale")["results"][0]
     told = engine.calls[-1].target
-    assert "Words 10;" in told and "weighed most: " in told and result["rationale_after_verdict"]
+    assert (
+        "Information units 1;" in told
+        and "weighed most: " in told
+        and result["rationale_after_verdict"]
+    )

@@ -1,13 +1,18 @@
 import pytest
 from msgspec.structs import replace
 
-from deltaknn_cli.methods.explaining.evidence import FoundUnit, measure
+from deltaknn_cli.methods.explaining.evidence import FoundUnit, evidence_of
 from deltaknn_cli.methods.explaining.norms import TrainingNorms, UsualRange
 from deltaknn_cli.methods.explaining.rationale_checks import invented_quotes, label_argued, loops
+from deltaknn_cli.methods.profiling.profiles import profiles_of
 from tests.methods.doubles import TASK, example
 
 TEXT = "Well, the boy's on a stool. He is, uh, taking cookies!"
 TARGET = example(TEXT, "P").transcript
+
+
+def measure(target, task, norms):
+    return evidence_of(*profiles_of([target], task, None, norms.controls), norms)
 
 
 def test_units_are_found_in_place_or_missed():
@@ -19,10 +24,9 @@ def test_units_are_found_in_place_or_missed():
 
 def test_each_measure_stands_beside_each_labels_range():
     training = [example("word " * count, "P") for count in range(10, 21)]
-    words = measure(
-        TARGET, TASK, TrainingNorms.of([*training, example("word " * 50, "H")], TASK)
-    ).measures[0]
-    assert (words.name, words.value) == ("words", 11)
+    norms = TrainingNorms.of([*training, example("word " * 50, "H")], TASK)
+    [words] = (found for found in measure(TARGET, TASK, norms).measures if found.name == "words")
+    assert words.value == 11
     assert words.ranges == {"P": UsualRange(11, 15, 19), "H": UsualRange(50, 50, 50)}
 
 

@@ -81,4 +81,4 @@ def test_texts_typed_without_fillers_are_withheld_once_there_are_enough_to_tell(
     *without, whole = reasons(norms, *tidied, hesitant[0].transcript.text)
     assert all("no fillers" in reason for reason in without) and whole is None
     assert reasons(norms, tidied[0]) == [None]
-    assert "no fillers" in cautions(example(tidied[0], "").transcript, norms, TASK)[0]
+    assert "no fillers" in cautions(example(tidied[0], "").transcript, norms)[0]

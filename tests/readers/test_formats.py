@@ -210,7 +210,7 @@ def test_a_number_said_in_reply_is_not_an_id(lab):
 
 
 @pytest.mark.parametrize(
-    "said",
+    "spoken",
     [
         "A boy.\nLook: he falls,\nand she says: stop.",
         "A boy.\nShe's at the sink: oh dear.\nIt's late: I think.",

@@ -125,7 +125,7 @@ def test_a_doubt_shows_its_line_and_the_flag_that_settles_it(lab, name):
 
 
 @pytest.mark.parametrize(
-    "said",
+    "spoken",
     [
         "They say I have dementia, but there is a boy.\nAnd a tap.",
         "A boy and a stool and, um, 2 girls, no, 1 girl, and the\nmother.",

@@ -24,7 +24,7 @@ def test_kills_and_full_disks_lose_nothing(unshare):
 
 
 def test_every_command_that_writes_is_killed():
-    only_reading = {"list", "show", "prompt", "changes", "doctor", "models list"}
+    only_reading = {"list", "show", "prompt", "changes", "doctor", "models list", "tasks"}
     downloading = {"models pull", "demo"}
     spared = {name for name in commands() if not any(case.startswith(name) for case in CASES)}
     assert spared <= {"deltaknn", *only_reading, *downloading}

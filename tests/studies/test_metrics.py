@@ -81,7 +81,7 @@ def test_a_weighted_auc_is_scikit_learns(counts):
 
 def test_given_verdicts_count_for_everything_but_the_ranking():
     scorer = LabelScorer(task_of(2), np.array([0, 0, 1, 1]), np.arange(4))
-    found = scorer(two([0.4, 0.3, 0.2, 0.1]), said=np.array([0, 0, 0, 1])).estimates
+    found = scorer(two([0.4, 0.3, 0.2, 0.1]), predicted=np.array([0, 0, 0, 1])).estimates
     assert [found[name].value for name in ("sensitivity", "specificity", "auc")] == [1, 0.5, 1]
 
 

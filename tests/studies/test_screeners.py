@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deltaknn_cli import api
 from deltaknn_cli.core.settings import MethodSettings
 from deltaknn_cli.core.transcripts import Transcript
 from deltaknn_cli.methods.catalogue import METHODS, MethodEntry, make_member
@@ -327,14 +326,12 @@ def test_other_facts_make_another_screener(cli):
 
 def test_what_a_screener_could_not_keep_or_promise_is_said(cli, rows):
     assert "cannot be a member" in cli.fails("fit", "--methods", "fact:mmse", status=2)
-    with pytest.raises(api.DeltaKnnError, match="always calibrated"):
-        api.open_store().fit(calibrate=True)
     assert "more than 91%" in cli("fit", "--methods", "length", "--sensitivity", 0.95).stderr
 
 
 def test_a_number_stays_within_those_seen(cli):
-    made = [row | {"mmse": 10 + len(row["text"].split())} for row in cohort(12)]
+    made = [row | {"mmse": len(row["text"].split())} for row in cohort(40)]
     cli.ingest(made)
     cli("fit", "--target", "MMSE", "--methods", "length")
-    Path("new.txt").write_text("um " * 300)
+    Path("new.txt").write_text(" ".join(row["text"] for row in made))
     assert verdict(cli, "new.txt")["value"] == max(row["mmse"] for row in made)

@@ -36,7 +36,7 @@ def test_a_path_that_cannot_be_written_is_refused_before_the_model_runs(cli, eng
         Path(f"folder.{extension}").mkdir(exist_ok=True)
         for path in (f"absent/out.{extension}", f"new.txt/out.{extension}", f"folder.{extension}"):
             assert path in cli.fails(*command.split(), path), command
-        for other in ("pdf", "xlsx"):
+        for other in ("pdf", "docx"):
             assert f"out.{extension}" in cli.fails(*command.split(), f"out.{other}", status=2)
     assert engine.calls == [] and not list(Path().glob("*out.*"))
 

@@ -156,7 +156,7 @@ def words(sample: SpeechSample) -> float:
     return len(sample.words)
 
 
-@measure(CONTENT, "Units per 100 words", RATE, "items in 100 words")
+@measure(CONTENT, "Units per 100 words", RATE, "items in 100 words", _missed, "low")
 def units_per_100_words(sample: SpeechSample) -> float:
     """Information units for each 100 words."""
     return per_100_words(units(sample), sample)
@@ -237,11 +237,11 @@ _disfluency(
 )
 _disfluency("fragments", "fragments", "Words that were broken off: CHAT's &+.", "fragment")
 _timed("speech_rate", "Words a minute", "per minute", "Pauses included.", "words a minute")
-_timed("silence_share", "Share of silence", SHARE, "Of the participant's time.")
-_timed("pause_count", "Pauses", COUNT, "Silences of 0.25 s or more, and marked pauses.")
+_timed("silence_share", "Share of silence", SHARE, "Of the participant's time.", "silence")
+_timed("pause_count", "Pauses", COUNT, "Silences of 0.25 s or more, and marked pauses.", "pauses")
 _timed("pause_rate", "Pauses per 100 words", RATE, "For each 100 words.", "pauses in 100 words")
-_timed("mean_pause", "Mean pause (s)", "seconds", "The pauses' mean length.")
-_timed("longest_pause", "Longest pause (s)", "seconds", "The longest pause.")
+_timed("mean_pause", "Mean pause (s)", "seconds", "The pauses' mean length.", "s a pause")
+_timed("longest_pause", "Longest pause (s)", "seconds", "The longest pause.", "s longest pause")
 
 
 # Vocabulary

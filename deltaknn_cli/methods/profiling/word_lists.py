@@ -99,6 +99,10 @@ def category_items(words: Sequence[Word], category: Category, language: Language
 def letter_items(words: Sequence[Word], text: str, language: Language) -> list[Item]:
     """The letter is the one that most words begin with. A run of another, as in FAS, changes it."""
     items = list(_between_names(list(words), "correct", language, _initial(words, language)))
+    for place, (last, item) in enumerate(pairwise(items), 1):
+        # An everyday word goes on the run of any letter, as `sea` does after `sun`.
+        if len(item.words) == 1 and last.counted == "correct" and last.text[0] == item.text[0]:
+            items[place] = replace(item, counted="correct", name=language.lemma(item.words[0].form))
     items = _compounded(items, words, of_a_letter=True)
     offered = [item for item in items if item.counted == "correct"]
     runs = [(first, len(list(run))) for first, run in groupby(item.text[0] for item in offered)]

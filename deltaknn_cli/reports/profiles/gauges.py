@@ -42,6 +42,8 @@ def gauge_of(finding: Finding) -> Gauge:
     low, high = (figure(measure, min(n, finding.out_of or n)) for n in (rank.low, rank.high))
     # An unusual value is drawn clear of the range, however narrowly it misses.
     reach = min((end - start) / 2 * abs(rank.z) / EDGE + 0.04 * rank.is_unusual, 0.5)
+    # Such a norm knows how many controls differ, and not by how much.
+    is_unplaced = rank.is_constant and finding.value != rank.high and not rank.is_unusual
     return Gauge(
         measure.heading,
         measured,
@@ -50,7 +52,7 @@ def gauge_of(finding: Finding) -> Gauge:
         else high
         if low == high
         else f"{low.removesuffix('%')} to {high}",
-        0.5 + (reach if rank.z > 0 else -reach),
+        None if is_unplaced else 0.5 + (reach if rank.z > 0 else -reach),
         rank.is_unusual,
         finding.example,
     )

@@ -12,6 +12,8 @@ from deltaknn_cli.commands import CONTENTS
 class LazyGroup(TyperGroup):
     """Loads the commands when one is wanted. That takes a second, which `--help` is spared."""
 
+    _commands: Any
+
     @property
     def commands(self) -> Any:
         if not self._commands:

@@ -1,6 +1,8 @@
 """A measure beside the controls' range, as both a profile and a verdict show it."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from deltaknn_cli.core.errors import listed
 from deltaknn_cli.core.task import Task
@@ -33,10 +35,21 @@ def figure(measure: Measure, value: float) -> str:
     return f"{round(value, 0 if value > 20 or measure.unit == COUNT else 1 if value > 1 else 2):g}"
 
 
-def gauge_of(finding: Finding) -> Gauge:
+def gauges_of(findings: Sequence[Finding]) -> list[Gauge]:
+    """Words that show two of the measures are quoted once."""
+    examples = [finding.example for finding in findings]
+    return [
+        _gauge(replace(finding, example="") if finding.example in examples[:place] else finding)
+        for place, finding in enumerate(findings)
+    ]
+
+
+def _gauge(finding: Finding) -> Gauge:
     measure, rank, (start, end) = finding.measure, finding.rank, USUAL_BAND
     out_of = f" of {finding.out_of}" if finding.out_of else ""
     measured = f"{figure(measure, finding.value)}{out_of} {measure.phrase}"
+    if measure.unit == COUNT:
+        measured = re.sub(r"^(1 [a-z]+?)((?<=ch)es|s)\b", r"\1", measured)
     if rank is None:
         return Gauge(measure.heading, measured, "", None, False, finding.example)
     low, high = (figure(measure, min(n, finding.out_of or n)) for n in (rank.low, rank.high))

@@ -18,7 +18,7 @@ from deltaknn_cli.reports.profiles.gauges import (
     controls_name,
     counted_words,
     figure,
-    gauge_of,
+    gauges_of,
 )
 from deltaknn_cli.workflows.measuring.measure import MeasuredTexts
 
@@ -91,7 +91,7 @@ def _title(profile: Profile) -> str:
 def _profile(profile: Profile) -> Iterator[Block]:
     findings, sample = profile.findings(), profile.sample
     norms = profile.norms if profile.fits_the_norms else None
-    yield Gauges(controls_name(sample.task) if norms else "", list(map(gauge_of, findings)))
+    yield Gauges(controls_name(sample.task) if norms else "", gauges_of(findings))
     yield from (*adjustment(findings), GAP, *counted_words(profile.counted))
     if sample.core_words and not sample.task.list_of:
         yield Paragraph(f"The items are the controls' core words: {some(sample.core_words, 8)}.")

@@ -26,7 +26,7 @@ from deltaknn_cli.reports.formatting import (
     probability,
     title_of,
 )
-from deltaknn_cli.reports.profiles.gauges import adjustment, controls_name, counted_words, gauge_of
+from deltaknn_cli.reports.profiles.gauges import adjustment, controls_name, counted_words, gauges_of
 from deltaknn_cli.reports.screener_reports import chance_warning, confounder_warnings
 from deltaknn_cli.reports.verdicts.sentences import (
     CLOSE,
@@ -160,7 +160,7 @@ def _part(result: Classification, verdict: Verdict) -> str:
 
 def _gauges(verdict: Verdict) -> list[Gauge]:
     """A screener at chance has no verdict, but the measurements of a fitting text still stand."""
-    return list(map(gauge_of, verdict.evidence.highlights)) if verdict.in_scope else []
+    return gauges_of(verdict.evidence.highlights) if verdict.in_scope else []
 
 
 def _transcript(verdict: Verdict) -> Iterator[Block]:

@@ -1,5 +1,6 @@
 """A lab's own list of a picture's items, or of a category's words: one on each line or row."""
 
+import csv
 import re
 from pathlib import Path
 
@@ -11,7 +12,11 @@ from deltaknn_cli.readers.formats import read_file, text_of
 from deltaknn_cli.readers.limits import check, check_file_size
 
 MOST_UNITS = 5000
-HEADERS = ("unit", "units", "informationunit", "informationunits", "item", "items", "name", "word")
+ITEM_HEADER = re.compile(r"(?:information)?units?|items?")
+FIRST_LINE_HEADER = re.compile(rf"{ITEM_HEADER.pattern}|name|word")
+"""Further down, `name` and `word` may be items."""
+WORDS_HEADER = re.compile(r"^$|other|synonym|also|alternat|word|form|variant|accept|term")
+NO_ITEM = re.compile(r"\s*(?:#|```|sep=)")
 NUMBERING = re.compile(r"^(?:[-*\N{BULLET}]\s|\d+[.)]\s*)")
 
 
@@ -19,10 +24,9 @@ def read_units(path: Path) -> InformationUnits:
     """`dog, puppy` and `dog: puppy` both give the item `dog`, which either word names."""
     rows = [
         [word for cell in row for word in map(one_line, re.split(r"[,;:=|/\t]", cell)) if word]
-        for row in _rows(path)
+        for row in _under_the_header(_rows(path))
     ]
     rows = [words for row in rows if (words := [w for w in row if re.search(r"[^\W\d]", w)])]
-    rows = rows[1:] if rows and fold(rows[0][0]) in HEADERS else rows
     check(len(rows), MOST_UNITS, "items", path, "Keep the list itself, and nothing else.")
     units: InformationUnits = {}
     for row in rows:
@@ -37,11 +41,28 @@ def read_units(path: Path) -> InformationUnits:
 def _rows(path: Path) -> list[list[str]]:
     if path.suffix.lower() in ("", ".txt", ".csv", ".tsv"):
         check_file_size(path)
-        return [[line.replace('"', "")] for line in text_of(path).splitlines()]
+        lines = [line for line in text_of(path).splitlines() if not NO_ITEM.match(line)]
+        delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
+        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     contents = read_file(path)
     if isinstance(contents, ParsedTranscript):
         return [[turn.text] for turn in contents.turns]
     return [list(row) for sheet in contents[:1] for row in sheet.rows]
+
+
+def _under_the_header(rows: list[list[str]]) -> list[list[str]]:
+    """Without the header and any title above it, or columns such as notes. The item comes first."""
+    for place, row in enumerate(rows):
+        names = list(map(fold, row))
+        header = ITEM_HEADER if place else FIRST_LINE_HEADER
+        if items := [column for column, name in enumerate(names) if header.fullmatch(name)]:
+            first = items[0]
+            spare = {first, *(n for n, name in enumerate(names) if not WORDS_HEADER.search(name))}
+            return [
+                cells[first : first + 1] + [cell for n, cell in enumerate(cells) if n not in spare]
+                for cells in rows[place + 1 :]
+            ]
+    return rows
 
 
 def _forms(word: str) -> tuple[str, ...]:

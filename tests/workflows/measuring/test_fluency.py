@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.fluency import disagreements
+from deltaknn_cli.readers.unit_lists import read_units
 from tests.battery import write
 from tests.cohort import cohort, write_csv
 from tests.conftest import on_screen
@@ -122,3 +123,17 @@ def test_the_cookie_theft_in_other_languages(cli, language, text):
     found = cli.json("measure")["documents"][0]["measures"]
     assert (found["units"], found["fillers"]) == (6, 1)
     assert "model-written list" in on_screen(cli("ingest", "cohort.csv"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Picnic scene\n\nItem,Other words\ndog,puppy\nkite,\n",
+        "sep=;\n# exported\nSynonyms;Notes;Item\npuppy;checked;dog\n;by the lake;kite\n",
+    ],
+)
+def test_a_lists_titles_and_notes_are_no_items(content, tmp_path):
+    (path := tmp_path / "items.csv").write_text(content)
+    units = read_units(path)
+    assert list(units) == ["dog", "kite"] and "puppy" in units["dog"]
+    assert "checked" not in units["dog"]

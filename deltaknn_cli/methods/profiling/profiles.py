@@ -23,7 +23,7 @@ from deltaknn_cli.methods.profiling.control_norms import (
     RegressionNorm,
     norm_of,
 )
-from deltaknn_cli.methods.profiling.measures import CONTENT, MEASURES, Measure, measures_for
+from deltaknn_cli.methods.profiling.measures import CONTENT, MEASURES, NAMING, Measure, measures_for
 from deltaknn_cli.methods.profiling.samples import (
     NO_UNITS,
     NotMeasurableError,
@@ -132,7 +132,9 @@ class Profile:
                 so_far, _ = shown.setdefault(heading, (distance, finding))
                 if distance > max(RARE, so_far + CLEARLY_FURTHER):
                     shown[heading] = distance, finding
-        return [finding for _, finding in sorted(shown.values(), key=lambda pair: -pair[0])]
+        ranked = [finding for _, finding in sorted(shown.values(), key=lambda pair: -pair[0])]
+        # A fluency task's score is what a clinician looks for first.
+        return sorted(ranked, key=lambda finding: finding.measure.heading != NAMING)
 
 
 def _result(measure: Measure, sample: SpeechSample) -> float | str:

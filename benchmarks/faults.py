@@ -70,7 +70,7 @@ CASES = {
     "export matrix out.csv": BUILT,
     "export features out.csv": BUILT,
     "export norms out.norms": ["ingest many.csv"],
-    "measure train --output out.csv": ["ingest cohort.csv"],
+    "measure cohort.csv --output out.csv": ["ingest cohort.csv"],
     "compare --output out.csv": ["ingest many.csv"],
     "export task task.toml": [],
     "transcribe in --output out": ["ingest cohort.csv"],

@@ -31,7 +31,7 @@ def test_the_job_runs_from_a_bundle_with_no_network(
         "build-matrix --prompt 1 --embedder all-MiniLM-L6-v2 --gpu-layers 0": 0,
         "classify new.txt --shots 2 --details --report new.html": 0,
         "evaluate --folds 2 --shots 2 --methods cone,delta-knn,lr --report r.html": 0,
-        f"classify '{ROOT}/sample_data/audio/interview.flac' --shots 2 --no-rationale": 0,
+        f"classify '{ROOT}/sample_data/audio/interview.flac' --shots 2 --no-rationale --details": 0,
         "doctor": 0,
     }
     ran = subprocess.run(
@@ -43,7 +43,7 @@ def test_the_job_runs_from_a_bundle_with_no_network(
     statuses = list(map(int, re.findall(r"^status (\d+)$", ran.stdout, re.MULTILINE)))
     assert statuses == list(commands.values()), ran.stderr
     assert "Fillers per 100 words" in ran.stdout and "on CPU" in ran.stderr
-    assert "words a minute" in " ".join(ran.stdout.split())
+    assert "words a minute" in " ".join(ran.stdout.lower().split())
     for large in ("models.tar", "home/smollm2-135m.gguf"):
         Path(large).unlink()
 

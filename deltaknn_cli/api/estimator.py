@@ -45,7 +45,7 @@ class DeltaKNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         k: int | Literal["auto"] = USUAL_K,
         shots: int | None = None,
         prompt: int | None = None,
-        budget: float | Literal["auto"] | None = None,
+        budget: float | Literal["auto"] | None = 1.0,
     ) -> None:
         self.model = model
         self.embedder = embedder

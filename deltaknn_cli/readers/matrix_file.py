@@ -1,7 +1,6 @@
 """A delta matrix as `export matrix` writes it, matched to a dataset's examples."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -70,7 +69,9 @@ class MatrixFile:
 
     def _rows(self, text: str, separator: str) -> Iterator[list[str]]:
         try:
-            for row in csv.reader(io.StringIO(text, newline=None), delimiter=separator):
+            # StringIO would copy the text, at four bytes a letter.
+            lines = (line[0] + "\n" for line in re.finditer(r"[^\r\n]+", text))
+            for row in csv.reader(lines, delimiter=separator):
                 if any(cells := list(map(str.strip, row))):
                     yield cells
         except csv.Error:

@@ -161,8 +161,8 @@ def test_a_gpu_that_the_build_cannot_use_is_warned_of(cli, build, monkeypatch, t
     Path("nvidia-smi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     told = cli(*build, "--gpu-layers", 99).stderr
-    assert "-DGGML_CUDA=on" in told and "on CPU" in told
-    assert "-DGGML_CUDA=on" in cli("doctor").stdout
+    assert "python3 install.py" in told and "on CPU" in told
+    assert "python3 install.py" in cli("doctor").stdout
 
 
 def test_devices_are_named_with_their_memory():

@@ -106,7 +106,7 @@ def test_a_sampled_matrix_is_read_completed_and_exchanged_without_holding_every_
     cli("build-matrix", "--budget", 0.001, "--no-fit")
     for command in ("status --matrix", "export matrix m.csv", "import matrix m.csv"):
         # The first run loads libraries, which would count.
-        cli(*command.split())
+        cli(*command.replace("export matrix m.csv", "export matrix first.csv").split())
         tracemalloc.start()
         try:
             cli(*command.split())

@@ -107,7 +107,7 @@ def install_llama(hardware: Hardware, wheels: Path, portable: bool) -> None:
             wheel.unlink()
     print("Compiling llama.cpp, which takes some minutes.", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        # The package forces this on. It is a third of the work, and only its programs use it.
+        # The package forces this on, though only its own programs use it.
         (leave_out := Path(scratch, "leave_out.cmake")).write_text("set(LLAMA_BUILD_COMMON OFF)")
         options = [
             *("-DLLAVA_BUILD=off", f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={leave_out.as_posix()}"),

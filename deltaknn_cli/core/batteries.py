@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from deltaknn_cli.core.errors import DeltaKnnError, listed
-from deltaknn_cli.core.task import COOKIE, fold, kind_named
+from deltaknn_cli.core.task import COOKIE, fold, is_same_kind, kind_named
 from deltaknn_cli.core.transcripts import TASK, Document, Transcript
 
 MOST_TASKS = 8
@@ -20,7 +20,7 @@ def task_named(word: str, battery: Collection[str]) -> str | None:
     if same := [name for name in battery if fold(name) == fold(word)]:
         return same[0]
     kind = kind_named(word)
-    alike = [name for name in battery if kind and kind_named(name) == kind]
+    alike = [name for name in battery if is_same_kind(name, word)]
     if kind in (COOKIE, "picture"):
         alike = alike or [name for name in battery if kind_named(name) in (COOKIE, "picture")]
     # Fruits are not vegetables.

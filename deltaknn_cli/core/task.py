@@ -239,7 +239,7 @@ def load_task(path: Path = COOKIE_THEFT) -> Task:
 def asked_as(labelled: Task, gem: str, name: str = "") -> Task:
     """A task with these labels and this question, in which the speaker does what `gem` names."""
     kind = kind_named(gem)
-    if fold(gem) == fold(labelled.gem) or (kind and kind == kind_named(labelled.gem)):
+    if fold(gem) == fold(labelled.gem) or is_same_kind(gem, labelled.gem):
         return replace(labelled, battery={})
     if kind == COOKIE:
         cookie = load_task()
@@ -274,6 +274,11 @@ def library() -> dict[str, LibraryTask]:
 def kind_named(word: str) -> str | None:
     """The library's task that a lab's word means, such as `animals` for `SFT`, or `cookie`."""
     return _kinds().get(fold(word))
+
+
+def is_same_kind(one: str, other: str) -> bool:
+    """Whether two words name one task of the library, as `SFT` and `animals` do."""
+    return kind_named(one) is not None and kind_named(one) == kind_named(other)
 
 
 @cache

@@ -7,10 +7,10 @@ import numpy as np
 
 from deltaknn_cli.core.matrix import Floats
 from deltaknn_cli.core.transcripts import Transcript
+from deltaknn_cli.methods.profiling.control_norms import FACTS
 
 CALIPER, BALANCED = 0.5, 0.1
 """In standard deviations: how far apart a pair may be in any number, and the groups' means."""
-ALWAYS_CHECKED = ("age", "education", "sex")
 
 Groups = Mapping[str, Sequence[Transcript]]
 """One text for each person, by label."""
@@ -68,7 +68,7 @@ def balance_of(before: Groups, after: Groups, facts: Sequence[str]) -> dict[str,
 
     return {
         fact: Balance(difference(before, fact), difference(after, fact))
-        for fact in dict.fromkeys((*facts, *ALWAYS_CHECKED))
+        for fact in dict.fromkeys((*facts, *FACTS))
         if all(any(fact in text.metadata for text in texts) for texts in after.values())
     }
 

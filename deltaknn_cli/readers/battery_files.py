@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from deltaknn_cli.core.batteries import MOST_TASKS, known_task_in, task_in, task_named
 from deltaknn_cli.core.errors import DeltaKnnError, listed, some
-from deltaknn_cli.core.task import COOKIE, fold, kind_named
+from deltaknn_cli.core.task import COOKIE, fold, is_same_kind, kind_named
 from deltaknn_cli.readers.cleaning import word_count
 from deltaknn_cli.readers.contents import DocumentEntry, ParsedTranscript, Turn
 from deltaknn_cli.readers.file_search import InputFile, absolute
@@ -106,7 +106,7 @@ class TasksSeen:
             if gem
             and (
                 fold(gem) in fold(name)
-                or (kind_named(name) or "") == (kind_named(gem) or None)
+                or is_same_kind(name, gem)
                 or (name in self.loosely_named and gem == COOKIE and task_named(name, [gem]))
             )
         ]

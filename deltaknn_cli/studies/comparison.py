@@ -15,6 +15,7 @@ from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import require_alike_sources
 from deltaknn_cli.core.transcripts import Document, Transcript, labelled
 from deltaknn_cli.methods.matching import fact_columns
+from deltaknn_cli.methods.profiling.control_norms import FACTS
 from deltaknn_cli.methods.profiling.measures import Measure, measures_for
 from deltaknn_cli.studies.review.cohort import describe
 from deltaknn_cli.studies.statistics.effects import (
@@ -28,7 +29,6 @@ from deltaknn_cli.workflows.subsets import Subset, fact_named, people_by_label
 FALSE_DISCOVERIES = 0.05
 FEWEST_WHO_DIFFER = 5
 """Where fewer people differ from the rest, a t test would be about one or two of them."""
-DEMOGRAPHICS = ("age", "education", "sex")
 
 
 class GroupSummary(NamedTuple):
@@ -98,9 +98,7 @@ def compare(subset: Subset, adjust: Sequence[str] = ()) -> Comparison:
             "Ingest more labelled texts" + ", or leave out --adjust" * bool(facts) + ".",
         )
     differing = describe(comparison.subset.documents, subset.task).differing
-    if facts := tuple(
-        f for f in DEMOGRAPHICS if f in differing and f not in comparison.adjusted_for
-    ):
+    if facts := tuple(f for f in FACTS if f in differing and f not in comparison.adjusted_for):
         warnings.append(
             f"The groups differ in {listed(facts)}, which may explain what differs in their "
             f"language. See what is left with --adjust or --match {','.join(facts)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deltaknn_cli.methods.explaining.norms import TrainingNorms, UsualRange
 from deltaknn_cli.methods.language.information_units import CharacterSpan
-from deltaknn_cli.methods.profiling.profiles import Finding, Profile
+from deltaknn_cli.methods.profiling.profiles import Finding, Profile, highlights
 from deltaknn_cli.methods.profiling.word_lists import Item
 
 
@@ -43,6 +43,7 @@ class Evidence:
 
 
 def evidence_of(profile: Profile, norms: TrainingNorms) -> Evidence:
+    findings = profile.findings()
     return Evidence(
         found=tuple(FoundUnit(name, spans) for name, spans in profile.units.items() if spans),
         missed=tuple(name for name, spans in profile.units.items() if not spans),
@@ -54,8 +55,8 @@ def evidence_of(profile: Profile, norms: TrainingNorms) -> Evidence:
                 norms.ranges.get(finding.measure.name, {}),
                 finding.rank.percentile if finding.rank else None,
             )
-            for finding in profile.findings()
+            for finding in findings
         ),
-        highlights=tuple(profile.highlights()),
+        highlights=tuple(highlights(findings)),
         counted=profile.counted,
     )

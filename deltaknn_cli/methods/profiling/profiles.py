@@ -119,22 +119,23 @@ class Profile:
                 findings.append(Finding(measure, value, rank, example, out_of))
         return findings
 
-    def highlights(self) -> list[Finding]:
-        """A finding for each heading, the most unusual first.
 
-        It is the heading's first, unless another is rare and clearly further out. Of several
-        measures, one would often lie a little outside its range.
-        """
-        shown: dict[str, tuple[float, Finding]] = {}
-        for finding in self.findings():
-            if finding.rank:
-                distance, heading = abs(finding.rank.z), finding.measure.heading
-                so_far, _ = shown.setdefault(heading, (distance, finding))
-                if distance > max(RARE, so_far + CLEARLY_FURTHER):
-                    shown[heading] = distance, finding
-        ranked = [finding for _, finding in sorted(shown.values(), key=lambda pair: -pair[0])]
-        # A fluency task's score is what a clinician looks for first.
-        return sorted(ranked, key=lambda finding: finding.measure.heading != NAMING)
+def highlights(findings: Sequence[Finding]) -> list[Finding]:
+    """A finding for each heading, the most unusual first.
+
+    It is the heading's first, unless another is rare and clearly further out. Of several
+    measures, one would often lie a little outside its range.
+    """
+    shown: dict[str, tuple[float, Finding]] = {}
+    for finding in findings:
+        if finding.rank:
+            distance, heading = abs(finding.rank.z), finding.measure.heading
+            so_far, _ = shown.setdefault(heading, (distance, finding))
+            if distance > max(RARE, so_far + CLEARLY_FURTHER):
+                shown[heading] = distance, finding
+    ranked = [finding for _, finding in sorted(shown.values(), key=lambda pair: -pair[0])]
+    # A fluency task's score is what a clinician looks for first.
+    return sorted(ranked, key=lambda finding: finding.measure.heading != NAMING)
 
 
 def _result(measure: Measure, sample: SpeechSample) -> float | str:

@@ -148,7 +148,7 @@ class SpeechSample:
         learnt: InformationUnits = {word: (word,) for word in self.core_words}
         return category_items(words, self.category or Category.of(learnt, False), self.language)
 
-    @property
+    @cached_property
     def category(self) -> Category | None:
         """The lab's list of the words that count, or else ours, if we have one."""
         if self.task.information_units:

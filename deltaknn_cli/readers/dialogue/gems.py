@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from deltaknn_cli.core.errors import Choice, some
-from deltaknn_cli.core.task import fold, kind_named
+from deltaknn_cli.core.task import fold, is_same_kind
 from deltaknn_cli.readers.cleaning import word_count
 from deltaknn_cli.readers.contents import DocumentEntry, Turn
 from deltaknn_cli.readers.dialogue.keywords import (
@@ -88,9 +88,7 @@ def _named_like(gems: list[str], wanted: str, are_headings: bool) -> list[str]:
     named = [gem for gem in gems if fold(gem) == fold(wanted)] or list(
         filter(as_a_word.search, gems)
     )
-    named = named or [
-        gem for gem in gems if kind_named(gem) and kind_named(gem) == kind_named(wanted)
-    ]
+    named = named or [gem for gem in gems if is_same_kind(gem, wanted)]
     if named or not are_headings:
         return named
     pictures = list(filter(PICTURE_TASK.search, gems)) if fold(wanted) == "cookie" else []

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from deltaknn_cli.core.batteries import task_in
 from deltaknn_cli.core.errors import Choice, DeltaKnnError, Doubt, some
 from deltaknn_cli.core.layouts import TableLayout
-from deltaknn_cli.core.task import fold, kind_named
+from deltaknn_cli.core.task import fold, is_same_kind
 from deltaknn_cli.readers.cleaning import folded_words, is_blank, one_line, word_count
 from deltaknn_cli.readers.contents import (
     DocumentEntry,
@@ -168,9 +168,7 @@ class RowReader:
         others = list(dict.fromkeys(filter(None, tasks)))
         exact = {task for task in others if fold(gem) == fold(task)}
         matching = exact or {task for task in others if fold(gem) in fold(task)}
-        matching = matching or {
-            t for t in others if kind_named(t) and kind_named(t) == kind_named(gem)
-        }
+        matching = matching or {t for t in others if is_same_kind(t, gem)}
         is_another = fold(gem) == "cookie" and any(map(ANOTHER_TASK.search, others))
         if gem and (len(others) > 1 or is_another) and not matching:
             choices = [Choice(f"the task {task!r} is wanted", "gem", task) for task in others[:5]]

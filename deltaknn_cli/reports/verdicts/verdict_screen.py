@@ -104,7 +104,9 @@ def _card(result: Classification, judged: Judged) -> Iterator[Block]:
     cautions = dict.fromkeys((*(w for v in texts for w in v.warnings), *confounded))
     yield from (Paragraph(f"Caution: {caution}", "warning") for caution in cautions)
     if isinstance(judged, Verdict):
-        yield from (*_measures(result, judged, _gauges(judged)), *_rationale(judged))
+        gauges = _gauges(judged)
+        yield from [GAP] if gauges else ()
+        yield from (*_measures(result, judged, gauges), *_rationale(judged))
     else:
         yield from _tasks(result, judged)
     yield from (*adjustment([f for verdict in texts for f in verdict.evidence.highlights]), GAP)
@@ -116,7 +118,7 @@ def _card(result: Classification, judged: Judged) -> Iterator[Block]:
 
 def _measures(result: Classification, verdict: Verdict, gauges: Sequence[Gauge]) -> Iterator[Block]:
     group = "Everyone" if result.target else controls_name(result.task)
-    yield from (GAP, Gauges(group, gauges)) if gauges else ()
+    yield from [Gauges(group, gauges)] if gauges else ()
     yield from counted_words(verdict.evidence.counted) if verdict.in_scope else ()
 
 
@@ -125,9 +127,7 @@ def _tasks(result: Classification, visit: VisitVerdict) -> Iterator[Block]:
     verdicts = result.by_task(visit)
     for name, verdict in verdicts.items():
         yield from (GAP, Paragraph([Span(f"{name}: ", "strong"), Span(_part(result, verdict))]))
-        yield from list(_measures(result, verdict, _gauges(verdict)[:ROWS_FOR_A_TASK]))[
-            bool(_gauges(verdict)) :
-        ]
+        yield from _measures(result, verdict, _gauges(verdict)[:ROWS_FOR_A_TASK])
         if not visit.withheld:
             yield from (
                 Paragraph(sentence, "quiet") for sentence in examples_shown(result, verdict)

@@ -3,6 +3,9 @@
 It needs only Python 3.11 to 3.14, and can be run again at any time.
 """
 
+# RHEL 9 and macOS come with Python 3.9, which must get as far as being told that it is too old.
+from __future__ import annotations
+
 import argparse
 import os
 import platform
@@ -12,12 +15,14 @@ import subprocess
 import sys
 import tempfile
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 PINS = ("--constraint", HERE / "constraints.txt")
+LLAMA = "llama-cpp-python"
 LLAMA_WHEELS = "https://abetlen.github.io/llama-cpp-python/whl"
 LLAMA_CUDA_VERSIONS = ((12, 1), (12, 2), (12, 3), (12, 4), (12, 5), (13, 0), (13, 2))
 TORCH_WHEELS = "https://download.pytorch.org/whl"
@@ -28,6 +33,24 @@ CMAKE_OPTIONS = {
     # llama.cpp's OpenMP runtime is reported to clash with torch's.
     "metal": ["-DGGML_METAL=on", "-DGGML_OPENMP=off"],
 }
+LEAN_BUILD = """
+# The package forces this on, though only its own programs use it.
+set(LLAMA_BUILD_COMMON OFF)
+
+# ggml does the arithmetic. Most of the library above it loads and describes models, where
+# optimising takes minutes and gains nothing. These files are its work on each token.
+function(optimise_only_busy_files)
+  set(busy src/llama-batch.cpp src/llama-context.cpp src/llama-graph.cpp src/llama-kv-cache.cpp
+    src/llama-vocab.cpp src/unicode.cpp)
+  target_compile_options(llama PRIVATE -O0)
+  target_precompile_headers(llama PRIVATE src/llama-model.h src/llama-graph.h)
+  set_source_files_properties(
+    ${busy} TARGET_DIRECTORY llama PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+if(NOT MSVC)
+  cmake_language(DEFER CALL optimise_only_busy_files)
+endif()
+"""
 
 
 @dataclass(frozen=True)
@@ -86,36 +109,45 @@ def holds(claim: str) -> bool:
 
 
 def llama_suits(hardware: Hardware) -> bool:
-    pinned = re.findall(r"llama-cpp-python==(\S+)", (HERE / "constraints.txt").read_text())[0]
+    pinned = re.findall(rf"{LLAMA}==(\S+)", (HERE / "constraints.txt").read_text())[0]
     return holds(
         f"import llama_cpp as l, pathlib; assert l.__version__ == {pinned!r}; "
         f"assert any(pathlib.Path(l.__file__).parent.glob('lib/*ggml-{hardware.kind}*'))"
     )
 
 
-def install_llama(hardware: Hardware, wheels: Path, portable: bool) -> None:
-    """Installs the makers' wheel if one works here, and else compiles one. It stays in `wheels`."""
+def llama_wheel(wheels: Path, *options: str, required: bool = True) -> bool:
     # pip's cache would give back a wheel that was compiled for other hardware.
-    fetch = ("wheel", *PINS, "--no-deps", "--no-cache-dir", "-w", wheels, "llama-cpp-python")
-    if index := hardware.llama_wheels:
-        prebuilt = ("--only-binary", ":all:", "--index-url", index, "--retries", "0")
-        if pip(*fetch, *prebuilt, required=False):
-            [wheel] = wheels.glob("llama_cpp*.whl")
-            pip("install", "--no-deps", "--force-reinstall", wheel)
-            if llama_suits(hardware):
-                return
-            wheel.unlink()
+    fresh = ("--no-deps", "--no-cache-dir", "--wheel-dir", wheels)
+    return pip("wheel", *PINS, *fresh, *options, LLAMA, required=required)
+
+
+def install_llama_from(wheels: Path) -> None:
+    pip("install", "--no-deps", "--force-reinstall", *wheels.glob("llama_cpp*.whl"))
+
+
+def install_prebuilt_llama(hardware: Hardware, wheels: Path) -> bool:
+    """Whether the makers have a wheel that works here. If so, it is installed, and in `wheels`."""
+    index = hardware.llama_wheels
+    prebuilt = ("--only-binary", ":all:", "--retries", "0", "--index-url")
+    if not (index and llama_wheel(wheels, *prebuilt, index, required=False)):
+        return False
+    install_llama_from(wheels)
+    if not (suits := llama_suits(hardware)):
+        next(wheels.glob("llama_cpp*.whl")).unlink()
+    return suits
+
+
+def compile_llama(hardware: Hardware, wheels: Path, portable: bool) -> None:
     print("Compiling llama.cpp, which takes some minutes.", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        # The package forces this on, though only its own programs use it.
-        (leave_out := Path(scratch, "leave_out.cmake")).write_text("set(LLAMA_BUILD_COMMON OFF)")
+        (lean := Path(scratch, "lean.cmake")).write_text(LEAN_BUILD)
         options = [
-            *("-DLLAVA_BUILD=off", f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={leave_out.as_posix()}"),
+            *("-DLLAVA_BUILD=off", f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={lean.as_posix()}"),
             *CMAKE_OPTIONS[hardware.kind],
             *["-DGGML_NATIVE=off"] * portable,
         ]
-        pip(*fetch, f"--config-settings=cmake.args={';'.join(options)}")
-    pip("install", "--no-deps", "--force-reinstall", *wheels.glob("llama_cpp*.whl"))
+        llama_wheel(wheels, f"--config-settings=cmake.args={';'.join(options)}")
 
 
 def get_torch(hardware: Hardware, *verb: str | Path) -> None:
@@ -127,15 +159,30 @@ def get_torch(hardware: Hardware, *verb: str | Path) -> None:
         pip(*words, "--index-url", hardware.torch_wheels)
 
 
-def install(hardware: Hardware, extras: str, wheels: Path | None) -> None:
-    """Installs from this clone. `wheels` is where to keep a llama.cpp for another machine."""
-    pip("install", *PINS, "numpy", "diskcache", "jinja2", "typing_extensions")
-    if wheels or not llama_suits(hardware):
-        with tempfile.TemporaryDirectory() as scratch:
-            install_llama(hardware, wheels or Path(scratch), portable=bool(wheels))
+def install_all_but_llama(hardware: Hardware) -> None:
+    import tomllib
+
     if hardware.kind == "cuda" and not holds("import torch; assert torch.version.cuda"):
         pip("uninstall", "--yes", "torch", required=False)
     get_torch(hardware, "install")
+    project = tomllib.loads((HERE / "pyproject.toml").read_text("utf-8"))["project"]
+    pip("install", *PINS, *(name for name in project["dependencies"] if LLAMA not in name))
+
+
+def install(hardware: Hardware, extras: str, kept_wheels: Path | None) -> None:
+    """Installs from this clone. `kept_wheels` is where to keep a llama.cpp for another machine."""
+    pip("install", *PINS, "numpy", "diskcache", "jinja2", "typing_extensions")
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as beside:
+        wheels = kept_wheels or Path(scratch)
+        ready = (not kept_wheels and llama_suits(hardware)) or install_prebuilt_llama(
+            hardware, wheels
+        )
+        others = beside.submit(install_all_but_llama, hardware)
+        if not ready:
+            compile_llama(hardware, wheels, portable=bool(kept_wheels))
+        others.result()
+        if not ready:
+            install_llama_from(wheels)
     pip("install", *PINS, "--editable", f"{HERE}[{extras}]" if extras else HERE)
 
 
@@ -165,7 +212,10 @@ def main() -> None:
     parser.add_argument("models", nargs="*", help="to bundle; default: every pulled model")
     asked = parser.parse_args()
     if not (3, 11) <= sys.version_info[:2] <= (3, 14):
-        sys.exit(f"deltaknn needs Python 3.11 to 3.14, and this is {platform.python_version()}.")
+        sys.exit(
+            f"deltaknn needs Python 3.11 to 3.14, and this is {platform.python_version()}.\n"
+            "Install one of those, and name it, as in: python3.12 install.py"
+        )
     if not holds("import pip"):
         venv.create(PROGRAMS.parent, with_pip=True, symlinks=os.name != "nt")
     if (HERE / "wheels").is_dir():

@@ -1,5 +1,8 @@
 """What the installer chooses. CI runs it for real, on a CPU."""
 
+import runpy
+import sys
+
 import pytest
 
 import install
@@ -37,7 +40,20 @@ def test_a_gpu_replaces_an_earlier_install_for_the_cpu(machine, monkeypatch):
 
     monkeypatch.setattr(install, "pip", pip)
     install.install(install.find_hardware(None), "", None)
-    _, prebuilt, compiled, replaced, removed, torch, _ = calls
-    assert "/cu125" in prebuilt and "--force-reinstall" in replaced
-    assert "-DGGML_CUDA=on" in compiled and "--no-cache-dir" in compiled
-    assert removed == "uninstall --yes torch" and "/cu126" in torch
+
+    def call_with(words):
+        [call] = [call for call in calls if words in call]
+        return call
+
+    assert "/cu125" in call_with("--only-binary") and "llama" not in call_with("spacy")
+    assert "--no-cache-dir" in (compiled := call_with("-DGGML_CUDA=on"))
+    assert calls.index(compiled) < calls.index(call_with("--force-reinstall"))
+    assert calls.index("uninstall --yes torch") < calls.index(call_with("/cu126"))
+
+
+def test_a_python_that_is_too_old_is_told_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tomllib", None)
+    monkeypatch.setattr(sys, "version_info", (3, 9, 21))
+    monkeypatch.setattr(sys, "argv", ["install.py"])
+    with pytest.raises(SystemExit, match=r"needs Python 3\.11"):
+        runpy.run_path(install.__file__, run_name="__main__")

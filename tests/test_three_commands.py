@@ -45,6 +45,12 @@ def test_the_build_ends_with_a_screener_that_classify_applies(cli, build, engine
     assert (judged["label"], judged["withheld"], len(judged["demonstrations"])) == ("P", None, 4)
 
 
+def test_a_new_texts_states_are_read_once_for_its_verdict_and_its_shaded_words(cli, build, engine):
+    engine.read.clear()
+    assert verdict(cli, "new.txt")["words"]
+    assert len(engine.read) == 1
+
+
 def test_neither_another_build_nor_a_fit_then_needs_the_model(cli, build, engine):
     engine.calls.clear()
     again = cli.json("build-matrix", "--resume")

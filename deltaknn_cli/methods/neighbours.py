@@ -22,6 +22,15 @@ def best_first(scores: Floats) -> Indices:
     return np.argsort(-scores.round(10), kind="stable")
 
 
+def best_few(scores: Floats, count: int) -> Indices:
+    """The start of `best_first`, without sorting the rest."""
+    if count >= len(scores):
+        return best_first(scores)
+    rounded = scores.round(10)
+    contenders = np.flatnonzero(rounded >= np.partition(rounded, -count)[-count])
+    return contenders[best_first(scores[contenders])[:count]]
+
+
 def concordance(scores: Floats, truth: Floats) -> tuple[float | None, int]:
     """The share of pairs of texts that the scores order rightly, and the number of pairs.
 
@@ -61,7 +70,7 @@ class NeighbourIndex:
 
     def neighbours(self, similarity: Floats, k: int) -> tuple[Neighbour, ...]:
         return tuple(
-            Neighbour(self.examples[j], float(similarity[j])) for j in best_first(similarity)[:k]
+            Neighbour(self.examples[j], float(similarity[j])) for j in best_few(similarity, k)
         )
 
     def among(self, examples: Sequence[Example]) -> "NeighbourIndex":
@@ -73,9 +82,9 @@ class NeighbourIndex:
         everyone, votes = np.arange(len(truth)), []
         # On few texts, 13 voters would be most of them in any space.
         k = max(1, min(USUAL_K, len(truth) // 3))
-        for i, vector in enumerate(self.vectors[:ENOUGH_TO_COMPARE]):
-            nearest = best_first(self.vectors @ vector)
-            voters = nearest[related.strangers(i, everyone)[nearest]][:k]
+        for i, similarity in enumerate(self.vectors[:ENOUGH_TO_COMPARE] @ self.vectors.T):
+            strangers = np.flatnonzero(related.strangers(i, everyone))
+            voters = strangers[best_few(similarity[strangers], k)]
             votes.append(truth[voters].sum(axis=0) / k)
         share, _ = concordance(np.array(votes), truth[: len(votes)])
         return 0.5 if share is None else share

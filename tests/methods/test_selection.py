@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deltaknn_cli.core.transcripts import Example, Transcript
-from deltaknn_cli.methods.neighbours import best_first
+from deltaknn_cli.methods.neighbours import best_few
 from deltaknn_cli.methods.selection.delta_knn import choose
 from tests.methods.doubles import matrix_of
 
@@ -47,7 +47,7 @@ def test_selection_agrees_with_the_equations_ties_and_empty_cells_included(case)
         Example(Transcript("", str(i), str(i)), label) for i, label in enumerate(labels)
     )
     matrix = matrix_of(examples, np.array(tenths, float) / 10)
-    chosen = choose(matrix, best_first(np.array(similarity) / 4)[:k], shots, 2)
+    chosen = choose(matrix, best_few(np.array(similarity) / 4, k), shots, 2)
     expected = plainly(*case)
     assert list(chosen) == [i for i, _ in expected]
     means = [-math.inf if math.isnan(mean) else mean for mean in chosen.values()]

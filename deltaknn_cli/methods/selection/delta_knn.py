@@ -8,7 +8,7 @@ from deltaknn_cli.core.matrix import DeltaMatrix, Floats, Indices, ReadableDelta
 from deltaknn_cli.core.predictions import Demonstration, Selection
 from deltaknn_cli.core.transcripts import Example, Transcript, transcripts_of
 from deltaknn_cli.methods.folds import stratified_folds
-from deltaknn_cli.methods.neighbours import K_CHOICES, best_first
+from deltaknn_cli.methods.neighbours import K_CHOICES, best_few, best_first
 from deltaknn_cli.methods.selection.completion import completed
 from deltaknn_cli.methods.selection.in_context import InContextClassifier, balanced
 
@@ -45,7 +45,7 @@ class DeltaKnn(InContextClassifier):
         return [self._selection(row) for row in self.index.similarities(transcripts)]
 
     def _selection(self, similarity: Floats) -> Selection:
-        chosen = choose(self._matrix, best_first(similarity)[: self._k], self.shots, self.labels)
+        chosen = choose(self._matrix, best_few(similarity, self._k), self.shots, self.labels)
         demonstrations = tuple(
             Demonstration(self.examples[i], None if np.isnan(mean) else mean)
             for i, mean in chosen.items()

@@ -179,9 +179,10 @@ def _forecast(resources: StoredResources, plans: Plans) -> BuildResult:
 def _note_sampling(plans: Plans) -> None:
     sampled = [plan.build for _, plan in plans if plan.rows and plan.build.fraction < 1]
     if sampled and sampled[0].settings.budget is None:
+        percent = 100 * min(build.fraction for build in sampled)
         log.info(
-            f"With this many texts, {min(build.fraction for build in sampled):.0%} of the matrix "
-            "is computed and the rest is estimated. `--budget 1` computes all of it."
+            f"With this many texts, {min(percent, 99):.2g}% of the matrix is computed and the rest "
+            "is estimated. `--budget 1` computes all of it."
         )
 
 

@@ -4,7 +4,7 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -95,14 +95,24 @@ class MeanStatesEmbedder:
     model: CachingModel
     task: Task
     progress: Progress
+    _latest: dict[str, TokenStates] = field(default_factory=dict)
+    """A verdict wants a text's mean and then its tokens' states, and one reading gives both."""
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        by_text = self.model.engine.states([reading_chat(self.task, text) for text in texts])
-        means = np.array(
-            [states.vectors.mean(axis=0, dtype=np.float64) for states in by_text], np.float32
-        )
+        self._read(texts)
+        means = [self._latest[text].vectors.mean(axis=0, dtype=np.float64) for text in texts]
         self.progress.advance(calls=len(texts))
-        return means
+        return np.array(means, np.float32)
+
+    def token_states(self, text: str) -> TokenStates:
+        if text not in self._latest:
+            self._read([text])
+        return self._latest[text]
+
+    def _read(self, texts: Sequence[str]) -> None:
+        self._latest.clear()
+        by_text = self.model.engine.states([reading_chat(self.task, text) for text in texts])
+        self._latest.update(zip(texts, by_text, strict=True))
 
     def source(self) -> model_sources.ModelSource[Embedder]:
         model, chat = self.model.source, reading_chat(self.task, "")
@@ -176,8 +186,11 @@ class StoredResources:
 
     @cached_property
     def mean_states(self) -> StoredVectors:
-        reader = MeanStatesEmbedder(self.model, self.task, self.dataset.progress)
-        return StoredVectors(self.dataset, reader.source, STATES_PER_COMMIT)
+        return StoredVectors(self.dataset, self._states_reader.source, STATES_PER_COMMIT)
+
+    @cached_property
+    def _states_reader(self) -> MeanStatesEmbedder:
+        return MeanStatesEmbedder(self.model, self.task, self.dataset.progress)
 
     @cached_property
     def absent(self) -> dict[Space, str]:
@@ -268,7 +281,7 @@ class StoredResources:
             return self.mean_states.of(transcripts)
 
     def token_states(self, transcript: Transcript) -> TokenStates:
-        return next(self.model.engine.states([reading_chat(self.task, transcript.text)]))
+        return self._states_reader.token_states(transcript.text)
 
     def matrix(self, examples: Sequence[Example]) -> DeltaMatrix:
         whole = self.whole_matrix

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deltaknn_cli.core import builds
 from deltaknn_cli.core.builds import budget_fraction, planned_cells
 from deltaknn_cli.core.settings import BuildSettings
 from deltaknn_cli.core.transcripts import Example, Transcript
@@ -141,6 +142,13 @@ def test_a_default_build_says_that_it_samples(cli, engine):
     assert cli.json("build-matrix", "--dry-run", "--budget", 1)["calls_to_compute"] == 160**2
     paper = cli.json("build-matrix", "--dry-run", "--preset", "paper")
     assert paper["calls_to_compute"] == 3 * 160**2
+
+
+def test_a_share_below_one_in_a_hundred_is_not_called_none(cli, engine, monkeypatch):
+    monkeypatch.setattr(builds, "USUAL_CELLS", 40)
+    monkeypatch.setattr(builds, "AUTO_CELLS_PER_TEXT", 0)
+    cli.ingest(cohort(100))
+    assert " 0.4% of the matrix" in cli("build-matrix", "--dry-run").stderr
 
 
 @pytest.mark.parametrize(("swapped", "told"), [(0, "model tells"), (20, "model does not tell")])

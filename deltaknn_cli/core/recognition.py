@@ -16,6 +16,9 @@ _INSTRUCTION = re.compile(
     r"\b(?:tell (?:me|us)|describe|(?:have|take) a look|like you to|want you to|anything else)\b",
     re.IGNORECASE,
 )
+_FILLER = re.compile(r"u+[hm]+|e+h+m*|erm+|a+hn?|h+m+|m+m|euh+|\xe4h+m?")
+# These are words in other languages: Portuguese for "a", German for "he".
+_ENGLISH_ONLY = re.compile(r"um|er")
 
 
 class UnusableRecordingError(DeltaKnnError):
@@ -81,6 +84,10 @@ class RecognisedWord:
         return bool(re.search(r"[.?!\u2026\u3002\uff1f\uff01]\W*$", self.text))
 
     @property
+    def may_be_a_filler(self) -> bool:
+        return bool(_FILLER.fullmatch(self.text.lower().strip(" ,.?!")))
+
+    @property
     def ends_question(self) -> bool:
         return bool(re.search(r"[?\uff1f]\W*$", self.text))
 
@@ -118,6 +125,10 @@ def sentences(words: Iterable[RecognisedWord]) -> list[Sentence]:
         if not word.ends_sentence:
             unfinished[word.voice] = sentence
     return result
+
+
+def is_filler(word: str, language: str) -> bool:
+    return language == "eng" if _ENGLISH_ONLY.fullmatch(word) else bool(_FILLER.fullmatch(word))
 
 
 def is_prompt(sentence: Sentence) -> bool:

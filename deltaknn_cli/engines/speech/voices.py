@@ -16,9 +16,10 @@ from deltaknn_cli.engines.speech.voice_encoder import VoiceEncoder
 
 TELLING_SECONDS = 1.0
 """A shorter phrase says little of its speaker."""
-DISTINCT, ALIKE = 0.75, 0.88
+DISTINCT, ALIKE = 0.75, 0.9
 """How like each other two voices are, as a share of how like itself each is."""
-TURNS_OF_A_DIALOGUE = 4
+TURNS_OF_A_DIALOGUE, PHRASES_OF_A_SPEAKER = 4, 3
+"""One person's odd phrase or two would also seem to take turns with the rest."""
 TYPICAL_WITHIN = 0.8
 """The cosine of one person's phrases, for when each voice has only one."""
 
@@ -80,7 +81,8 @@ def _phrases(sentence: Sentence) -> Iterator[Sentence]:
 
 
 def _seconds(phrase: Sentence) -> float:
-    return sum(word.end - word.start for word in phrase)
+    """Fillers do not count: a phrase of little else sounds like another person's."""
+    return sum(word.end - word.start for word in phrase if not word.may_be_a_filler)
 
 
 def _sound(phrase: Sentence, track: AudioTrack) -> Floats:
@@ -114,7 +116,8 @@ def _is_dialogue(phrases: Sequence[Sentence], groups: Groups, likeness: float) -
     One person's voice can change more than two people's differ, so sound alone cannot say.
     Splitting one person would lose much of their text, which is worse than keeping a few prompts.
     """
-    alternate = sum(1 for _ in groupby(groups)) >= TURNS_OF_A_DIALOGUE
+    turns, fewest = sum(1 for _ in groupby(groups)), np.bincount(groups).min()
+    alternate = turns >= TURNS_OF_A_DIALOGUE and fewest >= PHRASES_OF_A_SPEAKER
     prompts = np.array(list(map(is_prompt, phrases)))
     one_asks = any(prompts[groups == group].mean() >= 0.5 for group in set(groups))
     return likeness < (ALIKE if alternate or one_asks else DISTINCT)

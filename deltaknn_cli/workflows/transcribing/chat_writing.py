@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from deltaknn_cli.core.hashing import text_digest
+from deltaknn_cli.core.recognition import is_filler
 from deltaknn_cli.core.times import TimedSpan
 from deltaknn_cli.core.transcript_sources import (
     RECOGNISED_WORDS,
@@ -17,7 +18,6 @@ from deltaknn_cli.core.transcript_sources import (
 from deltaknn_cli.readers.contents import RecognisedTranscript, Turn
 from deltaknn_cli.workflows.transcribing.recognised_turns import (
     PARTICIPANT,
-    is_filler,
     pause_before,
 )
 

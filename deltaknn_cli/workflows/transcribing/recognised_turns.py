@@ -11,6 +11,7 @@ from deltaknn_cli.core.recognition import (
     RecognisedWord,
     Sentence,
     UnusableRecordingError,
+    is_filler,
     is_prompt,
     sentences,
 )
@@ -30,9 +31,6 @@ ROLES = {
 """The speakers' codes, in the order in which voices get them."""
 CLEAR_MAJORITY = 1.5
 
-_FILLER = re.compile(r"u+[hm]+|e+h+m*|erm+|a+hn?|h+m+|m+m|euh+|\xe4h+m?")
-# These are words in other languages: Portuguese for "a", German for "he".
-_ENGLISH_ONLY = re.compile(r"um|er")
 _WORD = re.compile(r"[^\W_][^\s_.,%:'-]*(?:['-][^\W_][^\s_.,%:'-]*)*")
 # Transcribers write these for what was not understood or not said.
 _NO_WORD = re.compile(r"0.*|xxx?|yyy?|www")
@@ -59,10 +57,6 @@ def transcript_of(
         participant_reason=reason,
         warnings=(*speech.warnings, *doubts),
     )
-
-
-def is_filler(word: str, language: str) -> bool:
-    return language == "eng" if _ENGLISH_ONLY.fullmatch(word) else bool(_FILLER.fullmatch(word))
 
 
 def pause_before(words: Sequence[TimedSpan], index: int) -> float:

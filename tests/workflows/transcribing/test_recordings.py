@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -11,6 +12,8 @@ from scipy.io import wavfile
 from deltaknn_cli.core.recognition import RecognisedWord, UnusableRecordingError
 from deltaknn_cli.engines.speech import audio_files, recogniser
 from deltaknn_cli.engines.speech.audio_files import RATE, decode
+from deltaknn_cli.engines.speech.tracks import mixed
+from deltaknn_cli.engines.speech.voices import with_voices
 from tests.conftest import ROOT
 
 CLIP = ROOT / "sample_data/audio/interview.flac"
@@ -95,6 +98,31 @@ def test_channels(transcribe, channels, reason):
 def test_one_person_is_not_split_in_two(transcribe):
     [recording] = transcribe(save("alone.wav", only("PAR")))["recordings"]
     assert recording["participant_reason"] == "the only voice"
+
+
+@pytest.mark.parametrize(
+    ("turns", "likeness", "second_says", "voices"),
+    [
+        ("aabbaabba", 0.89, "Well.", 2),
+        ("aabbaabba", 0.92, "Well.", 1),
+        ("aaaaabbbb", 0.8, "Well.", 1),
+        ("aabaaabaa", 0.8, "Well.", 1),
+        ("aabaaabaa", 0.8, "And?", 2),
+        ("aabbaabba", 0.6, "Um.", 1),
+    ],
+    ids=["alike", "the same", "a drift", "two odd phrases", "two questions", "hesitations"],
+)
+def test_two_sounds_are_two_people_only_if_they_converse(turns, likeness, second_says, voices):
+    vectors = {"a": np.array([1, 0]), "b": np.array([likeness, (1 - likeness**2) ** 0.5])}
+    encoder = Mock(embed=Mock(side_effect=[vectors[turn] for turn in turns]))
+    words = [
+        RecognisedWord(2 * n, 2 * n + 1.5, "Well." if turn == "a" else second_says)
+        for n, turn in enumerate(turns)
+    ]
+    sounds = {"a": HISS[: 2 * RATE], "b": np.diff(HISS)[: 2 * RATE]}
+    track = mixed(np.concatenate([sounds[turn] for turn in turns])[:, None])
+    voiced, _ = with_voices(words, track, encoder, None)
+    assert len({word.voice for word in voiced}) == voices
 
 
 def test_the_examiner_alone_is_not_taken_for_the_participant(transcribe):

@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, Field
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -11,7 +12,6 @@ import typer
 from typer.core import TyperCommand
 
 from deltaknn_cli.cli.terminal import TerminalUser, reporting
-from deltaknn_cli.commands import CONTENTS
 from deltaknn_cli.commands.requests import Command, Session, every_command
 from deltaknn_cli.core.flags import AnyPath, Flag, Names, Paths, flags_of, option_name
 from deltaknn_cli.core.settings import Runtime
@@ -45,18 +45,18 @@ HelpAll = Annotated[
 ]
 
 
-def parsers() -> dict[str, Any]:
-    """The parser of each command or group of commands, by its first word."""
-    root, groups = typer.Typer(add_completion=False), {}
-    summaries = {word: summary for part in CONTENTS.values() for word, summary in part.items()}
+@cache
+def parser(word: str, summary: str) -> Any:
+    """The parser of the command, or the group of commands, that begins with this word."""
+    root, group = typer.Typer(add_completion=False), typer.Typer(no_args_is_help=True, help=summary)
     for command in every_command():
-        group, _, name = command.name.rpartition(" ")
-        if group and group not in groups:
-            groups[group] = typer.Typer(no_args_is_help=True, help=summaries[group])
-            root.add_typer(groups[group], name=group)
-        groups.get(group, root).command(name, cls=_help_class(command))(_callback_of(command))
-    built = typer.main.get_group(root).commands
-    return {word: built[word] for word in summaries}
+        first, _, second = command.name.partition(" ")
+        if first == word:
+            register = (group if second else root).command(second or word, cls=_help_class(command))
+            register(_callback_of(command))
+    if group.registered_commands:
+        root.add_typer(group, name=word)
+    return typer.main.get_group(root).commands[word]
 
 
 def _help_class(command: Command[...]) -> type[TyperCommand]:

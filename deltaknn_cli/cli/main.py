@@ -1,5 +1,6 @@
 """The `deltaknn` command."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,23 +9,32 @@ from typer.core import TyperCommand, TyperGroup
 
 from deltaknn_cli.commands import CONTENTS
 
+SUMMARIES = {word: summary for part in CONTENTS.values() for word, summary in part.items()}
+
+
+class LazyParsers(Mapping[str, Any]):
+    """Each command's parser, made only when it is wanted. Loading them takes a second."""
+
+    def __getitem__(self, word: str) -> Any:
+        from deltaknn_cli.cli.arguments import parser
+
+        return parser(word, SUMMARIES[word])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(SUMMARIES)
+
+    def __len__(self) -> int:
+        return len(SUMMARIES)
+
 
 class LazyGroup(TyperGroup):
-    """Loads the commands when one is wanted. That takes a second, which `--help` is spared."""
+    """The commands, whose list in `--help` needs none of them loaded."""
 
-    _commands: Any
+    commands: Any
 
-    @property
-    def commands(self) -> Any:
-        if not self._commands:
-            from deltaknn_cli.cli.arguments import parsers
-
-            self._commands = parsers()
-        return self._commands
-
-    @commands.setter
-    def commands(self, commands: Any) -> None:
-        self._commands = commands
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = LazyParsers()
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         self.commands = {
@@ -33,7 +43,7 @@ class LazyGroup(TyperGroup):
             for word, summary in part.items()
         }
         super().format_help(ctx, formatter)
-        self.commands = {}
+        self.commands = LazyParsers()
 
 
 # A traceback's local variables would show transcripts.

@@ -64,6 +64,11 @@ class Transcript:
     def digest(self) -> str:
         return text_digest(self.text)
 
+    @cached_property
+    def digests(self) -> frozenset[str]:
+        """Those of its `texts`."""
+        return frozenset(text.digest for text in self.texts)
+
     @property
     def has_demographics(self) -> bool:
         return bool(self.metadata.keys() & {"age", "sex", "education"})
@@ -181,13 +186,13 @@ def each_text(examples: Iterable[Example], task: str | None = None) -> list[Exam
 def unrelated(examples: Iterable[Example], targets: Iterable[Transcript]) -> list[Example]:
     """The examples that share neither a text nor a participant with any target."""
     targets = list(targets)
-    texts = {text.digest for target in targets for text in target.texts}
+    texts = {digest for target in targets for digest in target.digests}
     participants = {target.participant for target in targets}
     return [
         example
         for example in examples
         if example.transcript.participant not in participants
-        and texts.isdisjoint(text.digest for text in example.transcript.texts)
+        and texts.isdisjoint(example.transcript.digests)
     ]
 
 

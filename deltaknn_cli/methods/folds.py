@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -53,22 +54,28 @@ def stratified_folds(
     examples: Sequence[Example], count: int = INNER_FOLDS, seed: int = SEED
 ) -> list[Fold]:
     """At most `count` folds, fewer if participants are few. Give examples in content order."""
-    from sklearn.model_selection import StratifiedGroupKFold
-
-    group = groups(examples)
-    labels = [example.label for example in examples]
+    group, labels = tuple(groups(examples).tolist()), tuple(example.label for example in examples)
     count = min(count, len(set(group)), max(map(labels.count, set(labels))))
     if count < 2:
         return []
+    return [
+        Fold([examples[i] for i in training], [examples[i] for i in held_out])
+        for training, held_out in _splits(group, labels, count, seed)
+        if len(held_out)
+    ]
+
+
+@lru_cache(maxsize=64)
+def _splits(
+    group: tuple[int, ...], labels: tuple[str, ...], count: int, seed: int
+) -> list[tuple[Indices, Indices]]:
+    """Each member of a screener asks for the same folds, which are slow to find."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
     splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        splits = list(splitter.split(group, labels, group))
-    return [
-        Fold([examples[i] for i in training], [examples[i] for i in held_out])
-        for training, held_out in splits
-        if len(held_out)
-    ]
+        return list(splitter.split(group, labels, group))
 
 
 def true_labels(examples: Sequence[Example], task: Task) -> Indices:

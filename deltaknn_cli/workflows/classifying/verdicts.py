@@ -227,9 +227,9 @@ def _aliases(dataset: OpenDataset, target: Transcript) -> list[Transcript]:
 
     A file seldom names its participant, but the store knows whose its id or its text is.
     """
-    ids, digests = {text.id for text in target.texts}, {text.digest for text in target.texts}
+    ids = {text.id for text in target.texts}
     stored = (document.transcript for document in dataset.documents)
-    return [target, *(text for text in stored if text.id in ids or text.digest in digests)]
+    return [target, *(text for text in stored if text.id in ids or text.digest in target.digests)]
 
 
 def _pooled_visits(verdicts: Sequence[Verdict]) -> Iterator[VisitVerdict]:

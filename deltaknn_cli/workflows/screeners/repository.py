@@ -119,7 +119,7 @@ def has_learnt_from(store: Store, screener: Screener) -> Callable[[Transcript], 
         learnt = [(text.participant, text.digest) for text in stored]
     people, texts = {person for person, _ in learnt}, {text for _, text in learnt}
     return lambda transcript: (
-        transcript.participant in people or any(t.digest in texts for t in transcript.texts)
+        transcript.participant in people or not texts.isdisjoint(transcript.digests)
     )
 
 

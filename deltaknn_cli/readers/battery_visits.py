@@ -8,7 +8,7 @@ from deltaknn_cli.core.batteries import visits_of
 from deltaknn_cli.core.transcript_sources import FACTS
 from deltaknn_cli.core.transcripts import TASK, Document, Transcript
 from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.collector import InputCollector
+from deltaknn_cli.readers.collected import CollectedInputs
 from deltaknn_cli.readers.contents import DocumentEntry
 from deltaknn_cli.readers.file_search import absolute
 from deltaknn_cli.readers.options import ReadOptions, StoredDataset
@@ -89,7 +89,10 @@ def by_visit_ids(options: ReadOptions) -> ReadOptions:
 
 
 def with_parts(
-    entry: DocumentEntry, document: Document, stored: Mapping[str, Document], inputs: InputCollector
+    entry: DocumentEntry,
+    document: Document,
+    stored: Mapping[str, Document],
+    inputs: CollectedInputs,
 ) -> Document:
     if not entry.parts:
         return document
@@ -104,7 +107,7 @@ def with_parts(
     return replace(document, transcript=whole)
 
 
-def texts_of_visits(documents: Sequence[Document], inputs: InputCollector) -> tuple[Document, ...]:
+def texts_of_visits(documents: Sequence[Document], inputs: CollectedInputs) -> tuple[Document, ...]:
     """The documents, with each visit of a battery as its texts."""
     if not inputs.options.battery:
         return tuple(documents)

@@ -7,7 +7,7 @@ from pathlib import Path
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.transcripts import Document
 from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.collector import InputCollector
+from deltaknn_cli.readers.collected import CollectedInputs
 from deltaknn_cli.readers.contents import DocumentEntry, LabelSource
 from deltaknn_cli.readers.options import StoredDataset
 from deltaknn_cli.readers.people.corpora import may_be_a_person
@@ -16,7 +16,7 @@ from deltaknn_cli.readers.people.name_patterns import pattern_for_label
 FEW_FOLDERS = 10
 
 
-def warn_of_missing_labels(entries: Sequence[DocumentEntry], inputs: InputCollector) -> None:
+def warn_of_missing_labels(entries: Sequence[DocumentEntry], inputs: CollectedInputs) -> None:
     options, rows = inputs.options, inputs.side_rows
     named = next(
         (r.path for r in rows for c in r.claims if c.origin is LabelSource.NAMED_TABLE), None
@@ -51,7 +51,7 @@ def warnings_of(entries: Sequence[DocumentEntry], documents: Sequence[Document])
     return tuple(map(one_line, (*warnings, *_half_numbers(documents))))
 
 
-def _label_hints(entry: DocumentEntry, inputs: InputCollector, has_groups: bool) -> Iterator[str]:
+def _label_hints(entry: DocumentEntry, inputs: CollectedInputs, has_groups: bool) -> Iterator[str]:
     pattern = pattern_for_label(entry.id, inputs.labeller.is_diagnosis)
     if pattern and not inputs.options.name_pattern:
         yield f"If the name gives the label, add --name-pattern '{pattern}'. There is none"

@@ -21,7 +21,8 @@ from deltaknn_cli.readers.battery_visits import (
     with_parts,
 )
 from deltaknn_cli.readers.cleaning import one_line
-from deltaknn_cli.readers.collector import InputCollector
+from deltaknn_cli.readers.collected import CollectedInputs
+from deltaknn_cli.readers.collector import collect
 from deltaknn_cli.readers.contents import DocumentEntry, LabelClaim
 from deltaknn_cli.readers.file_search import AUDIO, absolute
 from deltaknn_cli.readers.formats import FORMATS
@@ -60,7 +61,7 @@ def read_documents(paths: Sequence[Path], task: Task, options: ReadOptions) -> R
     return replace(reading, other_tasks=others)
 
 
-def _documents(inputs: InputCollector, paths: Sequence[Path]) -> ReadResult:
+def _documents(inputs: CollectedInputs, paths: Sequence[Path]) -> ReadResult:
     options = inputs.options
     entries, known = _one_per_id(inputs), stored_visits(options)
     if not entries:
@@ -98,7 +99,7 @@ def holds_data(table: Path, task: Task, known: StoredDataset) -> bool:
     return bool(inputs.transcripts or inputs.side_rows or inputs.layouts)
 
 
-def _collected(paths: Sequence[Path], task: Task, options: ReadOptions) -> InputCollector:
+def _collected(paths: Sequence[Path], task: Task, options: ReadOptions) -> CollectedInputs:
     if battery := options.battery or tuple(task.battery):
         # An empty gem says that the texts are speech, and chooses none of them.
         options = replace(options, battery=battery, gem="")
@@ -106,8 +107,8 @@ def _collected(paths: Sequence[Path], task: Task, options: ReadOptions) -> Input
         options = replace(options, gem=task.gem or None)
     folders = {name for path in paths for name in absolute(path).parts}
     topic = (word for words in task.information_units.values() for word in words)
-    inputs = InputCollector(options, Labeller(task, by_visit_ids(options), folders), topic)
-    inputs.collect(paths)
+    inputs = CollectedInputs(options, Labeller(task, by_visit_ids(options), folders), topic)
+    collect(paths, inputs)
     return inputs
 
 
@@ -116,7 +117,7 @@ def _named_tables(paths: Sequence[Path], options: ReadOptions) -> set[Path]:
 
 
 def _with_side_rows(
-    documents: Sequence[Document], inputs: InputCollector, paths: Sequence[Path]
+    documents: Sequence[Document], inputs: CollectedInputs, paths: Sequence[Path]
 ) -> tuple[list[DocumentEntry], list[DocumentEntry]]:
     """Stored documents as entries, and those of them that a table is about."""
     entries = []
@@ -132,7 +133,7 @@ def _with_side_rows(
     return entries, joined
 
 
-def _one_per_id(inputs: InputCollector) -> list[DocumentEntry]:
+def _one_per_id(inputs: CollectedInputs) -> list[DocumentEntry]:
     part_visits(inputs.transcripts)
     by_id = defaultdict(list)
     order = {path: position for position, path in enumerate(inputs.folders)}
@@ -150,7 +151,7 @@ def _one_per_id(inputs: InputCollector) -> list[DocumentEntry]:
 
 def _reading(
     entries: Sequence[DocumentEntry],
-    inputs: InputCollector,
+    inputs: CollectedInputs,
     originals: Mapping[str, Document] | None = None,
 ) -> ReadResult:
     """Labels and groups the entries, or raises every error that was collected.
@@ -222,7 +223,7 @@ def _as_written(entry: DocumentEntry, labeller: Labeller) -> Diagnosis:
 
 
 def _left_out(
-    documents: Sequence[Document], options: ReadOptions, inputs: InputCollector
+    documents: Sequence[Document], options: ReadOptions, inputs: CollectedInputs
 ) -> dict[str, str]:
     """The reason for each document that is left out, by its id."""
     copies = exact_copies(documents, options) if options.with_labels else ()
@@ -237,7 +238,7 @@ def _left_out(
 
 
 def _document(
-    entry: DocumentEntry, diagnosis: Diagnosis, inputs: InputCollector, original: Document | None
+    entry: DocumentEntry, diagnosis: Diagnosis, inputs: CollectedInputs, original: Document | None
 ) -> Document:
     metadata = metadata_of(entry, inputs.other_facts, inputs.options.date_order)
     transcript = Transcript(
@@ -262,7 +263,7 @@ def _document(
     return Document(transcript, diagnosis.label, source, diagnosis.written, file, participant)
 
 
-def _named_by_their_ids(inputs: InputCollector) -> set[str]:
+def _named_by_their_ids(inputs: CollectedInputs) -> set[str]:
     """The ids that a table gives as their own participants too."""
     if not any(layout.columns.keys() >= {"id", "participant"} for layout in inputs.layouts):
         return set()
@@ -270,13 +271,13 @@ def _named_by_their_ids(inputs: InputCollector) -> set[str]:
     return {row.id for row in rows if row.participant == row.id}
 
 
-def _overruled_facts(entry: DocumentEntry, inputs: InputCollector) -> dict[str, str]:
+def _overruled_facts(entry: DocumentEntry, inputs: CollectedInputs) -> dict[str, str]:
     before = DocumentEntry(entry.id, entry.path, facts=entry.overruled_facts)
     facts = metadata_of(before, inputs.other_facts, inputs.options.date_order)
     return {fact: as_written(value) for fact, value in facts.items()}
 
 
-def _nothing_found(paths: Sequence[Path], inputs: InputCollector) -> DeltaKnnError:
+def _nothing_found(paths: Sequence[Path], inputs: CollectedInputs) -> DeltaKnnError:
     reasons = Counter(item.reason for item in inputs.skipped)
     if (tables := list(inputs.side_tables)) and AUDIO not in reasons:
         return DeltaKnnError(

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from deltaknn_cli.core.times import Pause
+from deltaknn_cli.core.timing import pauses_of
 from tests.readers.interview import (
     ASKED,
     FIRST,
@@ -325,6 +326,25 @@ def test_the_participants_words_and_times_are_read(lab, name):
 def test_a_marked_pause_is_kept_apart_from_the_words(lab, name, content, seconds):
     transcript = lab.read({name: content}).documents[0].transcript
     assert (transcript.text, transcript.times.pauses) == ("the lad.", (Pause(1, seconds),))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "pauses"),
+    [
+        ("the lad", "falls", [2, 3]),
+        ("the xxx lad", "falls", [3]),
+        ("the yyy xxx &=coughs lad", "falls", [3]),
+        ("the lad xxx", "falls", [2, 2]),
+        ("the lad", "xxx falls", [2, 1]),
+    ],
+)
+def test_unclear_speech_that_has_no_time_is_no_pause(lab, first, second, pauses):
+    chat = (
+        f"*PAR:\t{first} . \x150_5000\x15\n%wor:\tthe \x150_1000\x15 lad \x153000_4000\x15 .\n"
+        f"*PAR:\t{second} . \x155000_8000\x15\n%wor:\tfalls \x157000_8000\x15 ."
+    )
+    transcript = lab.read({"a.cha": chat}).documents[0].transcript
+    assert [pause.seconds for pause in pauses_of(transcript)] == pauses
 
 
 def test_times_are_stored(cli, lab):

@@ -1,8 +1,9 @@
 """A CHAT utterance as it was spoken. CHAT libraries drop the disfluency that matters here."""
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, groupby, pairwise
 
 from deltaknn_cli.core.times import Pause, TimedSpan
 from deltaknn_cli.core.transcripts import Disfluency, DisfluencyKind
@@ -45,6 +46,7 @@ _RETRACINGS: dict[str, DisfluencyKind] = {
     **dict.fromkeys(("[//]", "[///]", "[/-]", "[/?]"), "revision"),
 }
 _UNSAID = re.compile(r"&[=*{}].*|\*?00?(?!\d).*|(?:xxx?|yyy?|www)(?:@.*)?", re.IGNORECASE)
+_UNHEARD = re.compile(r"\b(?:xxx|yyy)\b", re.IGNORECASE)
 _FORM_MARKER = re.compile(r"^&[-+~]?|[@$].*")
 _WORD_BREAK = re.compile(r"[+_\u21ab]")
 _UNMISTAKABLE = re.compile(r"(?<!\S)(?:&[-+=][a-z]|&u[hm]\b|\[/{1,3}\]|\[[+:=*] |\[x \d|\+\.\.\.)")
@@ -68,6 +70,8 @@ def as_spoken(turn: Turn) -> Turn:
     if bullets := _MILLISECONDS.findall(turn.text):
         start, end = int(bullets[0][0]) / 1000, int(bullets[-1][1]) / 1000
         words = timed_words(turn.text) if len(bullets) >= len(text.split()) > 1 else words
+    if words and _UNHEARD.search(utterance):
+        words = tuple(_with_unheard(words, utterance, start, end))
     return turn._replace(text=text, start=start, end=end, words=words, pauses=pauses, marks=marks)
 
 
@@ -79,8 +83,25 @@ def timed_words(tier: str) -> tuple[TimedSpan, ...]:
     return tuple(
         TimedSpan(int(start) / 1000, int(end) / 1000, " ".join(letters))
         for word, start, end in _TIMED_WORD.findall(tier)
-        if (letters := _pronounced(word)) or word.lower() in ("xxx", "yyy")
+        if (letters := _pronounced(word)) or _UNHEARD.fullmatch(word)
     )
+
+
+def _with_unheard(
+    words: Sequence[TimedSpan], utterance: str, start: float | None, end: float | None
+) -> Iterator[TimedSpan]:
+    """Gives `xxx` the whole gap that it lies in, as `%wor` leaves it out and it was no pause."""
+    tokens = (match[0] for match in _TOKEN.finditer(utterance) if match["plain"] or match["word"])
+    said = (" ".join(_pronounced(t)) for t in tokens if _pronounced(t) or _UNHEARD.fullmatch(t))
+    runs = ["^", *(word.casefold() for word, _ in groupby(said)), "$"]
+    flanks = {(runs[n - 1], runs[n + 1]) for n, word in enumerate(runs) if not word}
+    first = TimedSpan(0, words[0].start if start is None else start, "^")
+    last = TimedSpan(words[-1].end if end is None else end, 0, "$")
+    for before, after in pairwise([first, *words, last]):
+        if (before.text.casefold(), after.text.casefold()) in flanks and before.end < after.start:
+            yield TimedSpan(before.end, after.start)
+        if after is not last:
+            yield after
 
 
 def _spoken_tokens(utterance: str) -> tuple[list[str], tuple[Pause, ...], tuple[Disfluency, ...]]:

@@ -101,7 +101,7 @@ def _main_tier(turn: Turn, language: str) -> str:
 
 
 def _word_tier(turn: Turn) -> str:
-    """CHAT allows no `xxx` on `%wor`, and without its time it would be read as a pause."""
+    """CHAT allows no `xxx` on `%wor`, and without its time the pauses around it would be lost."""
     name = "%wor" if all(word.text for word in turn.words) else "%xtimes"
     timed = (f"{_as_one_word(word)} {_bullet(word.start, word.end)}" for word in turn.words)
     return f"{name}:\t{' '.join(timed)} {_terminator(turn)}"

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from functools import partial
 from pathlib import Path
 
 from deltaknn_cli.core.errors import DeltaKnnError
@@ -16,6 +17,7 @@ ITEM_HEADER = re.compile(r"(?:information)?units?|items?")
 FIRST_LINE_HEADER = re.compile(rf"{ITEM_HEADER.pattern}|name|word")
 """Further down, `name` and `word` may be items."""
 WORDS_HEADER = re.compile(r"^$|other|synonym|also|alternat|word|form|variant|accept|term")
+BETWEEN_WORDS = re.compile(r"[,;:=|/\t\n\"\u201c\u201d]")
 NO_ITEM = re.compile(r"\s*(?:#|```|sep=)")
 NUMBERING = re.compile(r"^(?:[-*\N{BULLET}]\s|\d+[.)]\s*)")
 
@@ -23,7 +25,7 @@ NUMBERING = re.compile(r"^(?:[-*\N{BULLET}]\s|\d+[.)]\s*)")
 def read_units(path: Path) -> InformationUnits:
     """`dog, puppy` and `dog: puppy` both give the item `dog`, which either word names."""
     rows = [
-        [word for cell in row for word in map(one_line, re.split(r"[,;:=|/\t]", cell)) if word]
+        [word for cell in row for word in map(one_line, BETWEEN_WORDS.split(cell)) if word]
         for row in _under_the_header(_rows(path))
     ]
     rows = [words for row in rows if (words := [w for w in row if re.search(r"[^\W\d]", w)])]
@@ -41,13 +43,22 @@ def read_units(path: Path) -> InformationUnits:
 def _rows(path: Path) -> list[list[str]]:
     if path.suffix.lower() in ("", ".txt", ".csv", ".tsv"):
         check_file_size(path)
-        lines = [line for line in text_of(path).splitlines() if not NO_ITEM.match(line)]
-        delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
-        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        return _typed_rows(path)
     contents = read_file(path)
     if isinstance(contents, ParsedTranscript):
         return [[turn.text] for turn in contents.turns]
     return [list(row) for sheet in contents[:1] for row in sheet.rows]
+
+
+def _typed_rows(path: Path) -> list[list[str]]:
+    lines = [f"{line}\n" for line in text_of(path).splitlines() if not NO_ITEM.match(line)]
+    delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    try:
+        return list(read(lines, strict=True))
+    except csv.Error:
+        # A program's quotation marks pair up. A typed one must not swallow the lines after it.
+        return [row for line in lines for row in read([line])]
 
 
 def _under_the_header(rows: list[list[str]]) -> list[list[str]]:

@@ -130,10 +130,14 @@ def test_the_cookie_theft_in_other_languages(cli, language, text):
     [
         "Picnic scene\n\nItem,Other words\ndog,puppy\nkite,\n",
         "sep=;\n# exported\nSynonyms;Notes;Item\npuppy;checked;dog\n;by the lake;kite\n",
+        'Item,Other words\ndog,"hound\npuppy"\nkite,\n',
+        '"dog, puppy\nkite\n',
+        '"dog": "puppy"\n"kite\n',
+        "\u201cdog\u201d, puppy\nkite\n",
     ],
 )
-def test_a_lists_titles_and_notes_are_no_items(content, tmp_path):
-    (path := tmp_path / "items.csv").write_text(content)
+def test_a_lists_titles_notes_and_quotation_marks_are_no_items(content, tmp_path):
+    (path := tmp_path / "items.csv").write_text(content, "utf-8")
     units = read_units(path)
     assert list(units) == ["dog", "kite"] and "puppy" in units["dog"]
     assert "checked" not in units["dog"]

@@ -21,6 +21,7 @@ from deltaknn_cli.core.prompts import Prompt
 from deltaknn_cli.core.settings import BuildSettings, Runtime
 from deltaknn_cli.core.task import load_task
 from deltaknn_cli.core.transcripts import Example, Transcript
+from deltaknn_cli.engines.llama.cache import CacheCapacity, CacheConfig, KvCache, SequenceInput
 from deltaknn_cli.engines.llama.llama_engine import LlamaEngine
 from deltaknn_cli.readers.options import ReadOptions
 from deltaknn_cli.readers.reading import read_documents
@@ -28,6 +29,7 @@ from deltaknn_cli.readers.reading import read_documents
 TASK = load_task()
 PROMPT = Prompt.of(TASK, BuildSettings())
 JOBS = ("row-scored", "row-written", "cohort-scored", "cohort-written")
+RAW_TOKENS = 512
 FAVOURITES = 12
 """The demonstrations that a cohort's contexts are drawn from."""
 
@@ -58,10 +60,24 @@ class Texts:
         return [chat for row in rows for chat in row]
 
 
+def raw_speed(engine):
+    """Tokens a second of one prompt in an empty cache, as llama-bench's pp512 measures it."""
+    config = CacheConfig(CacheCapacity(RAW_TOKENS, 1), RAW_TOKENS, RAW_TOKENS, outputs=1)
+    prompt = SequenceInput(random.choices(range(engine.weights.vocabulary_size), k=RAW_TOKENS))
+    with closing(KvCache(engine.weights, config)) as cache:
+        # The first reading touches the memory, and is not timed.
+        for _ in range(2):
+            cache.drop(0)
+            started = time.perf_counter()
+            cache.decode([(0, prompt)])
+        return RAW_TOKENS / (time.perf_counter() - started)
+
+
 def race(job, contenders, calls, new_tokens):
     engine = contenders[0].engine
-    found, seconds, tokens = defaultdict(list), Counter(), Counter()
+    found, seconds, tokens, raw = defaultdict(list), Counter(), Counter(), []
     for chats in calls:
+        raw.append(raw_speed(engine))
         for each in contenders:
             started, before = time.perf_counter(), engine.tokens_evaluated
             replies = each.write(chats, new_tokens) if "written" in job else each.score(chats)
@@ -74,7 +90,8 @@ def race(job, contenders, calls, new_tokens):
         else:
             note = f"within {np.fmax.reduce(np.abs(np.subtract(replies, found[Ours.name]))):.4f}"
         if tokens[name]:
-            note += f"; {tokens[name]} tokens, {tokens[name] / seconds[name]:.0f} a second"
+            speed = tokens[name] / seconds[name]
+            note += f"; {speed:.0f} tokens a second, {speed / np.mean(raw):.0%} of raw"
         each, ratio = seconds[name] / len(replies), seconds[name] / seconds[Ours.name]
         print(f"{job:16}{name:30}{each:7.3f} s a reply {ratio:5.2f}x  {note}", flush=True)
 

@@ -48,9 +48,9 @@ def block_shapes(architecture, layer):
     return {f"{name}.weight": shape for name, shape in shapes.items()}
 
 
-def tiny_weights(architecture, layers):
+def tiny_weights(architecture, layers, tokens):
     last_norm = "token_embd_norm" if architecture == "lfm2" else "output_norm"
-    shapes = {"token_embd.weight": (len(TOKENS), WIDTH), f"{last_norm}.weight": (WIDTH,)}
+    shapes = {"token_embd.weight": (tokens, WIDTH), f"{last_norm}.weight": (WIDTH,)}
     for layer in range(layers):
         block = block_shapes(architecture, layer)
         shapes |= {f"blk.{layer}.{name}": shape for name, shape in block.items()}
@@ -63,7 +63,22 @@ def tiny_weights(architecture, layers):
     return {name: drawn(name, shape) for name, shape in shapes.items()}
 
 
-def tiny_gguf(path, template=TURNS, architecture="llama", context=4096, layers=2):
+def add_bytes_as_vocabulary(writer):
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(list(TOKENS))
+    writer.add_token_types(list(TOKENS.values()))
+    writer.add_token_scores([0.0] * len(TOKENS))
+    return len(TOKENS)
+
+
+def tiny_gguf(
+    path,
+    template=TURNS,
+    architecture="llama",
+    context=4096,
+    layers=2,
+    add_vocabulary=add_bytes_as_vocabulary,
+):
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_context_length(context)
     writer.add_embedding_length(WIDTH)
@@ -85,13 +100,10 @@ def tiny_gguf(path, template=TURNS, architecture="llama", context=4096, layers=2
         writer.add_ssm_inner_size(2 * WIDTH)
         writer.add_ssm_state_size(STATE)
         writer.add_ssm_time_step_rank(STATE)
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(list(TOKENS))
-    writer.add_token_types(list(TOKENS.values()))
-    writer.add_token_scores([0.0] * len(TOKENS))
+    tokens = add_vocabulary(writer)
     if template:
         writer.add_chat_template(template)
-    for name, weights in tiny_weights(architecture, layers).items():
+    for name, weights in tiny_weights(architecture, layers, tokens).items():
         writer.add_tensor(name, weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -224,7 +224,7 @@ def twin(architecture):
     )
     twin = transformers.AutoModel.from_config(config).requires_grad_(False).eval()
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[architecture.upper()], LAYERS)
-    weights = tiny.tiny_weights(architecture, LAYERS)
+    weights = tiny.tiny_weights(architecture, LAYERS, len(tiny.TOKENS))
     for name, parameter in twin.named_parameters():
         values = weights[names.get_name(f"model.{name}", try_suffixes=[".weight"])]
         # Gemma's norms add 1 to their weights, which a GGUF file holds already added.

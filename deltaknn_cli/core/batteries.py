@@ -56,6 +56,17 @@ def _without(name: str, start: int, end: int) -> str:
     return before + after if before else after.lstrip(" _-.")
 
 
+def under_task(task: str, name: str) -> str:
+    """`story/ngram`: the name of a method, a measure or a matrix that is one task's."""
+    return f"{task}/{name}" if task else name
+
+
+def task_and_name(name: str) -> tuple[str, str]:
+    """The reverse of `under_task`."""
+    task, _, plain = name.rpartition("/")
+    return task, plain
+
+
 def visit_id(text: Transcript) -> str:
     named = task_in(text.id, [str(text.metadata.get(TASK, ""))])
     return named[1] or text.id if named else text.id

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
+from deltaknn_cli.core.batteries import task_and_name, under_task
 from deltaknn_cli.core.errors import UsageError
 from deltaknn_cli.core.protocols import Classifier, Need, Resources
 from deltaknn_cli.core.settings import MethodSettings
@@ -199,7 +200,7 @@ def method_named(name: str) -> MethodEntry:
             sees_speech=False,
             arguments=(fact,),
         )
-    name = name.rpartition("/")[2]
+    _, name = task_and_name(name)
     if name not in METHODS:
         names = f"{', '.join(METHODS)} or {FACT}NAME"
         raise UsageError(f"There is no method {name!r}.", f"Choose from {names}.")
@@ -236,7 +237,7 @@ def make_member(name: str, resources: Resources, settings: MethodSettings) -> Cl
     """The bare method, for a blend that calibrates it."""
     require_able_to_predict(name, settings)
     if task := task_of_member(name):
-        return _of_task(task, make_member, name.partition("/")[2], resources, settings)
+        return _of_task(task, make_member, task_and_name(name)[1], resources, settings)
     method = method_named(name)
     classifier: Classifier = _load(method.implementation)(resources, settings, *method.arguments)
     return classifier
@@ -244,16 +245,17 @@ def make_member(name: str, resources: Resources, settings: MethodSettings) -> Cl
 
 def task_of_member(name: str) -> str:
     """`story`, of the method `story/ngram`, which sees that task of a battery alone."""
-    return "" if name.startswith(FACT) else name.rpartition("/")[0]
+    return "" if name.startswith(FACT) else task_and_name(name)[0]
 
 
 def members_for(names: Sequence[str], task: Task) -> list[str]:
     """The methods, each once for every task of a battery if it looks at what was said."""
     is_whole = {name: task_of_member(name) or not method_named(name).sees_speech for name in names}
-    prefixes = [f"{part}/" for part in task.battery] or [""]
     return list(
         dict.fromkeys(
-            name if is_whole[name] else prefix + name for prefix in prefixes for name in names
+            name if is_whole[name] else under_task(part, name)
+            for part in task.parts
+            for name in names
         )
     )
 
@@ -288,10 +290,9 @@ def make_classifier(name: str, resources: Resources, settings: MethodSettings) -
         bool(task.battery or task_of_member(name)) and method.sees_speech and name != STACKED
     )
     if is_summed:
-        parts = [member.rpartition("/") for member in members_for([name], task)]
         members = {
             part: _of_task(part, _without_a_lean, plain, resources, settings)
-            for part, _, plain in parts
+            for part, plain in map(task_and_name, members_for([name], task))
         }
         classifier: Classifier = _load(".combining.tasks:SumOfTasks")(members)
     else:

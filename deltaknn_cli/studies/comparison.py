@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import false_discovery_control
 
+from deltaknn_cli.core.batteries import under_task
 from deltaknn_cli.core.errors import DeltaKnnError, listed
 from deltaknn_cli.core.task import Task
 from deltaknn_cli.core.transcript_sources import require_alike_sources
@@ -135,7 +136,9 @@ def _measures(task: Task) -> dict[str, Measure]:
     if not task.battery:
         return measures_for(task)
     return {
-        f"{part}/{name}": replace(m, heading=f"{part}: {m.heading}", title=f"{part}: {m.title}")
+        under_task(part, name): replace(
+            m, heading=f"{part}: {m.heading}", title=f"{part}: {m.title}"
+        )
         for part, its_task in task.battery.items()
         for name, m in measures_for(its_task).items()
     }
@@ -159,7 +162,7 @@ def _complete(subset: Subset, facts: Sequence[str]) -> Subset:
 def _people(documents: Sequence[Document], task: Task) -> list[_Person]:
     """Each person once, by the mean of their visits."""
     values = {
-        text.id: {f"{part}/{name}".lstrip("/"): value for name, value in profile.values.items()}
+        text.id: {under_task(part, name): value for name, value in profile.values.items()}
         for profile in profiles_among(documents, task)
         for part, text in task.texts_of(profile.sample.transcript).items()
     }

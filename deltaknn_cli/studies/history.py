@@ -11,6 +11,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit
 
+from deltaknn_cli.core.batteries import under_task
 from deltaknn_cli.core.errors import DeltaKnnError, some
 from deltaknn_cli.core.predictions import Prediction
 from deltaknn_cli.core.transcript_sources import source_of, sources_of
@@ -61,7 +62,7 @@ class ScoredVisit:
     def measures(self) -> dict[str, tuple[float, Rank | None]]:
         """In a battery, under names such as `story/words`."""
         return {
-            f"{task}/{name}".lstrip("/"): (value, profile.rank(name))
+            under_task(task, name): (value, profile.rank(name))
             for task, profile in self.profiles.items()
             for name, value in profile.values.items()
         }
@@ -85,10 +86,10 @@ class ParticipantHistory:
     def measure_titles(self) -> dict[str, str]:
         measured = {name for visit in self.visits for name in visit.measures}
         return {
-            f"{task}/{name}".lstrip("/"): f"{task}: {measure.title}".removeprefix(": ")
+            under_task(task, name): f"{task}: {measure.title}".removeprefix(": ")
             for task in self.outcome.task.parts
             for name, measure in MEASURES.items()
-            if measure.phrase and f"{task}/{name}".lstrip("/") in measured
+            if measure.phrase and under_task(task, name) in measured
         }
 
     @property

@@ -55,10 +55,10 @@ class SpeechDetector:
         """The speech on each channel, if two or more people have a microphone each."""
         if len(tracks := channels(samples)) == 1:
             return []
-        tracks = [track for track in tracks if _lasts(_loud(_smoothed(track.levels)))]
-        if len(tracks) < 2:
+        smoothed = {track: _smoothed(track.levels) for track in tracks}
+        if len(tracks := [track for track in tracks if _lasts(_loud(smoothed[track]))]) < 2:
             return []
-        levels = _at_equal_gain(np.stack([_smoothed(track.levels) for track in tracks]))
+        levels = _at_equal_gain(np.stack([smoothed[track] for track in tracks]))
         by_channel = []
         for at, (track, level) in enumerate(zip(tracks, levels, strict=True)):
             lead = level - np.delete(levels, at, axis=0).max(axis=0)

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 import scipy
 
+from deltaknn_cli.core.batteries import task_and_name
 from deltaknn_cli.core.matrix import Floats, Indices
 from deltaknn_cli.core.predictions import Prediction, Trial
 from deltaknn_cli.core.task import Task
@@ -67,7 +68,7 @@ class LabelBlend:
             ]
         )
         # A further task is further evidence, which a further method on the same text is not.
-        equal = sqrt(len({name.rpartition("/")[0] for name in probabilities})) / len(probabilities)
+        equal = sqrt(len({task_and_name(name)[0] for name in probabilities})) / len(probabilities)
         weights, intercept = shrunk_logistic(evidence, truth, equal, LABEL_WEIGHT_SPREAD, least=0)
         return cls(
             platts,

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from statistics import fmean
 
+from deltaknn_cli.core.batteries import under_task
 from deltaknn_cli.core.predictions import AnchorCorrection, Prediction
 from deltaknn_cli.core.timing import timing_measures
 from deltaknn_cli.core.transcripts import TASK, Transcript
@@ -39,6 +40,7 @@ def about_the_model(prediction: Prediction) -> list[str]:
 
 def about_missing(transcript: Transcript, members: Collection[str]) -> list[str]:
     """Cautions about members that needed something which this text lacks."""
+    task = str(transcript.metadata.get(TASK, ""))
     lacking = {
         "timing": None if timing_measures(transcript) else "times",
         "demographics": None if transcript.has_demographics else "age, sex or education",
@@ -46,7 +48,7 @@ def about_missing(transcript: Transcript, members: Collection[str]) -> list[str]
     return [
         f"This text has no {what}, so the member {name} took it for an average one."
         for name, what in lacking.items()
-        if what and not {name, f"{transcript.metadata.get(TASK)}/{name}"}.isdisjoint(members)
+        if what and not {name, under_task(task, name)}.isdisjoint(members)
     ]
 
 

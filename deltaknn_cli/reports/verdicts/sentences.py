@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from deltaknn_cli.core.batteries import task_and_name
 from deltaknn_cli.core.errors import listed
 from deltaknn_cli.methods.catalogue import method_named
 from deltaknn_cli.reports.formatting import (
@@ -121,5 +122,5 @@ def _influence(result: Classification) -> dict[str, float]:
     """Each method's share in the verdict, over all tasks."""
     shares = defaultdict[str, float](float)
     for name, share in result.screener.blend.influence.items() if result.screener else ():
-        shares[name.rpartition("/")[2]] += share
+        shares[task_and_name(name)[1]] += share
     return dict(shares)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from deltaknn_cli.core.batteries import task_and_name
 from deltaknn_cli.core.errors import DeltaKnnError, UsageError, some
 from deltaknn_cli.core.files import write_file
 from deltaknn_cli.core.hashing import digest
@@ -221,7 +222,7 @@ def _way_to_replace(store: Store, entry: ScreenerEntry, screener: Screener | Non
 
 def _flags_of(screener: Screener) -> Iterator[str]:
     method, shared = screener.method, screener.method.fewest_people > 1
-    plain = {member.rpartition("/")[2] for member in method.members}
+    plain = {task_and_name(member)[1] for member in method.members}
     if not (shared or set(USUAL_MEMBERS) >= plain >= {"ngram", "lr"}):
         yield f"--methods {','.join(method.members)}"
     yield from ["--shareable"] * shared

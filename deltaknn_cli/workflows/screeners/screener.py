@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from deltaknn_cli.core.batteries import under_task
 from deltaknn_cli.core.matrix import Arrays, Cells, DeltaMatrix
 from deltaknn_cli.core.predictions import Space
 from deltaknn_cli.core.settings import BuildSettings, MethodSettings
@@ -124,4 +125,4 @@ class Screener:
 
 
 def matrix_name(task: str) -> str:
-    return f"{task}/matrix" if task else "matrix"
+    return under_task(task, "matrix")

@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LLAMA_SERVER := .tools/llama/bin/llama-server
+PYTEST := pytest --numprocesses 2 --dist loadfile
 SOURCES := install.py pyproject.toml constraints.txt
 
-.PHONY: install demo test lint docs
+.PHONY: install demo test test-oldest test-newest lint docs
 
 install: .venv/for-tests
 
@@ -11,7 +12,19 @@ demo: .venv/for-demo
 	$(BIN)/deltaknn demo
 
 test: lint $(LLAMA_SERVER)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/$(PYTEST)
+
+# The ends of the ranges in pyproject.toml, in place of the pins. Each needs uv, and about 6 GB.
+test-oldest: $(LLAMA_SERVER)
+	uv venv --clear --seed --python 3.11 .tools/oldest
+	uv pip install --python .tools/oldest --resolution lowest-direct --editable ".[finetune,speech]"
+	uv pip install --python .tools/oldest --editable ".[dev]"
+	.tools/oldest/bin/$(PYTEST)
+
+test-newest: $(LLAMA_SERVER)
+	uv venv --clear --seed --python 3.14 .tools/newest
+	uv pip install --python .tools/newest --editable ".[dev,finetune,speech]"
+	.tools/newest/bin/$(PYTEST)
 
 lint: install
 	$(BIN)/ruff format --check

@@ -18,7 +18,8 @@ test: lint $(LLAMA_SERVER)
 test-oldest: $(LLAMA_SERVER)
 	uv venv --clear --seed --python 3.11 .tools/oldest
 	uv pip install --python .tools/oldest --resolution lowest-direct --editable ".[finetune,speech]"
-	uv pip install --python .tools/oldest --editable ".[dev]"
+	uv pip freeze --python .tools/oldest --exclude-editable > .tools/oldest/versions.txt
+	uv pip install --python .tools/oldest --constraint .tools/oldest/versions.txt --editable ".[dev]"
 	.tools/oldest/bin/$(PYTEST)
 
 test-newest: $(LLAMA_SERVER)

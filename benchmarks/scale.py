@@ -1,6 +1,6 @@
 """The tool's own cost on large cohorts, with the tests' scripted model in place of a real one.
 
-    python -m benchmarks.scale [--texts 5000] [--budget auto]
+    python -m benchmarks.scale [--texts 5000]
 
 Each command is a process of its own, so start-up counts.
 """
@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 WORDS, EMBEDDING_WIDTH = 120, 768
 COMMANDS = (
     "ingest cohort.csv",
-    "build-matrix --budget {budget}",
+    "build-matrix --resume",
     "status",
     "status --matrix",
     "classify new.txt",
@@ -55,7 +55,6 @@ def measure(command):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--texts", type=int, default=5000)
-    parser.add_argument("--budget", default="auto")
     given = parser.parse_args()
     with TemporaryDirectory() as scratch, chdir(scratch):
         install_fake_files(Path.cwd())
@@ -64,7 +63,7 @@ def main():
         write_csv("new-200.csv", new)
         Path("new.txt").write_text(new[0]["text"])
         for command in COMMANDS:
-            measure(command.format(budget=given.budget))
+            measure(command)
         for name in FILES:
             print(f"{name:60}{Path(name).stat().st_size / 1e6:6.1f} MB")
         print(f"Load average: {os.getloadavg()[1]:.1f}")

@@ -64,8 +64,9 @@ def _worksheets(path: Path) -> Iterator[tuple[str, int, int, Cells]]:
         height, width = sheet.total_height + 1, sheet.total_width + 1
         values = sheet.to_python(skip_empty_area=False) if height * width <= MAX_CELLS else []
         rows = [list(map(_shown, row)) for row in values]
-        # A cell that is merged over several rows holds for each of them.
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        # A cell that is merged over several rows holds for each. Calamine cannot tell in ODS.
+        merged = None if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges
+        for (top, left), (bottom, _) in merged or ():
             for row in filter(any, rows[top + 1 : bottom + 1]):
                 row[left : left + 1] = rows[top][left : left + 1]
         yield sheet.name, height, width, rows
